@@ -1,0 +1,102 @@
+/* The service behind the HTTP layer: named sets on a device, their copies on disk, and the workers that write and
+ * search them. Any thread may call, and between engine_open and engine_close no call waits for device or disk. */
+#pragma once
+
+#include "base/error.h"
+#include "base/query.h"
+#include "base/spheres.h"
+#include "device/catalog.h"
+
+struct engine;
+struct store;
+
+struct engine_config {
+    const char *device;         /* See device_catalog_choose. */
+    const char *kernel_cache;   /* A folder, made if missing. NULL: no cache. */
+    uint64_t max_spheres;       /* In one set. */
+    uint64_t max_hits;          /* In one reply. */
+    uint64_t max_wraps;         /* Periods that one ray may cross. */
+    uint64_t max_queue;         /* Jobs that are waiting or running. */
+    uint64_t max_device_memory; /* Bytes of sets and scratch. 0: what the device has. */
+    double query_timeout;       /* Seconds. */
+    /* Called once, on a worker, when the device stops answering. Every job fails from then on. */
+    void (*on_device_lost)(void *context);
+    void *context;
+};
+
+/* Opens the device, compiles and warms up the kernels, and loads the stored sets. The store outlives the engine. */
+struct engine *engine_open(const struct engine_config *config, struct store *store, struct error *err);
+
+/* Finishes the jobs that were submitted. The device owns the memory of large blocks, so free them all first. */
+void engine_close(struct engine *engine);
+
+#define MAX_IF_MATCH 8
+
+enum job_kind { JOB_QUERY, JOB_WRITE, JOB_READ_SPHERES };
+
+/* One request. The caller zeroes it, fills in the first part, and keeps it and all that it points to until `done`. */
+struct job {
+    enum job_kind kind;
+    char set[SET_NAME_SIZE];
+    bool must_exist;                  /* If-Match was given: without the set, the job is stale. */
+    uint64_t if_match[MAX_IF_MATCH];  /* Versions that the job accepts. */
+    size_t if_match_count;            /* 0: any. */
+    struct query query;               /* JOB_QUERY. */
+    struct set_write write;           /* JOB_WRITE. */
+    uint64_t offset, limit;           /* JOB_READ_SPHERES. A limit of UINT64_MAX reads to the end. */
+    void (*done)(void *context);      /* Called exactly once: on a worker, or inside engine_submit. */
+    bool (*abandoned)(void *context); /* Optional. A worker asks between the chunks of a long query. */
+    void *context;
+
+    /* The outcome. */
+    struct error error;               /* ERROR_NONE on success. */
+    struct set_info info;             /* What the job saw or made. Version 0 if there is no such set. */
+    struct results results;           /* JOB_QUERY. The caller measures timing.total. */
+    bool created;                     /* JOB_WRITE: the name was new. */
+    struct write_timing write_timing; /* JOB_WRITE. The caller measures total. */
+    struct sphere_list spheres;       /* JOB_READ_SPHERES. No column is NULL; they live in results.memory. */
+
+    /* The engine's own. */
+    struct job *next;
+    struct set *target;
+    double submitted_ms;
+    struct {
+        size_t answered, chunk;
+        unsigned patience;
+        struct result_piece *last;
+    } progress;
+};
+
+void engine_submit(struct engine *engine, struct job *job);
+
+/* Frees the outcome of a job that is done, or that was never submitted. */
+void job_release(struct job *job);
+
+/* False with ERROR_NOT_FOUND if there is no such set. */
+bool engine_describe_set(struct engine *engine, const char *name, struct set_info *info, struct error *err);
+
+/* Every set, by name, in memory of `arena`. */
+struct set_info *engine_list_sets(struct engine *engine, struct arena *arena, size_t *count, struct error *err);
+
+const struct device_catalog *engine_devices(const struct engine *engine);
+const struct device_info *engine_device(const struct engine *engine);
+
+#define BATCH_BUCKETS 12
+
+struct engine_stats {
+    bool device_lost;
+    uint64_t queue_depth;
+    uint64_t sets, sets_not_resident, spheres;
+    uint64_t device_bytes, device_bytes_peak, device_bytes_limit; /* Sets and scratch together. */
+    uint64_t set_bytes;                                           /* The part that current sets hold. */
+    /* Launches by the requests merged into them: bucket i counts those of more than 2^(i-1) and at most 2^i. */
+    uint64_t batches[BATCH_BUCKETS], batched_requests;
+};
+
+void engine_read_stats(struct engine *engine, struct engine_stats *stats);
+
+/* Reports each kernel's launches and device time so far, from OpenCL's profiling events. Writes and large queries
+ * count; small queries do not, since the events would slow them. */
+void engine_each_kernel(struct engine *engine,
+                        void (*visit)(void *context, const char *kernel, uint64_t launches, double seconds),
+                        void *context);
