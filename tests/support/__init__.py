@@ -1,0 +1,1 @@
+"""What the tests share. It needs NumPy and nothing else, so the benchmark can use it too."""

@@ -1,0 +1,50 @@
+"""Random spheres and rays, and the check that holds a daemon's answers for them against the oracle."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+
+from support import oracle
+from support.client import Client, Document
+from support.oracle import Array
+
+X_RAY = {"origin": [0, 0, 0], "direction": [1, 0, 0]}
+
+
+def cloud(rng: Generator, count: int, radius: float = 0.05) -> Array:
+    """Spheres of up to this radius, centred in the unit cube."""
+    return np.column_stack([rng.uniform(0, 1, (count, 3)), rng.uniform(0.2, 1, count) * radius])
+
+
+def unit_vectors(rng: Generator, count: int) -> Array:
+    vectors = rng.normal(size=(count, 3))
+    return vectors / oracle.norm(vectors)[:, None]
+
+
+def as_rays(origins: Array, vectors: Array, key: str = "direction") -> list[Document]:
+    return [{"origin": o, key: v} for o, v in zip(origins.tolist(), vectors.tolist(), strict=True)]
+
+
+def random_rays(rng: Generator, count: int) -> list[Document]:
+    """Rays that start in or near the unit cube."""
+    return as_rays(rng.uniform(-0.1, 1.1, (count, 3)), rng.normal(size=(count, 3)))
+
+
+def verify(
+    api: Client, spheres: ArrayLike, kind: str, queries: Sequence[Any], ids: Array | None = None, exact: bool = False
+) -> list[Document]:
+    """Uploads the set `scene`, holds every method against the oracle and the others, and returns the results."""
+    table = np.array(spheres, float).reshape(-1, 4)
+    api.binary("PUT", "/v1/sets/scene?durable=false", spheres=table, **({} if ids is None else {"ids": ids}))
+    results = api.query("scene", kind, queries, method="tree")
+    check = oracle.check_ray if kind == "rays" else oracle.check_point
+    for query, result in zip(queries, results, strict=True):
+        assert result["count"] == len(result["hits"])
+        check(table, np.arange(len(table)) if ids is None else ids, query, result["hits"], exact)
+    for method in ("flat", "auto"):
+        same = api.query("scene", kind, queries, method=method) == results
+        assert same, f"{method} differs from tree"
+    return results
