@@ -32,7 +32,8 @@ struct query_log *query_log_open(struct store *store, uint64_t max_rows, struct 
 /* Writes every row that was appended. */
 void query_log_close(struct query_log *log);
 
-/* Copies the row and returns the id that it gave it. Does not wait for the disk. */
+/* Copies the row and returns the id that it gave it. Does not wait for the disk: a row that it cannot keep up with is
+ * dropped. The id is 0 once the disk has refused to reserve more for so long that none is left. */
 uint64_t query_log_append(struct query_log *log, const struct log_row *row);
 
 struct log_filter {

@@ -1,0 +1,33 @@
+/* What the files behind store.h and query_log.h share. */
+#pragma once
+
+#include "store/counter.h"
+#include "store/store.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "chunks are stored as they lie in memory");
+
+#define SPHERE_BYTES (4 * sizeof(double))
+
+struct store {
+    struct database *database;
+    sqlite3 *reader;
+    struct counter versions;
+
+    _Atomic uint64_t writing; /* The version whose chunks are being written, or 0. */
+    atomic_bool has_garbage;
+    pthread_t upkeep;
+    sem_t stop_upkeep;
+};
+
+/* Deletes the writes that belong to no set, in short transactions. Any thread may call. */
+void store_sweep(struct store *store);
+
+/* For sem_clockwait and its like, on CLOCK_MONOTONIC. */
+static inline struct timespec deadline_after(long delay_ms)
+{
+    int64_t deadline_ms = (int64_t)now_ms() + delay_ms;
+    return (struct timespec){.tv_sec = deadline_ms / 1000, .tv_nsec = deadline_ms % 1000 * 1000000};
+}

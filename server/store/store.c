@@ -1,0 +1,110 @@
+/* The store's life: opening, versions, and the thread that does what no request should wait for. */
+#include "store/internal.h"
+
+#define VERSION_BLOCK 1000
+#define UPKEEP_INTERVAL_MS 500
+#define SWEEP_TURN_MS 5
+
+/* Deletes one chunk of a write, or the write once it has none. */
+static bool delete_piece(sqlite3 *writer, int64_t version, struct error *err)
+{
+    const struct sql_value *values = SQL_VALUES(sql_integer(version));
+    if (!sql_run(writer, "DELETE FROM chunks WHERE rowid = (SELECT rowid FROM chunks WHERE version = ?)", values, err))
+        return false;
+    return sqlite3_changes(writer) > 0 || sql_run(writer, "DELETE FROM writes WHERE version = ?", values, err);
+}
+
+struct sweep {
+    struct store *store;
+    bool finished;
+};
+
+static bool sweep_for_a_turn(sqlite3 *writer, void *context, struct error *err)
+{
+    struct sweep *sweep = context;
+    double deadline_ms = now_ms() + SWEEP_TURN_MS;
+    do {
+        int64_t version = 0;
+        if (!sql_read_integer(writer, "SELECT version FROM writes WHERE set_name IS NULL AND version != ? LIMIT 1",
+                              SQL_VALUES(sql_integer(sweep->store->writing)), &version, err))
+            return false;
+        sweep->finished = version == 0;
+        if (!sweep->finished && !delete_piece(writer, version, err)) return false;
+    } while (!sweep->finished && now_ms() < deadline_ms);
+    return true;
+}
+
+void store_sweep(struct store *store)
+{
+    struct sweep sweep = {.store = store};
+    struct error ignored;
+    bool ok = true;
+    store->has_garbage = false;
+    while (ok && !sweep.finished) ok = database_write(store->database, COMMIT_LAZY, sweep_for_a_turn, &sweep, &ignored);
+    if (!ok) store->has_garbage = true;
+}
+
+static void *run_upkeep(void *context)
+{
+    struct store *store = context;
+    for (;;) {
+        struct timespec deadline = deadline_after(UPKEEP_INTERVAL_MS);
+        if (sem_clockwait(&store->stop_upkeep, CLOCK_MONOTONIC, &deadline) == 0) return NULL;
+        if (store->has_garbage) store_sweep(store);
+        /* A write of a set should have the disk to itself. It ends with a sync, and checkpoints if it is long. */
+        if (!store->writing) database_checkpoint(store->database, 0);
+    }
+}
+
+static bool start(struct store *store, const char *path, struct error *err)
+{
+    store->database = database_open(path, err);
+    if (!store->database) return false;
+    store->reader = database_open_reader(store->database, err);
+    store->versions = (struct counter){.database = store->database, .name = "version", .block = VERSION_BLOCK};
+    if (!store->reader || !counter_open(&store->versions, err)) return false;
+
+    int status = pthread_create(&store->upkeep, NULL, run_upkeep, store);
+    return status == 0 || fail(err, ERROR_HOST_MEMORY, "cannot start a thread: %s", strerror(status));
+}
+
+static void release(struct store *store)
+{
+    counter_close(&store->versions);
+    sqlite3_close(store->reader);
+    database_close(store->database);
+    sem_destroy(&store->stop_upkeep);
+    block_free(store);
+}
+
+struct store *store_open(const char *path, struct error *err)
+{
+    struct store *store = block_new(sizeof *store, err);
+    if (!store) return NULL;
+    *store = (struct store){.has_garbage = true}; /* A crash may have left some. */
+    sem_init(&store->stop_upkeep, 0, 0);
+
+    struct error cause;
+    if (start(store, path, &cause)) return store;
+    error_set(err, cause.code, "cannot open the database %s: %s", path, cause.detail);
+    release(store);
+    return NULL;
+}
+
+void store_close(struct store *store)
+{
+    if (!store) return;
+    sem_post(&store->stop_upkeep);
+    pthread_join(store->upkeep, NULL);
+    if (store->has_garbage) store_sweep(store);
+    release(store);
+}
+
+bool store_next_version(struct store *store, uint64_t *version, struct error *err)
+{
+    struct error cause = {0};
+    counter_refill(&store->versions, &cause); /* A failure matters only once the block has run out. */
+    *version = counter_take(&store->versions);
+    if (*version == 0) *err = cause;
+    return *version != 0;
+}
