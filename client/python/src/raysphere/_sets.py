@@ -1,0 +1,57 @@
+"""Sphere sets as plain data."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from raysphere._tensors import Tensors, as_integers, as_reals, as_rows
+
+
+@dataclass(frozen=True, eq=False)
+class SphereSet:
+    """Spheres from a file or from a daemon, ready for `Client.put`. What the source does not give is None."""
+
+    spheres: NDArray[np.float64]
+    """[N, 4]: x, y, z and radius."""
+    ids: NDArray[np.int64]
+    layers: NDArray[np.integer] | None = None
+    weights: NDArray[np.float64] | None = None
+    period: tuple[float, ...] | None = None
+    """The length after which each axis repeats, or 0 for an open axis."""
+
+    def __len__(self) -> int:
+        return len(self.spheres)
+
+
+class _Description(TypedDict):
+    name: str
+    count: int
+    version: int
+    bounds: list[list[float]] | None
+    period: list[float] | None
+    durable: bool
+    resident: bool
+    device_bytes: int
+
+
+class SetInfo(_Description, total=False):
+    """A set as the daemon describes it. Writes add `timing_ms`, and tables `skipped_lines`."""
+
+    timing_ms: dict[str, float]
+    skipped_lines: int
+
+
+def sphere_tensors(
+    spheres: ArrayLike, ids: ArrayLike | None, layers: ArrayLike | None, weights: ArrayLike | None
+) -> Tensors:
+    """The tensors of a write."""
+    tensors = {"spheres": as_rows("spheres", spheres, 4)}
+    if ids is not None:
+        tensors["ids"] = as_integers("ids", ids)
+    if layers is not None:
+        tensors["layers"] = as_integers("layers", layers)
+    if weights is not None:
+        tensors["weights"] = as_reals(weights).reshape(-1)
+    return tensors

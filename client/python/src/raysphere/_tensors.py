@@ -1,0 +1,69 @@
+"""Arrays to safetensors bodies and back, without copying them."""
+
+import json
+import struct
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+MEDIA_TYPE = "application/x-safetensors"
+
+Array = NDArray[Any]
+Tensors = dict[str, Array]
+
+_DTYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "U64": "<u8", "U32": "<u4", "BOOL": "|b1"}
+_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_HEADER_SIZE = struct.Struct("<Q")
+
+
+def as_reals(values: ArrayLike) -> Array:
+    """Keeps single precision, which halves the bytes to send, and makes anything else double."""
+    array = np.asarray(values)
+    return array if array.dtype == "<f4" else array.astype("<f8", copy=False)
+
+
+def as_integers(name: str, values: ArrayLike) -> Array:
+    """Takes whole numbers of any type."""
+    array = np.atleast_1d(values)
+    if array.dtype.kind in "iu" and array.dtype.str in _DTYPE_NAMES:
+        return array
+    if array.dtype.kind not in "iuf" or not np.all((np.abs(array) < 2**53) & (array == np.rint(array))):
+        raise ValueError(f"{name} must be whole numbers below 2^53")
+    return array.astype("<i8")
+
+
+def as_rows(name: str, values: ArrayLike, width: int) -> Array:
+    """Takes [N, width] reals, one such row, or an empty list."""
+    array = as_reals(values)
+    if array.shape in ((0,), (width,)):
+        return array.reshape(-1, width)
+    if array.ndim != 2 or array.shape[1] != width:
+        raise ValueError(f"{name} must have the shape [N, {width}], not {list(array.shape)}")
+    return array
+
+
+def pack(tensors: Mapping[str, Array]) -> list[memoryview]:
+    """Returns a body as its header and then each array's own memory, aligned so that the daemon can use it in place."""
+    header, pieces, offset = {}, [], 0
+    for name, array in sorted(tensors.items(), key=lambda item: -item[1].itemsize):
+        end = offset + array.nbytes
+        header[name] = {"dtype": _DTYPE_NAMES[array.dtype.str], "shape": array.shape, "data_offsets": [offset, end]}
+        pieces.append(array.ravel().view(np.uint8).data)
+        offset = end
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    return [memoryview(_HEADER_SIZE.pack(len(text)) + text), *pieces]
+
+
+def unpack(body: NDArray[np.uint8]) -> tuple[Tensors, dict[str, str]]:
+    """Returns views of a body's tensors, and its metadata."""
+    start = _HEADER_SIZE.size + _HEADER_SIZE.unpack_from(body.data)[0]
+    header = json.loads(body[_HEADER_SIZE.size : start].tobytes())
+    metadata = header.pop("__metadata__")
+    tensors = {}
+    for name, entry in header.items():
+        first, end = entry["data_offsets"]
+        tensors[name] = body[start + first : start + end].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+    return tensors, metadata
