@@ -1,0 +1,117 @@
+// One chosen ray: its hits in a table, along a strip and over the picture, and the curl line that asks for them.
+import { clamp } from "./camera.js";
+import { byId, countOf, find, formatReal, tableRow } from "./dom.js";
+import { AXES } from "./scene.js";
+
+/** @import { Client, Hit } from "/client/index.js" */
+/** @import { Camera } from "./camera.js" */
+/** @import { Scene } from "./scene.js" */
+
+/** @typedef {{ origin: number[], end: number[] }} Segment */
+/** @typedef {{ limit: number, radius?: number }} RayOptions */
+/** @typedef {Segment & { scene: Scene, options: RayOptions, hits: Pick<Hit, "id" | "distance" | "exit">[] }} CastRay */
+
+const MAX_HITS = 1000;
+
+/**
+ * The stretch of a line of sight inside the scene, with no more digits than the picture can tell apart.
+ * @param {Scene} scene
+ * @param {Camera} camera
+ * @param {{ x: number, y: number, pitch: number }} place On the screen, and a pixel's width there.
+ * @returns {Segment | null}
+ */
+export function segmentThrough(scene, camera, { x, y, pitch }) {
+  const direction = camera.direction(x, y);
+  const span = scene.clip(camera.eye, direction);
+  if (!span) return null;
+  const digits = clamp(Math.ceil(scene.digitsFor(pitch * camera.scale)), 1, 17);
+  const [origin, end] = [span.near, span.far].map((depth) =>
+    AXES.map((axis) => Number(scene.toSet(camera.eye[axis] + depth * direction[axis], axis).toPrecision(digits))),
+  );
+  return { origin, end };
+}
+
+/**
+ * @param {Client} client
+ * @param {Scene} scene
+ * @param {Segment} segment
+ * @param {AbortSignal} signal
+ * @returns {Promise<CastRay>}
+ */
+export async function castRay(client, scene, { origin, end }, signal) {
+  const options = { limit: MAX_HITS, radius: scene.radius || undefined };
+  const lists = await client.rays(scene.name, { origins: origin, ends: end }, { ...options, signal });
+  return { scene, origin, end, options, hits: lists.at(0) };
+}
+
+/** @param {Segment} segment */
+const lengthOf = ({ origin, end }) => Math.hypot(...AXES.map((axis) => end[axis] - origin[axis]));
+
+/**
+ * @param {CastRay | null} ray
+ * @param {boolean} withKey
+ */
+export function showRay(ray, withKey) {
+  byId("ray").hidden = !ray;
+  byId("ray-prompt").hidden = Boolean(ray);
+  byId("ray-summary").textContent = "";
+  if (!ray) return;
+
+  const { hits } = ray;
+  byId("ray-summary").textContent = `${hits.length === MAX_HITS ? "The first " : ""}${countOf(hits.length, "hit")}`;
+  byId("ray-length").textContent = formatReal(lengthOf(ray));
+  find("#strip", SVGElement).replaceChildren(...hits.map((hit) => stripBar(hit, lengthOf(ray) || 1)));
+  byId("hits").replaceChildren(
+    ...hits.map(({ id, distance, exit }, i) =>
+      tableRow([i + 1, id, ...[distance, exit, exit - distance].map(formatReal)]),
+    ),
+  );
+  byId("curl").textContent = curlLine(ray, withKey);
+}
+
+/**
+ * @param {CastRay["hits"][number]} hit
+ * @param {number} length
+ */
+function stripBar({ id, distance, exit }, length) {
+  const svgElement = (/** @type {string} */ tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
+  const bar = svgElement("rect");
+  bar.setAttribute("x", `${(100 * distance) / length}%`);
+  bar.setAttribute("width", `${Math.max((100 * (exit - distance)) / length, 0.01)}%`);
+  bar.setAttribute("y", "20%");
+  bar.setAttribute("height", "60%");
+  bar.appendChild(svgElement("title")).textContent = `Sphere ${id}`;
+  return bar;
+}
+
+/**
+ * The key itself stays out of the line, which may be copied anywhere.
+ * @param {CastRay} ray
+ * @param {boolean} withKey
+ */
+function curlLine({ scene, origin, end, options }, withKey) {
+  const words = [
+    `curl '${location.origin}/v1/sets/${encodeURIComponent(scene.name)}/rays'`,
+    ...(withKey ? ['-H "Authorization: Bearer $RAYSPHERE_API_KEY"'] : []),
+    `-d '${JSON.stringify({ rays: [{ origin, end }], ...options })}'`,
+  ];
+  return words.join(" \\\n  ");
+}
+
+/**
+ * Draws the ray over the picture, with a dot where it enters each sphere.
+ * @param {CastRay | null} ray
+ * @param {Camera} camera
+ */
+export function overlayRay(ray, camera) {
+  let [line, dots] = ["", ""];
+  if (ray) {
+    const [origin, end] = [ray.origin, ray.end].map((point) => ray.scene.toView(point));
+    const placeAt = (/** @type {number} */ share) =>
+      camera.project(AXES.map((axis) => origin[axis] + share * (end[axis] - origin[axis])));
+    line = `M${placeAt(0)}L${placeAt(1)}`;
+    dots = ray.hits.map((hit) => `M${placeAt(hit.distance / (lengthOf(ray) || 1))}h0`).join("");
+  }
+  find("#ray-line", SVGElement).setAttribute("d", line);
+  find("#ray-hits", SVGElement).setAttribute("d", dots);
+}
