@@ -59,4 +59,12 @@ CREATE TABLE queries (
     request TEXT
 );
 
-CREATE INDEX queries_by_set ON queries (set_name);
+-- The sets that occur in each block of 128 query ids. It finds a set's rows nearly as fast as an index on `queries`
+-- would, and is far cheaper to keep up.
+CREATE TABLE query_blocks (
+    set_name TEXT NOT NULL,
+    block INTEGER NOT NULL, -- id / 128
+    PRIMARY KEY (set_name, block)
+) WITHOUT ROWID;
+
+CREATE INDEX query_blocks_by_age ON query_blocks (block);

@@ -186,8 +186,10 @@ void database_checkpoint(struct database *database, size_t threshold)
 {
     if (database->wal_bytes <= threshold) return;
     pthread_mutex_lock(&database->checkpoint_lock);
+    /* The WAL starts over only if a write finds all of it copied, so the last pass takes a turn. Each pass copies what
+     * came during the one before, which leaves little for the last. */
     copy_wal(database);
-    /* The WAL starts over only if a write finds all of it copied, so what came meanwhile is copied in a turn. */
+    copy_wal(database);
     take_turn(database);
     if (copy_wal(database)) database->wal_bytes = 0;
     end_turn(database);

@@ -4,34 +4,39 @@
 #include <stdio.h>
 
 #define MOST_EXPIRED 16384   /* In one transaction. */
-#define STORED_ROW_BYTES 256 /* At most, with its index entry and without its request. */
+#define STORED_ROW_BYTES 256 /* At most, without its request. */
 
-#define WHOLE_SECONDS_LENGTH (sizeof "1970-01-01T00:00:00" - 1)
+#define BLOCK_IDS 128 /* Of the table query_blocks, and so part of the format. */
 
-/* RFC 3339 text. It keeps the date from row to row, since strftime costs as much as the rest of an insert. */
-struct clock_text {
+#define COLUMNS 16
+#define ROW_PARAMETERS "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+#define ROWS_PER_INSERT 32 /* Starting and ending a statement costs as much as a row does. */
+
+/* RFC 3339 text, such as 2000-01-31T23:59:59.000001Z. */
+struct time_text {
     time_t second;
-    char text[sizeof "1970-01-01T00:00:00.000000Z"];
+    char text[sizeof "YYYY-MM-DDThh:mm:ss.uuuuuuZ"];
 };
 
-static const char *format_time(struct clock_text *clock, int64_t time_us)
+/* Leaves the date as it is within one second, since strftime is slow. */
+static const char *format_time(struct time_text *time, int64_t time_us)
 {
+    const size_t fraction = strlen("YYYY-MM-DDThh:mm:ss");
     time_t second = time_us / 1000000;
-    if (second != clock->second) {
+    if (!time->text[0] || second != time->second) {
         struct tm parts;
-        strftime(clock->text, sizeof clock->text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&second, &parts));
-        clock->second = second;
+        strftime(time->text, sizeof time->text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&second, &parts));
+        time->second = second;
     }
-    snprintf(clock->text + WHOLE_SECONDS_LENGTH, sizeof clock->text - WHOLE_SECONDS_LENGTH, ".%06uZ",
-             (unsigned)((uint64_t)time_us % 1000000));
-    return clock->text;
+    snprintf(time->text + fraction, sizeof time->text - fraction, ".%06uZ", (unsigned)((uint64_t)time_us % 1000000));
+    return time->text;
 }
 
-static bool insert_row(sqlite3_stmt *insert, const struct log_row *row, struct clock_text *clock, struct error *err)
+static void list_values(const struct log_row *row, struct time_text *time, struct sql_value *values)
 {
-    const struct sql_value values[] = {
+    const struct sql_value list[COLUMNS] = {
         sql_integer(row->id),
-        sql_text(format_time(clock, row->time_us)),
+        sql_text(format_time(time, row->time_us)),
         sql_text(row->set),
         row->version ? sql_integer(row->version) : sql_text(NULL),
         sql_text(kind_names[row->kind]),
@@ -47,7 +52,49 @@ static bool insert_row(sqlite3_stmt *insert, const struct log_row *row, struct c
         sql_real(row->timing.total),
         sql_sized_text(row->request, row->request_size),
     };
-    return sql_rerun(insert, values, err);
+    memcpy(values, list, sizeof list);
+}
+
+/* OR FAIL spares SQLite a journal for each statement; a failure rolls back the whole transaction anyway. */
+static sqlite3_stmt *prepare_insert(sqlite3 *writer, size_t row_count, struct error *err)
+{
+    char sql[64 + ROWS_PER_INSERT * sizeof ROW_PARAMETERS];
+    char *end = stpcpy(sql, "INSERT OR FAIL INTO queries VALUES " ROW_PARAMETERS);
+    for (size_t i = 1; i < row_count; i++) end = stpcpy(end, "," ROW_PARAMETERS);
+    return sql_prepare(writer, sql, err);
+}
+
+/* `count` is a multiple of `group`, the number of rows in one statement. */
+static bool insert_groups(sqlite3 *writer, const struct log_row *const *rows, size_t count, size_t group,
+                          struct error *err)
+{
+    if (count == 0) return true;
+    struct sql_value values[ROWS_PER_INSERT * COLUMNS];
+    struct time_text times[ROWS_PER_INSERT] = {0};
+    sqlite3_stmt *insert = prepare_insert(writer, group, err);
+    bool ok = insert != NULL;
+    for (size_t first = 0; ok && first < count; first += group) {
+        for (size_t i = 0; i < group; i++) list_values(rows[first + i], &times[i], &values[i * COLUMNS]);
+        ok = sql_rerun(insert, values, err);
+    }
+    sqlite3_finalize(insert);
+    return ok;
+}
+
+static bool in_one_block(const struct log_row *a, const struct log_row *b)
+{
+    return a->id / BLOCK_IDS == b->id / BLOCK_IDS && strcmp(a->set, b->set) == 0;
+}
+
+static bool insert_blocks(sqlite3 *writer, const struct log_row *const *rows, size_t count, struct error *err)
+{
+    sqlite3_stmt *insert = sql_prepare(writer, "INSERT OR IGNORE INTO query_blocks VALUES (?, ?)", err);
+    bool ok = insert != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        if (i == 0 || !in_one_block(rows[i - 1], rows[i]))
+            ok = sql_rerun(insert, SQL_VALUES(sql_text(rows[i]->set), sql_integer(rows[i]->id / BLOCK_IDS)), err);
+    sqlite3_finalize(insert);
+    return ok;
 }
 
 struct batch {
@@ -60,17 +107,12 @@ static bool insert_rows(sqlite3 *writer, struct batch *batch, struct error *err)
 {
     size_t size = 0;
     for (size_t i = 0; i < batch->count; i++) size += STORED_ROW_BYTES + batch->rows[i]->request_size;
-    if (!database_check_room(batch->table.database, size, err)) return false;
-
-    /* OR FAIL spares SQLite a journal for each statement; a failure rolls back the whole batch anyway. */
-    sqlite3_stmt *insert =
-        sql_prepare(writer, "INSERT OR FAIL INTO queries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", err);
-    struct clock_text clock = {.second = -1};
-    bool ok = insert != NULL;
-    for (size_t i = 0; ok && i < batch->count; i++) ok = insert_row(insert, batch->rows[i], &clock, err);
-    sqlite3_finalize(insert);
+    size_t rest = batch->count % ROWS_PER_INSERT, grouped = batch->count - rest;
     batch->table.row_count += batch->count;
-    return ok;
+    return database_check_room(batch->table.database, size, err) &&
+           insert_groups(writer, batch->rows, grouped, ROWS_PER_INSERT, err) &&
+           insert_groups(writer, batch->rows + grouped, rest, 1, err) &&
+           insert_blocks(writer, batch->rows, batch->count, err);
 }
 
 static bool recount_if_stale(sqlite3 *writer, struct log_table *table, struct error *err)
@@ -89,8 +131,12 @@ static bool expire_rows(sqlite3 *writer, struct log_table *table, struct error *
     if (table->row_count <= table->max_rows) return true;
     uint64_t count = MIN(table->row_count - table->max_rows, MOST_EXPIRED);
     table->row_count -= count;
-    return sql_run(writer, "DELETE FROM queries WHERE id <= (SELECT id FROM queries ORDER BY id LIMIT 1 OFFSET ?)",
-                   SQL_VALUES(sql_integer(count - 1)), err);
+    int64_t last = 0;
+    return sql_read_integer(writer, "SELECT id FROM queries ORDER BY id LIMIT 1 OFFSET ?",
+                            SQL_VALUES(sql_integer(count - 1)), &last, err) &&
+           sql_run(writer, "DELETE FROM queries WHERE id <= ?", SQL_VALUES(sql_integer(last)), err) &&
+           sql_run(writer, "DELETE FROM query_blocks WHERE block < ?", SQL_VALUES(sql_integer((last + 1) / BLOCK_IDS)),
+                   err);
 }
 
 static bool write_batch(sqlite3 *writer, void *context, struct error *err)
@@ -149,10 +195,17 @@ static bool read_row(sqlite3_stmt *row, void *item, struct arena *arena, struct 
     return read_request(row, column, entry, arena, err);
 }
 
-#define SELECT_ROWS(condition)                                                                                       \
+#define SELECT_ROWS                                                                                                  \
     "SELECT id, strftime('%s', substr(time, 1, 19)) * 1000000 + substr(time, 21, 6), set_name, version, kind, mode," \
-    " method, query_count, hit_count, status, queue_ms, upload_ms, compute_ms, download_ms, total_ms, request"       \
-    " FROM queries WHERE id BETWEEN ?1 AND ?2 " condition " ORDER BY id DESC LIMIT ?3"
+    " method, query_count, hit_count, status, queue_ms, upload_ms, compute_ms, download_ms, total_ms, request"
+
+/* ?1 and ?2 bound the id, ?3 is the limit, ?4 the set, and ?5 BLOCK_IDS. CROSS JOIN fixes the order of the loops. */
+static const char select_any_set[] = SELECT_ROWS " FROM queries WHERE id BETWEEN ?1 AND ?2 ORDER BY id DESC LIMIT ?3";
+static const char select_one_set[] =
+    SELECT_ROWS " FROM query_blocks CROSS JOIN queries USING (set_name)"
+                " WHERE query_blocks.set_name = ?4 AND block BETWEEN ?1 / ?5 AND ?2 / ?5"
+                " AND id BETWEEN max(block * ?5, ?1) AND min((block + 1) * ?5 - 1, ?2)"
+                " ORDER BY block DESC, id DESC LIMIT ?3";
 
 bool log_table_read(sqlite3 *reader, const struct log_filter *filter, struct arena *arena, struct log_row **rows,
                     size_t *count, struct error *err)
@@ -163,8 +216,9 @@ bool log_table_read(sqlite3 *reader, const struct log_filter *filter, struct are
         sql_integer(MIN(highest, INT64_MAX)),
         sql_integer(MIN(filter->limit, INT64_MAX)),
         sql_text(filter->set),
+        sql_integer(BLOCK_IDS),
     };
-    const char *sql = filter->set ? SELECT_ROWS("AND set_name = ?4") : SELECT_ROWS("");
+    const char *sql = filter->set ? select_one_set : select_any_set;
     *rows = sql_read_items(reader, sql, values, read_row, sizeof **rows, arena, count, err);
     return *rows != NULL;
 }

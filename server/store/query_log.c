@@ -7,8 +7,9 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-#define BUFFER_BYTES (32 * MIB) /* Half a second at 200,000 small rows a second. Only a stalled disk touches it all. \
-                                 */
+#define BUFFER_BYTES                                                                                \
+    (32 * MIB) /* Half a second at 200,000 small rows a second. Only a stalled disk touches it all. \
+                */
 #define WAKING_BYTES MIB
 #define FLUSH_INTERVAL_MS 200
 #define TRANSACTION_ROWS 4096
