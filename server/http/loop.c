@@ -1,0 +1,199 @@
+/* Drives libmicrohttpd from threads of our own, not from its pool. Only a loop's thread then calls its daemon, so the
+ * engine returns a whole batch of requests with one wake-up instead of a system call each, connections spread evenly,
+ * and slow clients can be timed without locks. */
+#include "http/loop.h"
+
+#include "http/request.h"
+
+#include <limits.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* The library clears this much for every request, and receives a body in pieces of at most this size. */
+#define CONNECTION_MEMORY (64 * KIB)
+#define SWEEP_INTERVAL_MS 250
+/* What a client still gets for its turn once the daemon is stopping, or if its connection is surplus. */
+#define GRACE_MS 5000
+
+static void on_connection(void *context, struct MHD_Connection *link, void **slot,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    (void)link;
+    struct loop *loop = context;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        *slot = loop->arriving;
+        LIST_INSERT_HEAD(&loop->connections, loop->arriving, link);
+        loop->arriving = NULL;
+    } else {
+        struct connection *connection = *slot;
+        LIST_REMOVE(connection, link);
+        free(connection);
+        loop->connection_count--;
+    }
+}
+
+/* Text that would decode to a NUL or a slash stays encoded, so that it cannot pass for another name or path. */
+static size_t decode_url(void *context, struct MHD_Connection *link, char *text)
+{
+    (void)context, (void)link;
+    return strstr(text, "%00") || strcasestr(text, "%2F") ? strlen(text) : MHD_http_unescape(text);
+}
+
+bool loop_open(struct loop *loop, struct http *http, struct error *err)
+{
+    const struct http_config *config = &http->config;
+    loop->http = http;
+    pthread_mutex_init(&loop->lock, NULL);
+    loop->alarm = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (loop->alarm < 0) return fail(err, ERROR_INTERNAL, "cannot make an event descriptor: %m");
+
+    struct MHD_OptionItem settings[] = {
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
+        /* Lets the read buffer grow past half of that memory during an upload. */
+        {MHD_OPTION_CONNECTION_MEMORY_INCREMENT, CONNECTION_MEMORY, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, INT_MAX, NULL}, /* The acceptor keeps the limit. */
+        {MHD_OPTION_CONNECTION_TIMEOUT, (intptr_t)ceil(config->idle_timeout), NULL},
+        {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
+        {config->tls_key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, (void *)config->tls_key},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)config->tls_certificate},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME;
+    if (config->tls_key) flags |= MHD_USE_TLS;
+    loop->daemon =
+        MHD_start_daemon(flags, 0, NULL, NULL, request_advance, loop, MHD_OPTION_NOTIFY_COMPLETED, request_end, loop,
+                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, loop, MHD_OPTION_UNESCAPE_CALLBACK, decode_url,
+                         NULL, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+    if (loop->daemon) return true;
+    if (!config->tls_key) return fail(err, ERROR_INTERNAL, "libmicrohttpd did not start");
+    return fail(err, ERROR_BAD_INPUT, "--tls-cert and --tls-key must be a certificate and its unencrypted key, in PEM");
+}
+
+/* Signals under the lock, because the loop may end and close its alarm as soon as it has read the inbox. */
+static void wake_and_unlock(struct loop *loop)
+{
+    if (loop->asleep) eventfd_write(loop->alarm, 1);
+    loop->asleep = false;
+    pthread_mutex_unlock(&loop->lock);
+}
+
+void loop_adopt(struct loop *loop, struct connection *connection)
+{
+    loop->connection_count++;
+    pthread_mutex_lock(&loop->lock);
+    LIST_INSERT_HEAD(&loop->inbox.connections, connection, link);
+    wake_and_unlock(loop);
+}
+
+void loop_return(struct request *request)
+{
+    struct loop *loop = request->loop;
+    pthread_mutex_lock(&loop->lock);
+    request->next = loop->inbox.requests;
+    loop->inbox.requests = request;
+    wake_and_unlock(loop);
+}
+
+void loop_drain(struct loop *loop)
+{
+    pthread_mutex_lock(&loop->lock);
+    loop->inbox.draining = true;
+    wake_and_unlock(loop);
+}
+
+static void add_connection(struct loop *loop, struct connection *connection)
+{
+    connection->waiting_since_ms = now_ms();
+    loop->arriving = connection;
+    MHD_add_connection(loop->daemon, connection->socket, (struct sockaddr *)&connection->peer, connection->peer_size);
+    if (!loop->arriving) return;
+    free(loop->arriving); /* The library turned it down, and closed the socket. */
+    loop->connection_count--;
+}
+
+static void read_inbox(struct loop *loop)
+{
+    pthread_mutex_lock(&loop->lock);
+    struct inbox inbox = loop->inbox;
+    loop->inbox = (struct inbox){0};
+    loop->asleep = false;
+    pthread_mutex_unlock(&loop->lock);
+
+    if (inbox.draining) loop->drain_began_ms = now_ms();
+    for (struct connection *connection = LIST_FIRST(&inbox.connections), *next; connection; connection = next) {
+        next = LIST_NEXT(connection, link);
+        add_connection(loop, connection);
+    }
+    for (struct request *request = inbox.requests; request; request = request->next) request_resume(request);
+}
+
+static void wait_for_work(struct loop *loop, int events)
+{
+    MHD_UNSIGNED_LONG_LONG timeout_ms;
+    if (MHD_get_timeout(loop->daemon, &timeout_ms) == MHD_NO) timeout_ms = SWEEP_INTERVAL_MS;
+    if (timeout_ms == 0) return;
+
+    pthread_mutex_lock(&loop->lock);
+    bool idle = LIST_EMPTY(&loop->inbox.connections) && !loop->inbox.requests && !loop->inbox.draining;
+    loop->asleep = idle;
+    pthread_mutex_unlock(&loop->lock);
+    if (!idle) return;
+
+    struct pollfd watched[] = {{.fd = loop->alarm, .events = POLLIN}, {.fd = events, .events = POLLIN}};
+    poll(watched, COUNT_OF(watched), (int)MIN(timeout_ms, SWEEP_INTERVAL_MS));
+    eventfd_t rings;
+    if (watched[0].revents) eventfd_read(loop->alarm, &rings);
+}
+
+/* The library times only silence, which a client that trickles bytes never reaches. */
+static void cut_off_slow_clients(struct loop *loop, double now)
+{
+    const struct http_config *config = &loop->http->config;
+    for (struct connection *client = LIST_FIRST(&loop->connections); client; client = LIST_NEXT(client, link)) {
+        struct request *request = client->request;
+        if (request && request->suspended) continue;
+        double waited_ms = now - client->waiting_since_ms;
+        bool late = waited_ms > 1e3 * (request ? config->request_timeout : config->idle_timeout);
+        bool unwanted =
+            (client->surplus && !request) || (loop->drain_began_ms && now > loop->drain_began_ms + GRACE_MS);
+        if (!late && !(unwanted && waited_ms > GRACE_MS)) continue;
+        if (request && late) request_time_out(request, "--request-timeout", config->request_timeout);
+        shutdown(client->socket, SHUT_RDWR); /* The library notices, and closes it. */
+    }
+}
+
+static void *run(void *context)
+{
+    struct loop *loop = context;
+    int events = MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    double next_sweep_ms = 0;
+    while (!loop->drain_began_ms || loop->request_count) {
+        wait_for_work(loop, events);
+        read_inbox(loop);
+        MHD_run(loop->daemon);
+        double now = now_ms();
+        if (now < next_sweep_ms) continue;
+        cut_off_slow_clients(loop, now);
+        next_sweep_ms = now + SWEEP_INTERVAL_MS;
+    }
+    return NULL;
+}
+
+bool loop_start(struct loop *loop)
+{
+    loop->started = pthread_create(&loop->thread, NULL, run, loop) == 0;
+    return loop->started;
+}
+
+void loop_close(struct loop *loop)
+{
+    if (loop->started) pthread_join(loop->thread, NULL);
+    if (loop->daemon) MHD_stop_daemon(loop->daemon);
+    if (loop->alarm >= 0) close(loop->alarm);
+    pthread_mutex_destroy(&loop->lock);
+}

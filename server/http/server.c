@@ -1,0 +1,135 @@
+/* Starts and stops the service, and deals new connections to the loops. */
+#include "http/server.h"
+
+#include "http/access.h"
+#include "http/loop.h"
+#include "http/side.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* This many connections past --max-connections are told why they are refused. Any more are just closed. */
+#define SURPLUS_CONNECTIONS 64
+/* Descriptors for the database, the driver and the like. */
+#define OTHER_FILES 128
+
+/* Raises the limit on open files, and lowers max_connections if that does not make room for them. */
+static void fit_open_files(struct http_config *config)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+
+    uint64_t reserved = SURPLUS_CONNECTIONS + OTHER_FILES + 2 * config->threads;
+    if (limit.rlim_max >= reserved + config->max_connections) return;
+    config->max_connections = MAX(limit.rlim_max, reserved + 1) - reserved;
+    fprintf(stderr, "raysphere: the limit on open files lowers --max-connections to %ju\n",
+            (uintmax_t)config->max_connections);
+}
+
+static bool open_loops(struct http *http, struct error *err)
+{
+    http->loops = calloc(http->config.threads, sizeof *http->loops);
+    if (!http->loops) return fail(err, ERROR_HOST_MEMORY, "the host is out of memory");
+    while (http->loop_count < http->config.threads)
+        if (!loop_open(&http->loops[http->loop_count++], http, err)) return false;
+    return true;
+}
+
+struct http *http_open(const struct http_config *config, struct error *err)
+{
+    struct http *http = malloc(sizeof *http);
+    if (!http) {
+        error_set(err, ERROR_HOST_MEMORY, "the host is out of memory");
+        return NULL;
+    }
+    *http = (struct http){.config = *config, .listener.socket = -1};
+    fit_open_files(&http->config);
+    if (listener_bind(&http->listener, config->listen, config->tls_key != NULL, err) &&
+        access_check_config(config, http->listener.loopback, err) && open_loops(http, err))
+        return http;
+    http_close(http);
+    return NULL;
+}
+
+/* Gives the connection to the loop that has the fewest. */
+static void deal(struct http *http, const struct connection *accepted)
+{
+    struct loop *emptiest = http->loops;
+    uint64_t open = 0;
+    for (struct loop *loop = http->loops; loop < http->loops + http->loop_count; loop++) {
+        open += loop->connection_count;
+        if (loop->connection_count < emptiest->connection_count) emptiest = loop;
+    }
+
+    bool has_room = open < http->config.max_connections + SURPLUS_CONNECTIONS;
+    struct connection *connection = has_room ? malloc(sizeof *connection) : NULL;
+    if (!connection) {
+        close(accepted->socket);
+        return;
+    }
+    *connection = *accepted;
+    connection->surplus = open >= http->config.max_connections;
+    loop_adopt(emptiest, connection);
+}
+
+static void *accept_connections(void *context)
+{
+    struct http *http = context;
+    while (!http->stopping) {
+        struct connection accepted = {.peer_size = sizeof accepted.peer};
+        accepted.socket = accept4(http->listener.socket, (struct sockaddr *)&accepted.peer, &accepted.peer_size,
+                                  SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (accepted.socket >= 0)
+            deal(http, &accepted);
+        else if (errno != ECONNABORTED && errno != EINVAL)
+            poll(NULL, 0, 50); /* Descriptors or memory have run out; some may come free. */
+    }
+    return NULL;
+}
+
+static bool start_threads(struct http *http)
+{
+    http->side = side_pool_start(MAX(http->loop_count, 4));
+    if (!http->side) return false;
+    for (size_t i = 0; i < http->loop_count; i++)
+        if (!loop_start(&http->loops[i])) return false;
+    http->accepting = pthread_create(&http->acceptor, NULL, accept_connections, http) == 0;
+    return http->accepting;
+}
+
+bool http_start(struct http *http, struct engine *engine, struct query_log *log, struct error *err)
+{
+    http->engine = engine;
+    http->log = log;
+    if (listen(http->listener.socket, SOMAXCONN) != 0)
+        return fail(err, ERROR_UNAVAILABLE, "cannot listen on %s: %m", http->config.listen);
+    return start_threads(http) || fail(err, ERROR_INTERNAL, "cannot start the HTTP threads");
+}
+
+const char *http_url(const struct http *http)
+{
+    return http->listener.url;
+}
+
+void http_close(struct http *http)
+{
+    if (!http) return;
+    http->stopping = true;
+    if (http->accepting) {
+        shutdown(http->listener.socket, SHUT_RDWR); /* Wakes accept4, with EINVAL. */
+        pthread_join(http->acceptor, NULL);
+    }
+    if (http->listener.socket >= 0) close(http->listener.socket);
+
+    for (size_t i = 0; i < http->loop_count; i++) loop_drain(&http->loops[i]);
+    for (size_t i = 0; i < http->loop_count; i++) loop_close(&http->loops[i]);
+    side_pool_stop(http->side);
+    free(http->loops);
+    free(http);
+}

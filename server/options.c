@@ -1,0 +1,317 @@
+/* One table of options, which drives the flags, the environment variables and the help. */
+#include "options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_FILE_SIZE (128 * KIB)
+#define MAX_SECONDS 1e6
+
+struct option;
+
+/* Stores the value of `text` in `field`, or says what is wrong with it. */
+typedef bool option_reader(const struct option *option, const char *text, void *field, struct arena *memory,
+                           struct error *err);
+
+struct option {
+    const char *name;
+    const char *placeholder; /* NULL: a switch. */
+    option_reader *read;
+    size_t offset;
+    const char *fallback; /* The default, as a user would write it. */
+    const char *help;
+    uint64_t most; /* For numbers. 0: INT64_MAX. */
+};
+
+static option_reader read_text, read_list, read_switch, read_count, read_bytes, read_seconds, read_file, read_key,
+    read_key_file;
+
+#define AT(field) offsetof(struct options, field)
+
+/* clang-format off */
+static const struct option table[] = {
+    {"listen", "HOST:PORT", read_text, AT(http.listen), "127.0.0.1:8470",
+     .help = "Address to listen on; port 0 picks a free one"},
+    {"db", "FILE", read_text, AT(database), "raysphere.db",
+     .help = "SQLite file for the sets and the query log"},
+    {"device", "DEVICE", read_text, AT(engine.device), "auto",
+     .help = "auto, gpu, cpu, or an index from `raysphere devices`"},
+    {"kernel-cache", "FOLDER", read_text, AT(engine.kernel_cache),
+     .help = "Compiled kernels (default: raysphere in $XDG_CACHE_HOME or ~/.cache)"},
+    {"demo", NULL, read_switch, AT(demo),
+     .help = "Generate the set `demo` if there is none"},
+    {"threads", "COUNT", read_count, AT(http.threads), .most = 256,
+     .help = "HTTP threads (default: half the cores, from 2 to 16)"},
+    {"api-key", "KEY", read_key, AT(http.api_key),
+     .help = "Key that may read and write"},
+    {"api-key-file", "FILE", read_key_file, AT(api_key_from_file),
+     .help = "File that holds that key"},
+    {"read-key", "KEY", read_key, AT(http.read_key),
+     .help = "Key that may only read and query"},
+    {"read-key-file", "FILE", read_key_file, AT(read_key_from_file),
+     .help = "File that holds that key"},
+    {"no-auth", NULL, read_switch, AT(http.no_auth),
+     .help = "Listen beyond loopback without a key"},
+    {"cors-origin", "ORIGINS", read_list, AT(http.cors_origins),
+     .help = "Sites whose pages may call, separated by commas; * for all"},
+    {"tls-cert", "FILE", read_file, AT(http.tls_certificate),
+     .help = "Certificate chain in PEM, to serve HTTPS"},
+    {"tls-key", "FILE", read_file, AT(http.tls_key),
+     .help = "Its private key in PEM"},
+    {"max-body", "BYTES", read_bytes, AT(http.max_body), "4G",
+     .help = "Largest request body"},
+    {"max-in-flight", "BYTES", read_bytes, AT(http.max_in_flight), "16G",
+     .help = "Bodies and replies held at one time"},
+    {"max-spheres", "COUNT", read_count, AT(engine.max_spheres), "250M",
+     .help = "Spheres in one set"},
+    {"max-hits", "COUNT", read_count, AT(engine.max_hits), "250M",
+     .help = "Hits in one reply"},
+    {"max-wraps", "COUNT", read_count, AT(engine.max_wraps), "10K",
+     .help = "Periods that one ray may cross"},
+    {"max-queue", "COUNT", read_count, AT(engine.max_queue), "4096",
+     .help = "Requests that wait for the device or run on it"},
+    {"max-connections", "COUNT", read_count, AT(http.max_connections), "4096", .most = 1000000,
+     .help = "Open connections"},
+    {"max-device-memory", "BYTES", read_bytes, AT(engine.max_device_memory),
+     .help = "Device memory for sets and scratch (default: all of it)"},
+    {"idle-timeout", "SECONDS", read_seconds, AT(http.idle_timeout), "60",
+     .help = "Time that a connection may be silent"},
+    {"request-timeout", "SECONDS", read_seconds, AT(http.request_timeout), "300",
+     .help = "Time for a body to arrive, and for a reply to leave"},
+    {"query-timeout", "SECONDS", read_seconds, AT(engine.query_timeout), "60",
+     .help = "Time for a query to wait and run"},
+    {"log-rows", "COUNT", read_count, AT(log_rows), "10M",
+     .help = "Rows that the query log keeps"},
+};
+/* clang-format on */
+
+static bool join(const char **joined, const char *first, const char *second, const char *third, struct arena *memory,
+                 struct error *err)
+{
+    size_t size = strlen(first) + strlen(second) + strlen(third) + 1;
+    char *text = arena_alloc(memory, size, err);
+    if (!text) return false;
+    snprintf(text, size, "%s%s%s", first, second, third);
+    *joined = text;
+    return true;
+}
+
+/* The readers share a signature, of which each needs a part. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static bool read_text(const struct option *option, const char *text, void *field, struct arena *memory,
+                      struct error *err)
+{
+    *(const char **)field = text;
+    return true;
+}
+
+/* A repeated flag adds to the list. */
+static bool read_list(const struct option *option, const char *text, void *field, struct arena *memory,
+                      struct error *err)
+{
+    const char **list = field;
+    return join(list, *list ? *list : "", ",", text, memory, err);
+}
+
+static bool read_switch(const struct option *option, const char *text, void *field, struct arena *memory,
+                        struct error *err)
+{
+    static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(text, words[i]) != 0) continue;
+        *(bool *)field = i % 2;
+        return true;
+    }
+    return fail(err, ERROR_BAD_INPUT, "must be true or false, not \"%s\"", text);
+}
+
+/* A whole number, with an optional K, M or G for a power of `kilo`. */
+static bool read_scaled(const struct option *option, const char *text, uint64_t kilo, uint64_t *value,
+                        struct error *err)
+{
+    static const char suffixes[] = "KMG";
+    char *end;
+    uint64_t number = strtoull(text, &end, 10), scale = 1;
+    const char *suffix = *end ? strchr(suffixes, toupper((unsigned char)*end)) : NULL;
+    if (!isdigit((unsigned char)*text) || end[suffix != NULL] || number == 0)
+        return fail(err, ERROR_BAD_INPUT, "must be a whole number above 0, such as 500 or 64M, not \"%s\"", text);
+    for (const char *step = suffixes; suffix && step <= suffix; step++) scale *= kilo;
+
+    uint64_t most = option->most ? option->most : INT64_MAX;
+    if (number > most / scale) return fail(err, ERROR_BAD_INPUT, "must be at most %ju, not %s", (uintmax_t)most, text);
+    *value = number * scale;
+    return true;
+}
+
+static bool read_count(const struct option *option, const char *text, void *field, struct arena *memory,
+                       struct error *err)
+{
+    return read_scaled(option, text, 1000, field, err);
+}
+
+static bool read_bytes(const struct option *option, const char *text, void *field, struct arena *memory,
+                       struct error *err)
+{
+    return read_scaled(option, text, KIB, field, err);
+}
+
+static bool read_seconds(const struct option *option, const char *text, void *field, struct arena *memory,
+                         struct error *err)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    *(double *)field = seconds;
+    if (!*end && seconds > 0 && seconds <= MAX_SECONDS) return true;
+    return fail(err, ERROR_BAD_INPUT, "must be seconds above 0 and up to %.0f, not \"%s\"", MAX_SECONDS, text);
+}
+
+/* The text of a small file, without a byte order mark or surrounding blanks. */
+static bool read_file(const struct option *option, const char *text, void *field, struct arena *memory,
+                      struct error *err)
+{
+    char *content = arena_alloc(memory, MAX_FILE_SIZE, err);
+    if (!content) return false;
+    FILE *file = fopen(text, "re");
+    if (!file) return fail(err, ERROR_BAD_INPUT, "names %s, which cannot be opened: %m", text);
+    size_t size = fread(content, 1, MAX_FILE_SIZE, file);
+    errno = ferror(file) ? errno : 0;
+    if (errno) error_set(err, ERROR_BAD_INPUT, "names %s, which cannot be read: %m", text);
+    fclose(file);
+    if (err->code) return false;
+    if (size == MAX_FILE_SIZE || memchr(content, 0, size))
+        return fail(err, ERROR_BAD_INPUT, "names %s, which is not a short text file in ASCII or UTF-8", text);
+
+    while (size && isspace((unsigned char)content[size - 1])) size--;
+    content[size] = 0;
+    if (strncmp(content, "\xEF\xBB\xBF", 3) == 0) content += 3;
+    content += strspn(content, " \t\r\n");
+    *(const char **)field = content;
+    return *content || fail(err, ERROR_BAD_INPUT, "names %s, which is empty", text);
+}
+
+/* The message never quotes the key. */
+static bool read_key(const struct option *option, const char *text, void *field, struct arena *memory,
+                     struct error *err)
+{
+    for (const char *c = text; *c; c++)
+        if (!isgraph((unsigned char)*c))
+            return fail(err, ERROR_BAD_INPUT, "must give one key of printable ASCII, with no blanks in it");
+    *(const char **)field = text;
+    return true;
+}
+
+static bool read_key_file(const struct option *option, const char *text, void *field, struct arena *memory,
+                          struct error *err)
+{
+    const char *key;
+    return read_file(option, text, &key, memory, err) && read_key(option, key, field, memory, err);
+}
+
+/* `source` is the flag or the variable, for the message. */
+static bool apply(struct options *options, const struct option *option, const char *source, const char *text,
+                  struct error *err)
+{
+    struct error cause = {0};
+    if (!text || !*text) return fail(err, ERROR_BAD_INPUT, "%s needs a value", source);
+    if (option->read(option, text, (char *)options + option->offset, &options->memory, &cause)) return true;
+    return fail(err, cause.code, "%s %s", source, cause.detail);
+}
+
+static const struct option *find_option(const char *name, size_t length)
+{
+    for (const struct option *option = table; option < table + COUNT_OF(table); option++)
+        if (strlen(option->name) == length && strncmp(option->name, name, length) == 0) return option;
+    return NULL;
+}
+
+static bool read_flags(struct options *options, char **arguments, bool *given, struct error *err)
+{
+    for (; *arguments; arguments++) {
+        const char *argument = *arguments;
+        if (strncmp(argument, "--", 2) != 0)
+            return fail(err, ERROR_BAD_INPUT, "serve takes only options, which begin with --");
+        size_t length = strcspn(argument, "=");
+        char flag[64];
+        snprintf(flag, sizeof flag, "%.*s", (int)length, argument);
+        const struct option *option = find_option(argument + 2, length - 2);
+        if (!option) return fail(err, ERROR_BAD_INPUT, "there is no option %s", flag);
+
+        const char *text = option->placeholder ? NULL : "true";
+        if (argument[length])
+            text = argument + length + 1;
+        else if (!text && arguments[1] && strncmp(arguments[1], "--", 2) != 0)
+            text = *++arguments;
+        if (!apply(options, option, flag, text, err)) return false;
+        given[option - table] = true;
+    }
+    return true;
+}
+
+/* An empty variable counts as unset. */
+static bool read_variable(struct options *options, const struct option *option, struct error *err)
+{
+    char variable[64];
+    snprintf(variable, sizeof variable, "RAYSPHERE_%s", option->name);
+    for (char *c = variable; *c; c++) *c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
+    const char *text = getenv(variable);
+    if (!text || !*text) text = option->fallback;
+    return !text || apply(options, option, variable, text, err);
+}
+
+static bool take_key(const char **key, const char *from_file, const char *flag, struct error *err)
+{
+    if (*key && from_file) return fail(err, ERROR_BAD_INPUT, "give %s or %s-file, not both", flag, flag);
+    if (from_file) *key = from_file;
+    return true;
+}
+
+static bool default_kernel_cache(struct options *options, struct error *err)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    const char **folder = &options->engine.kernel_cache;
+    if (cache && *cache) return join(folder, cache, "", "/raysphere", &options->memory, err);
+    return !home || !*home || join(folder, home, "/.cache", "/raysphere", &options->memory, err);
+}
+
+/* The other half of the cores is for the engine, the log and the clients. */
+static uint64_t default_threads(void)
+{
+    cpu_set_t cores;
+    int half = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) / 2 : 0;
+    return MIN(MAX(half, 2), 16);
+}
+
+bool options_read(struct options *options, char **arguments, struct error *err)
+{
+    bool given[COUNT_OF(table)] = {0};
+    *options = (struct options){.http.threads = default_threads()};
+    if (!default_kernel_cache(options, err) || !read_flags(options, arguments, given, err)) return false;
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (!given[i] && !read_variable(options, &table[i], err)) return false;
+    return take_key(&options->http.api_key, options->api_key_from_file, "--api-key", err) &&
+           take_key(&options->http.read_key, options->read_key_from_file, "--read-key", err);
+}
+
+void options_print_help(FILE *out)
+{
+    fputs("raysphere answers ray and point queries on sets of spheres, on a GPU, over HTTP.\n\n"
+          "Usage:\n"
+          "  raysphere serve [OPTIONS]   Run the daemon\n"
+          "  raysphere devices           List the OpenCL devices\n"
+          "  raysphere --help | --version\n\n"
+          "Options:\n",
+          out);
+    for (const struct option *option = table; option < table + COUNT_OF(table); option++) {
+        int width = fprintf(out, "  --%s %s", option->name, option->placeholder ? option->placeholder : "");
+        fprintf(out, "%*s%s", 30 - width, "", option->help);
+        if (option->fallback) fprintf(out, " (default: %s)", option->fallback);
+        fputc('\n', out);
+    }
+    fputs("\nEach option is also a variable of the environment: --max-body is RAYSPHERE_MAX_BODY.\n"
+          "K, M and G are powers of 1024 after BYTES, and of 1000 after a COUNT.\n",
+          out);
+}
