@@ -1,0 +1,72 @@
+"""Large bodies through HTTP on the scene `uniform`: the Python client's queries and uploads, and JSON."""
+
+import json
+import statistics
+from collections.abc import Callable, Mapping
+
+import raysphere
+from loadtest import checks, scenes
+from loadtest.run import Run
+from loadtest.service import MEGABYTE, SET, SET_PATH, Request, Service, binary_query, put_in_memory, repeat, timed
+from support.client import Document
+from support.oracle import Array
+from support.scenes import as_rays
+
+JSON_RAYS = 10_000
+JSON_DECIMALS = 8
+
+
+def _tensors(hits: raysphere.Hits) -> Document:
+    return {"offsets": hits.offsets, **hits.fields}
+
+
+def _report_call(run: Run, name: str, case: str, call: Callable[[], Mapping[str, float]]) -> None:
+    """The row is the call's wall time. The call returns the daemon's timing_ms, for the note."""
+    runs = repeat(lambda: timed(call))
+    stages = {stage: statistics.median(timing[stage] for timing, _ in runs) for stage in runs[0][0]}
+    note = "at the daemon: " + ", ".join(f"{stage} {ms:.1f}" for stage, ms in stages.items())
+    run.report.add(name, case, [wall_ms for _, wall_ms in runs], "ms", note=note)
+
+
+def _report_client(run: Run, client: raysphere.Client, spheres: Array, rays: scenes.Rays) -> None:
+    client.put(SET, spheres, durable=False)
+    all_hits = _tensors(client.rays(SET, *rays))
+    checks.check_rays(all_hits, spheres, rays)
+    checks.check_nearest(_tensors(client.rays(SET, *rays, limit=1)), all_hits)
+    _report_call(run, "NumPy to NumPy", "all hits", lambda: client.rays(SET, *rays).timing_ms)
+    _report_call(run, "NumPy to NumPy", "nearest hit", lambda: client.rays(SET, *rays, limit=1).timing_ms)
+    _report_call(run, "binary upload", "in memory", lambda: client.put(SET, spheres, durable=False)["timing_ms"])
+    _report_call(run, "binary upload", "durable", lambda: client.put(SET, spheres)["timing_ms"])
+
+
+def _report_json_query(run: Run, service: Service, rays: scenes.Rays) -> None:
+    body = json.dumps({"rays": as_rays(*rays)}).encode()
+    request = Request("POST", f"{SET_PATH}/rays", body, {"Content-Type": "application/json"})
+    checks.check_json(service.ask(request)["results"], service.ask(binary_query("rays", rays._asdict())))
+    timing = service.measure(request, "compute")
+    note = f"from connecting to the last byte; compute {statistics.median(timing.stage_ms):.1f} ms"
+    run.report.add("JSON both ways", f"{len(rays.origins)} rays", timing.wall_ms, "ms", note=note)
+
+
+def _report_json_upload(run: Run, service: Service, spheres: Array) -> None:
+    """Needs a daemon whose pools are still empty. On a CPU, the device's buffers are host memory too."""
+    request = put_in_memory({"spheres": spheres.tolist()})
+    service.forget_peak()
+    before = service.host_bytes()
+    service.ask(request)
+    growth = service.peak_host_bytes() - before
+    stored = service.api.binary("GET", f"{SET_PATH}/spheres")["spheres"]
+    assert (stored == spheres).all(), "spheres sent as JSON changed on the way"
+
+    size = f"{len(request.body) / MEGABYTE:.0f} MB"
+    run.report.add("JSON upload", "time", service.measure(request, "total").wall_ms, "ms", note=f"body {size}")
+    note = f"peak host memory rose by {growth / MEGABYTE:.0f} MB"
+    run.report.add("JSON upload", "memory / body", [growth / len(request.body)], "x", note=note)
+
+
+def measure_bulk(run: Run) -> None:
+    spheres, rays = scenes.spheres("uniform"), scenes.rays("uniform", run.ray_count)
+    with run.start() as service, raysphere.Client(service.url) as client:
+        _report_json_upload(run, service, spheres.round(JSON_DECIMALS))
+        _report_client(run, client, spheres, rays)
+        _report_json_query(run, service, rays.head(JSON_RAYS))

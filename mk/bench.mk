@@ -1,0 +1,40 @@
+# `make bench`, `make loadtest` and `make soak` each start their own daemon on loopback, and pass on ARGS, as in
+# `make bench ARGS='--device gpu --only uniform small'`. `make chart` draws the last benchmark's results.
+
+PEER_PACKAGES := libembree-dev libtbb-dev libboost-dev
+PEERS := $(BUILD)/peers/embree $(BUILD)/peers/boost_compute
+BENCH_RESULTS ?= $(BUILD)/bench.json
+BENCH_CHART ?= $(BUILD)/bench.svg
+LOADTEST = PYTHONPATH=tests:client/python/src $(PYTHON) -m loadtest
+
+LINT_PACKAGES += $(PEER_PACKAGES)
+TEST_PACKAGES += wrk
+
+.PHONY: bench loadtest soak chart peers loadtest-setup
+
+bench: loadtest-setup
+	@scripts/install-packages $(PEER_PACKAGES)
+	@$(MAKE) $(PARALLEL) peers
+	$(LOADTEST).bench --daemon $(BUILD)/raysphere --peers $(BUILD)/peers --output $(BENCH_RESULTS) $(ARGS)
+
+loadtest: loadtest-setup
+	$(LOADTEST).load --daemon $(BUILD)/raysphere $(ARGS)
+
+soak: loadtest-setup
+	$(LOADTEST).soak --daemon $(BUILD)/raysphere $(ARGS)
+
+chart: venv
+	$(LOADTEST).chart $(BENCH_RESULTS) $(BENCH_CHART)
+
+loadtest-setup:
+	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) wrk
+	@$(MAKE) $(PARALLEL) all venv
+
+peers: $(PEERS)
+
+$(BUILD)/peers/embree: PEER_LIBRARIES := -lembree3 -ltbb
+$(BUILD)/peers/boost_compute: PEER_LIBRARIES := -lOpenCL
+
+$(PEERS): $(BUILD)/peers/%: loadtest/peers/%.cpp loadtest/peers/peer.hpp
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CXXFLAGS) $(LDFLAGS) -o $@ $< $(PEER_LIBRARIES)

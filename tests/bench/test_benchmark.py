@@ -1,0 +1,121 @@
+"""The benchmark's checks pass a real daemon's answers and catch spoiled ones. Nothing here judges a time."""
+
+import json
+
+import numpy as np
+import pytest
+
+from loadtest import chart, checks, scenes, soak
+from loadtest.report import Report
+from loadtest.service import SET, Service, binary_query, put_in_memory
+from loadtest.wrk import run_wrk
+from support.scenes import as_rays, cloud
+
+SPHERES = cloud(np.random.default_rng(1), 2000, 0.15)
+RAYS = scenes.rays("uniform", 100)
+
+
+@pytest.fixture(scope="module")
+def service():
+    with Service() as started:
+        started.ask(put_in_memory(SPHERES))
+        yield started
+
+
+def ask_rays(service, **options):
+    return service.ask(binary_query("rays", RAYS._asdict(), **options))
+
+
+def with_change(answer, tensor, row, amount):
+    changed = answer[tensor].copy()
+    changed[row] += amount
+    return {**answer, tensor: changed}
+
+
+def without_first_hit(answer):
+    assert answer["offsets"][1] > 0
+    columns = {field: answer[field][1:] for field in ("id", "distance", "exit") if field in answer}
+    return {"offsets": np.maximum(answer["offsets"] - 1, 0), **columns}
+
+
+def test_lists_are_held_against_brute_force(service):
+    rays, points = ask_rays(service), service.ask(binary_query("points", {"points": RAYS.origins}))
+    checks.check_rays(rays, SPHERES, RAYS)
+    checks.check_points(points, SPHERES, RAYS.origins)
+    with pytest.raises(AssertionError, match="missed ids"):
+        checks.check_rays(without_first_hit(rays), SPHERES, RAYS)
+    with pytest.raises(AssertionError, match="missed ids"):
+        checks.check_points(without_first_hit(points), SPHERES, RAYS.origins)
+    with pytest.raises(AssertionError, match="off the surface"):
+        checks.check_rays(with_change(rays, "exit", 0, 1e-9), SPHERES, RAYS)
+
+
+@pytest.mark.parametrize(("ids", "distances"), [([5, 1, 2], [9, 2, 1]), ([5, 2, 1], [9, 1, 1]), ([5, 1, 1], [9, 1, 1])])
+def test_order_is_by_distance_then_id_within_each_list(ids, distances):
+    offsets = np.array([0, 0, 1, 3, 3])
+    checks.check_order({"offsets": offsets, "id": np.array([5, 1, 2]), "distance": np.array([9, 1, 1])})
+    with pytest.raises(AssertionError, match="hit 2 is out of order"):
+        checks.check_order({"offsets": offsets, "id": np.array(ids), "distance": np.array(distances)})
+
+
+def test_totals_may_be_off_by_twenty():
+    answer = {"offsets": np.array([0, 1000])}
+    checks.check_total(answer, 1020)
+    with pytest.raises(AssertionError, match="979 are known"):
+        checks.check_total(answer, 979)
+
+
+@pytest.mark.parametrize(
+    ("check", "options", "tensor"),
+    [
+        (checks.check_nearest, {"limit": 1}, "id"),
+        (checks.check_counts, {"mode": "count"}, "count"),
+        (checks.check_head, {"method": "flat"}, "distance"),
+    ],
+)
+def test_other_answers_are_held_against_the_lists(service, check, options, tensor):
+    all_hits, answer = ask_rays(service, method="tree"), ask_rays(service, **options)
+    check(answer, all_hits)
+    with pytest.raises(AssertionError, match=tensor):
+        check(with_change(answer, tensor, -1, 1), all_hits)
+
+
+def test_json_is_held_against_binary(service):
+    results, answer = service.api.query(SET, "rays", as_rays(*RAYS)), ask_rays(service)
+    checks.check_json(results, answer)
+    with pytest.raises(AssertionError, match="JSON"):
+        checks.check_json(results, without_first_hit(answer))
+
+
+@pytest.mark.parametrize("profile", ["uniform", "cubic_spline", "wendland_c2"])
+def test_sums_are_held_against_quadrature(service, profile):
+    all_hits, sums = ask_rays(service), ask_rays(service, mode="sum", profile=profile)
+    checks.check_sums(sums, profile, all_hits, SPHERES, RAYS)
+    with pytest.raises(AssertionError, match="sums to"):
+        checks.check_sums({"sum": sums["sum"] * 1.001}, profile, all_hits, SPHERES, RAYS)
+
+
+def test_wrk_fails_on_replies_that_are_not_2xx():
+    with Service() as without_the_set, pytest.raises(AssertionError, match="not 2xx"):
+        run_wrk("wrk", without_the_set, "ray", connections=1, seconds=1)
+
+
+def test_the_soak_notices_growing_memory():
+    warming_up = [0, 5e8] + [1e9] * 6
+    assert soak.check_flat("host", warming_up) == "host memory went from 1000.0 to 1000.0 MB"
+    with pytest.raises(AssertionError, match="host memory went from"):
+        soak.check_flat("host", [1e9 + 1e7 * turn for turn in range(8)])
+
+
+def test_rows_are_judged_by_their_median_and_charted(tmp_path, capsys):
+    path = tmp_path / "results.json"
+    report = Report(path, "gpu", {"device": {"name": "a GPU"}, "cores": 2, "rays": scenes.FULL_BATCH})
+    report.add("all hits", "uniform", [1, 2, 1e6], "ms")
+    report.add("one ray: rate", "256 connections", [1, 2, 1e6], "req/s")
+    report.add("rate / Embree's", "uniform", [1], "x")  # Its target is for CPUs.
+    results = json.loads(path.read_text())
+    assert [row.get("met") for row in results["rows"]] == [True, False, None]
+    assert capsys.readouterr().out.count("MISSED") == 1
+    (panel,) = chart.draw(results).axes
+    assert [label.get_text() for label in panel.get_yticklabels()] == ["raysphere", "cuBQL*", "OptiX*"]
+    assert panel.patches[0].get_width() == 500
