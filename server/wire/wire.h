@@ -25,7 +25,8 @@ struct wire_request {
 };
 
 /* The readers check every value, and refuse unknown or repeated keys, tensors and parameters. Their columns point into
- * the body or into `arena`. A JSON body that they accept is valid JSON in valid UTF-8. */
+ * the body or into `arena`. A JSON body that they accept is valid JSON in valid UTF-8, but may start with a byte order
+ * mark, which wire_is_json refuses. */
 
 bool wire_read_query(const struct wire_request *request, enum query_kind kind, struct arena *arena, struct query *query,
                      struct error *err);

@@ -1,0 +1,140 @@
+/* Turns one tensor of a request into a checked column. */
+#include "wire/tensor.h"
+
+#include "wire/number.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Rows that are screened at once. They stay in the first-level cache between the screen's loops. */
+#define BLOCK_ROWS 128
+
+const char *const dtype_names[DTYPE_COUNT] = {"F32", "F64", "I32", "U32", "I64", "U64", "BOOL"};
+
+size_t dtype_size(enum dtype dtype)
+{
+    static const size_t sizes[DTYPE_COUNT] = {4, 8, 4, 4, 8, 8, 1};
+    return sizes[dtype];
+}
+
+struct names dtypes_for(const struct row_type *type)
+{
+    unsigned reals = BIT(DTYPE_F32) | BIT(DTYPE_F64);
+    unsigned integers = BIT(DTYPE_I32) | BIT(DTYPE_U32) | BIT(DTYPE_I64) | BIT(DTYPE_U64);
+    return (struct names){dtype_names, type->element == ELEMENT_DOUBLE ? reals : integers};
+}
+
+static inline uint64_t bits_of(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* A quick test that passes nearly every block of valid rows, and no other. Magnitudes, with infinity and NaN on top,
+ * are ordered as their bits are, so the first loop needs no branch and compilers vectorise it. */
+static bool block_is_plainly_valid(const struct row_type *type, const double *values)
+{
+    uint64_t ceiling = bits_of(any_real.high), borrows = 0;
+    for (size_t i = 0; i < BLOCK_ROWS * type->width; i++) borrows |= ceiling - (bits_of(values[i]) & INT64_MAX);
+    if (borrows > INT64_MAX) return false;
+
+    /* Only the last part of a row can have a narrower range. */
+    size_t last = type->width - 1;
+    for (size_t row = 0; type->parts[last]->low == 0 && row < BLOCK_ROWS; row++)
+        if (values[row * type->width + last] < 0) return false;
+    for (size_t row = 0; type->nonzero && row < BLOCK_ROWS; row++)
+        if (vector_is_zero(values + row * 3)) return false;
+    return true;
+}
+
+static bool check_real_row(const struct tensor *tensor, const double *values, size_t row, struct error *err)
+{
+    const struct row_type *type = tensor->type;
+    for (size_t part = 0; part < type->width; part++) {
+        if (quantity_admits(type->parts[part], values[part]) || (type->endless && values[part] == INFINITY)) continue;
+        char text[NUMBER_TEXT_SIZE], subscript[NUMBER_TEXT_SIZE] = "";
+        *number_print_double(text, values[part]) = '\0';
+        if (type->width > 1) snprintf(subscript, sizeof subscript, "[%zu]", part);
+        return fail(err, ERROR_BAD_INPUT, "%s[%zu]%s must be %s, not %s", tensor->name, row, subscript,
+                    type->parts[part]->wording, text);
+    }
+    if (type->nonzero && vector_is_zero(values))
+        return fail(err, ERROR_BAD_INPUT, "%s[%zu] has length zero", tensor->name, row);
+    return true;
+}
+
+/* Fills `count` values of the column, from index `first` on. */
+static void copy_reals(const struct tensor *tensor, double *column, size_t first, size_t count)
+{
+    const char *bytes = tensor->bytes + first * dtype_size(tensor->dtype);
+    if (tensor->dtype == DTYPE_F64) {
+        memcpy(column + first, bytes, count * sizeof(double));
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        float value;
+        memcpy(&value, bytes + i * sizeof value, sizeof value);
+        column[first + i] = value;
+    }
+}
+
+/* `copy` is NULL when the tensor is used in place. */
+static bool load_reals(const struct tensor *tensor, double *copy, struct error *err)
+{
+    const double *column = copy ? copy : (const void *)tensor->bytes;
+    size_t width = tensor->type->width;
+    for (size_t first = 0; first < tensor->rows; first += BLOCK_ROWS) {
+        size_t rows = MIN(BLOCK_ROWS, tensor->rows - first);
+        if (copy) copy_reals(tensor, copy, first * width, rows * width);
+        if (rows == BLOCK_ROWS && block_is_plainly_valid(tensor->type, column + first * width)) continue;
+        for (size_t row = first; row < first + rows; row++)
+            if (!check_real_row(tensor, column + row * width, row, err)) return false;
+    }
+    return true;
+}
+
+/* A U64 of 2^63 or more comes out negative. */
+static inline int64_t integer_at(const struct tensor *tensor, size_t row)
+{
+    if (tensor->dtype == DTYPE_I64 || tensor->dtype == DTYPE_U64) {
+        int64_t wide;
+        memcpy(&wide, tensor->bytes + row * sizeof wide, sizeof wide);
+        return wide;
+    }
+    int32_t narrow;
+    memcpy(&narrow, tensor->bytes + row * sizeof narrow, sizeof narrow);
+    return tensor->dtype == DTYPE_I32 ? (int64_t)narrow : (int64_t)(uint32_t)narrow;
+}
+
+static bool load_integers(const struct tensor *tensor, void *copy, struct error *err)
+{
+    const struct quantity *quantity = tensor->type->parts[0];
+    bool is_unsigned = tensor->dtype == DTYPE_U64;
+    int64_t low = is_unsigned ? 0 : (int64_t)quantity->low, high = (int64_t)quantity->high;
+    for (size_t row = 0; row < tensor->rows; row++) {
+        int64_t value = integer_at(tensor, row);
+        if (value < low || value > high) {
+            bool negative = value < 0 && !is_unsigned;
+            return fail(err, ERROR_BAD_INPUT, "%s[%zu] must be %s, not %s%" PRIu64, tensor->name, row,
+                        quantity->wording, negative ? "-" : "", negative ? -(uint64_t)value : (uint64_t)value);
+        }
+        if (copy) element_store(tensor->type->element, copy, row, (double)value);
+    }
+    return true;
+}
+
+const void *tensor_load(const struct tensor *tensor, struct arena *arena, struct error *err)
+{
+    /* Admitted integers have the same bits whether signed or not, so equal sizes are enough. */
+    size_t size = dtype_size(tensor->dtype);
+    bool in_place = size * tensor->type->width == row_size(tensor->type) && (uintptr_t)tensor->bytes % size == 0;
+    void *copy = in_place ? NULL : arena_alloc(arena, tensor->rows * row_size(tensor->type), err);
+    if (!in_place && !copy) return NULL;
+
+    bool real = tensor->type->element == ELEMENT_DOUBLE;
+    if (!(real ? load_reals(tensor, copy, err) : load_integers(tensor, copy, err))) return NULL;
+    return in_place ? tensor->bytes : copy;
+}

@@ -1,0 +1,26 @@
+/* Turns one tensor of a request into a checked column. */
+#pragma once
+
+#include "base/block.h"
+#include "wire/text.h"
+#include "wire/values.h"
+
+enum dtype { DTYPE_F32, DTYPE_F64, DTYPE_I32, DTYPE_U32, DTYPE_I64, DTYPE_U64, DTYPE_BOOL, DTYPE_COUNT };
+
+extern const char *const dtype_names[DTYPE_COUNT];
+
+size_t dtype_size(enum dtype dtype);
+
+/* Those that a request may use for such rows. */
+struct names dtypes_for(const struct row_type *type);
+
+struct tensor {
+    const char *name;
+    const struct row_type *type;
+    enum dtype dtype;
+    const char *bytes; /* Not always aligned. */
+    size_t rows;
+};
+
+/* The column: the tensor's own bytes if they have the right type and alignment, else a copy in the arena. */
+const void *tensor_load(const struct tensor *tensor, struct arena *arena, struct error *err);
