@@ -4,14 +4,17 @@ import http.client
 import json
 import struct
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 SAFETENSORS = "application/x-safetensors"
 DTYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "U64": "<u8", "U32": "<u4", "BOOL": "|b1"}
+RAY_TENSORS = {"origin": "origins", "direction": "directions", "end": "ends"}
+SUMS = ("sum", "covered")
 TIMEOUT = 400  # Seconds. A query may have to compile its kernels first.
 
 Headers = Mapping[str, str] | None
@@ -38,6 +41,31 @@ def unpack(body: bytes) -> Document:
         first, last = entry["data_offsets"]
         tensors[name] = np.frombuffer(data[first:last], DTYPES[entry["dtype"]]).reshape(entry["shape"])
     return tensors
+
+
+def as_parameters(options: Document) -> str:
+    """Options as a URL's query, with commas in lists."""
+    return urlencode({key: ",".join(map(str, np.atleast_1d(value))) for key, value in options.items()}, safe=",")
+
+
+def as_results(tensors: Document, mode: str) -> list[Document]:
+    """A binary reply in the shape of a JSON one."""
+    columns = {name: tensor.tolist() for name, tensor in tensors.items() if name != "__metadata__"}
+    if "offsets" not in columns:
+        return [{mode: value} for value in columns[mode]]
+    offsets = columns.pop("offsets")
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return [{"count": last - first, mode: rows[first:last]} for first, last in pairwise(offsets)]
+
+
+def assert_same_tensors(got: Document, want: Document, label: str = "") -> None:
+    """Bit for bit, but for sums, whose order of addition is free."""
+    assert got.keys() == want.keys()
+    for name in want:
+        if name in SUMS:
+            np.testing.assert_allclose(got[name], want[name], rtol=1e-12, err_msg=f"{label} {name}")
+        else:
+            np.testing.assert_array_equal(got[name], want[name], f"{label} {name}")
 
 
 class Reply(NamedTuple):
@@ -103,6 +131,17 @@ class Client:
             return self.call(method, path, headers={"Accept": SAFETENSORS})
         accept = SAFETENSORS if method == "POST" else "application/json"
         return self.call(method, path, pack(**tensors), {"Content-Type": SAFETENSORS, "Accept": accept})
+
+    def query_in_binary(self, name: str, kind: str, queries: Sequence[Any], **options: Any) -> list[Document]:
+        """Takes and returns what `query` does, but sends and receives tensors. All rays must have the same keys."""
+        if kind == "points":
+            tensors = {"points": np.array(queries, float)}
+        else:
+            tensors = {RAY_TENSORS.get(key, key): np.array([ray[key] for ray in queries], float) for key in queries[0]}
+        if "exclude" in options:
+            tensors["exclude"] = np.array(options.pop("exclude"), np.int64)
+        reply = self.binary("POST", f"/v1/sets/{name}/{kind}?{as_parameters(options)}", **tensors)
+        return as_results(reply, options.get("mode", "hits"))
 
     def metrics(self) -> dict[str, float]:
         """Each sample by its name and labels, as the daemon prints them."""

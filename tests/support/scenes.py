@@ -12,6 +12,18 @@ from support.client import Client, Document
 from support.oracle import Array
 
 X_RAY = {"origin": [0, 0, 0], "direction": [1, 0, 0]}
+RAY_FIELDS = ["id", "distance", "exit", "sphere", "position", "approach", "impact"]
+
+_SHARED_MODES: list[Document] = [{}, {"limit": 1}, {"limit": 3}, {"mode": "count"}, {"mode": "any"}]
+_SHARED_MODES += [{"mode": "sum", "profile": profile} for profile in ("uniform", "cubic_spline", "wendland_c2")]
+# Every kind of query with the options of every mode that it has.
+MODES = [(kind, options) for kind in ("rays", "points") for options in _SHARED_MODES]
+MODES += [("rays", {"mode": "intervals"}), ("rays", {"mode": "covered"})]
+
+
+def describe(value: object) -> str | None:
+    """Names a test after its options."""
+    return (",".join(f"{k}={v}" for k, v in value.items()) or "hits") if isinstance(value, dict) else None
 
 
 def cloud(rng: Generator, count: int, radius: float = 0.05) -> Array:

@@ -1,0 +1,50 @@
+"""A fixed series of requests that reaches every kind of write and every variant of the query kernels."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from support.client import Client, Document, as_parameters
+from support.scenes import MODES, RAY_FIELDS, cloud
+
+SET = "/v1/sets/tour"
+
+
+def tour(api: Client, sphere_count: int, batch_sizes: list[int]) -> Iterator[tuple[str, Document]]:
+    """Yields a label and the tensors of each reply. The inputs have the same bits on every machine."""
+    rng = np.random.default_rng(0)
+
+    def ask(label: str, kind: str, options: Document, count: int) -> tuple[str, Document]:
+        origins, ends = rng.uniform(0, 1, (count, 3)), rng.uniform(-1, 2, (count, 3))
+        tensors = {"origins": origins, "ends": ends} if kind == "rays" else {"points": origins}
+        parameters = as_parameters(options)
+        reply = api.binary("POST", f"{SET}/{kind}?{parameters}", exclude=rng.integers(-1, 9, count), **tensors)
+        del reply["__metadata__"]
+        return f"{label}, {count} {kind}, {parameters}", reply
+
+    def ask_for_lists(label: str, count: int) -> Iterator[tuple[str, Document]]:
+        for method in ("tree", "flat"):
+            options = {"fields": RAY_FIELDS, "method": method, "radius": 0.0625, "layers": 1, "inside": "skip"}
+            yield ask(label, "rays", options, count)
+
+    # About two spheres hold a point.
+    spheres = cloud(rng, sphere_count, min(round(1.2 / sphere_count ** (1 / 3), 3), 0.4))
+    labels = {"ids": rng.permutation(sphere_count) * 3, "weights": rng.uniform(1, 2, sphere_count)}
+    for label, period in (("open", ""), ("periodic", "?period=1,1,0")):
+        api.binary("PUT", SET + period, spheres=spheres, layers=rng.integers(4, size=sphere_count), **labels)
+        for (kind, options), method, count in product(MODES, ("tree", "flat"), batch_sizes):
+            yield ask(label, kind, {**options, "method": method}, count)
+        yield from ask_for_lists(label, batch_sizes[-1])
+
+    recipe = {"count": sphere_count, "seed": 3, "radius": [0.5, 2]}
+    api.call("PUT", f"{SET}?durable=false", {"generate": recipe})
+    yield ask("long lists", "rays", {"method": "tree"}, batch_sizes[0])
+    yield ask("long lists", "points", {"method": "flat", "dtype": "f32"}, batch_sizes[0])
+
+    outliers = np.array([[1e100, 0, 0, 1], [0, -1e9, 0, 2e9], [3, 3, 3, 0.5]])
+    api.binary("PATCH", SET, spheres=outliers, ids=np.array([1, 5, 2**40]), delete=np.array([0, 2, 2**41]))
+    yield "patched", {"spheres": api.binary("GET", f"{SET}/spheres")["spheres"]}
+    yield ask("patched", "points", {"method": "tree"}, batch_sizes[0])
+    yield from ask_for_lists("patched", batch_sizes[0])
+    api.call("DELETE", SET)
