@@ -184,6 +184,15 @@ export class Client {
   }
 
   /**
+   * The daemon's OpenAPI document.
+   * @param {T.CallOptions} [options]
+   * @returns {Promise<Record<string, any>>}
+   */
+  async openapi(options) {
+    return this.#json("openapi.json", options);
+  }
+
+  /**
    * @param {string} path
    * @param {T.CallOptions} [options]
    */

@@ -101,7 +101,6 @@ const COLUMN_READERS = {
   F64: (buffer, offset, length) => new Float64Array(buffer, offset, length),
   F32: (buffer, offset, length) => new Float32Array(buffer, offset, length),
   I64: (buffer, offset, length) => integersAsDoubles(new Int32Array(buffer, offset, 2 * length)),
-  U32: (buffer, offset, length) => Float64Array.from(new Uint32Array(buffer, offset, length)),
   BOOL: (buffer, offset, length) => new Uint8Array(buffer, offset, length),
 };
 

@@ -139,7 +139,7 @@
  * @property {number} hitCount
  * @property {number} status
  * @property {QueryTiming} timingMs
- * @property {unknown} [request]
+ * @property {unknown} request The body if it was short JSON, else null.
  */
 
 /**
