@@ -56,7 +56,8 @@ CREATE TABLE queries (
     compute_ms REAL NOT NULL,
     download_ms REAL NOT NULL,
     total_ms REAL NOT NULL,
-    request TEXT
+    request TEXT,
+    serial INTEGER NOT NULL -- Numbers the rows without the gaps that ids have, so that expiry need not count them.
 );
 
 -- The sets that occur in each block of 128 query ids. It finds a set's rows nearly as fast as an index on `queries`

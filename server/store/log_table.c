@@ -8,8 +8,8 @@
 
 #define BLOCK_IDS 128 /* Of the table query_blocks, and so part of the format. */
 
-#define COLUMNS 16
-#define ROW_PARAMETERS "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+#define COLUMNS 17
+#define ROW_PARAMETERS "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 #define ROWS_PER_INSERT 32 /* Starting and ending a statement costs as much as a row does. */
 
 /* RFC 3339 text, such as 2000-01-31T23:59:59.000001Z. */
@@ -32,7 +32,7 @@ static const char *format_time(struct time_text *time, int64_t time_us)
     return time->text;
 }
 
-static void list_values(const struct log_row *row, struct time_text *time, struct sql_value *values)
+static void list_values(const struct log_row *row, int64_t serial, struct time_text *time, struct sql_value *values)
 {
     const struct sql_value list[COLUMNS] = {
         sql_integer(row->id),
@@ -51,6 +51,7 @@ static void list_values(const struct log_row *row, struct time_text *time, struc
         sql_real(row->timing.download),
         sql_real(row->timing.total),
         sql_sized_text(row->request, row->request_size),
+        sql_integer(serial),
     };
     memcpy(values, list, sizeof list);
 }
@@ -66,7 +67,7 @@ static sqlite3_stmt *prepare_insert(sqlite3 *writer, size_t row_count, struct er
 
 /* `count` is a multiple of `group`, the number of rows in one statement. */
 static bool insert_groups(sqlite3 *writer, const struct log_row *const *rows, size_t count, size_t group,
-                          struct error *err)
+                          int64_t *serial, struct error *err)
 {
     if (count == 0) return true;
     struct sql_value values[ROWS_PER_INSERT * COLUMNS];
@@ -74,7 +75,7 @@ static bool insert_groups(sqlite3 *writer, const struct log_row *const *rows, si
     sqlite3_stmt *insert = prepare_insert(writer, group, err);
     bool ok = insert != NULL;
     for (size_t first = 0; ok && first < count; first += group) {
-        for (size_t i = 0; i < group; i++) list_values(rows[first + i], &times[i], &values[i * COLUMNS]);
+        for (size_t i = 0; i < group; i++) list_values(rows[first + i], ++*serial, &times[i], &values[i * COLUMNS]);
         ok = sql_rerun(insert, values, err);
     }
     sqlite3_finalize(insert);
@@ -98,9 +99,10 @@ static bool insert_blocks(sqlite3 *writer, const struct log_row *const *rows, si
 }
 
 struct batch {
-    struct log_table table; /* As it will be if the batch commits. */
+    struct log_table *table;
     const struct log_row *const *rows;
     size_t count;
+    int64_t serial; /* Of the table's newest row. */
 };
 
 static bool insert_rows(sqlite3 *writer, struct batch *batch, struct error *err)
@@ -108,32 +110,26 @@ static bool insert_rows(sqlite3 *writer, struct batch *batch, struct error *err)
     size_t size = 0;
     for (size_t i = 0; i < batch->count; i++) size += STORED_ROW_BYTES + batch->rows[i]->request_size;
     size_t rest = batch->count % ROWS_PER_INSERT, grouped = batch->count - rest;
-    batch->table.row_count += batch->count;
-    return database_check_room(batch->table.database, size, err) &&
-           insert_groups(writer, batch->rows, grouped, ROWS_PER_INSERT, err) &&
-           insert_groups(writer, batch->rows + grouped, rest, 1, err) &&
+    return database_check_room(batch->table->database, size, err) &&
+           insert_groups(writer, batch->rows, grouped, ROWS_PER_INSERT, &batch->serial, err) &&
+           insert_groups(writer, batch->rows + grouped, rest, 1, &batch->serial, err) &&
            insert_blocks(writer, batch->rows, batch->count, err);
 }
 
-static bool recount_if_stale(sqlite3 *writer, struct log_table *table, struct error *err)
+static bool expire_rows(sqlite3 *writer, struct log_table *table, int64_t newest, struct error *err)
 {
-    int64_t data_version = 0, count = 0;
-    if (!sql_read_integer(writer, "PRAGMA data_version", NULL, &data_version, err)) return false;
-    if (data_version == table->counted_at) return true;
-    if (!sql_read_integer(writer, "SELECT count(*) FROM queries", NULL, &count, err)) return false;
-    table->row_count = count;
-    table->counted_at = data_version;
-    return true;
-}
+    int64_t oldest = newest + 1;
+    if (!sql_read_integer(writer, "SELECT serial FROM queries ORDER BY id LIMIT 1", NULL, &oldest, err)) return false;
+    uint64_t count = newest + 1 - oldest, excess = count - MIN(count, table->max_rows);
+    table->overfull = excess > MOST_EXPIRED;
+    if (excess == 0) return true;
 
-static bool expire_rows(sqlite3 *writer, struct log_table *table, struct error *err)
-{
-    if (table->row_count <= table->max_rows) return true;
-    uint64_t count = MIN(table->row_count - table->max_rows, MOST_EXPIRED);
-    table->row_count -= count;
+    /* The serials are checked because a user may have deleted rows. */
+    const char *find_last =
+        "SELECT max(id) FROM (SELECT id, serial FROM queries ORDER BY id LIMIT ?1) WHERE serial < ?2 + ?1";
     int64_t last = 0;
-    return sql_read_integer(writer, "SELECT id FROM queries ORDER BY id LIMIT 1 OFFSET ?",
-                            SQL_VALUES(sql_integer(count - 1)), &last, err) &&
+    return sql_read_integer(writer, find_last, SQL_VALUES(sql_integer(MIN(excess, MOST_EXPIRED)), sql_integer(oldest)),
+                            &last, err) &&
            sql_run(writer, "DELETE FROM queries WHERE id <= ?", SQL_VALUES(sql_integer(last)), err) &&
            sql_run(writer, "DELETE FROM query_blocks WHERE block < ?", SQL_VALUES(sql_integer((last + 1) / BLOCK_IDS)),
                    err);
@@ -142,16 +138,15 @@ static bool expire_rows(sqlite3 *writer, struct log_table *table, struct error *
 static bool write_batch(sqlite3 *writer, void *context, struct error *err)
 {
     struct batch *batch = context;
-    return recount_if_stale(writer, &batch->table, err) && (batch->count == 0 || insert_rows(writer, batch, err)) &&
-           expire_rows(writer, &batch->table, err);
+    return sql_read_integer(writer, "SELECT serial FROM queries ORDER BY id DESC LIMIT 1", NULL, &batch->serial, err) &&
+           (batch->count == 0 || insert_rows(writer, batch, err)) &&
+           expire_rows(writer, batch->table, batch->serial, err);
 }
 
 bool log_table_write(struct log_table *table, const struct log_row *const *rows, size_t count, struct error *err)
 {
-    struct batch batch = {*table, rows, count};
-    if (!database_write(table->database, COMMIT_LAZY, write_batch, &batch, err)) return false;
-    *table = batch.table;
-    return true;
+    struct batch batch = {.table = table, .rows = rows, .count = count};
+    return database_write(table->database, COMMIT_LAZY, write_batch, &batch, err);
 }
 
 /* The index of the column's text among `names`, or -1. */

@@ -4,12 +4,10 @@
 #include "store/database.h"
 #include "store/query_log.h"
 
-/* Starts zeroed but for the first two fields. */
 struct log_table {
     struct database *database;
     uint64_t max_rows;
-    uint64_t row_count;
-    int64_t counted_at; /* SQLite's data_version, which moves when another program changes the file. */
+    bool overfull; /* After the last write. */
 };
 
 /* Adds all of the rows or none, and expires the oldest of those past `max_rows`. A large excess, from a limit that was

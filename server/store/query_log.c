@@ -114,7 +114,7 @@ static void *run_writer(void *context)
     for (bool more = true; more;) {
         more = swap_buffers(log);
         for (size_t offset = 0; offset < log->draining.size;) offset = drain_some(log, offset);
-        if (log->table.row_count > log->table.max_rows) log_table_write(&log->table, NULL, 0, &ignored);
+        if (log->table.overfull) log_table_write(&log->table, NULL, 0, &ignored);
         counter_refill(&log->ids, &ignored);
     }
     return NULL;

@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <stdio.h>
 
-/* SQLite calls only ENOSPC from a write "full". The same from a sync, and a quota, come as I/O errors. */
+/* SQLite calls only ENOSPC from a write "full". The same from a sync, a quota and a size limit come as I/O errors. */
 static bool disk_is_full(sqlite3 *connection)
 {
     int code = sqlite3_errcode(connection);
-    return code == SQLITE_FULL || (code == SQLITE_IOERR && (errno == ENOSPC || errno == EDQUOT));
+    return code == SQLITE_FULL || (code == SQLITE_IOERR && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG));
 }
 
 bool sql_fail(sqlite3 *connection, struct error *err)
