@@ -38,6 +38,16 @@ bool input_token_is(struct token token, const char *word)
     return strlen(word) == token.size && strncasecmp(token.text, word, token.size) == 0;
 }
 
+size_t input_decode_url(void *context, struct MHD_Connection *link, char *text)
+{
+    (void)context, (void)link;
+    /* The library has made a blank of each plus, also of the one in a number such as 1e+06. */
+    for (char *blank = text; (blank = strchr(blank, ' ')); blank++)
+        if (blank > text && tolower((unsigned char)blank[-1]) == 'e' && isdigit((unsigned char)blank[1])) *blank = '+';
+    /* Text that would decode to a NUL or a slash stays encoded, so that it cannot pass for another name or path. */
+    return strstr(text, "%00") || strcasestr(text, "%2F") ? strlen(text) : MHD_http_unescape(text);
+}
+
 static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, const char *name, const char *value)
 {
     (void)kind;

@@ -18,6 +18,9 @@ bool input_next_entry(const char **list, struct token *entry);
 /* Ignores letter case. */
 bool input_token_is(struct token token, const char *word);
 
+/* The library's callback that decodes a path, or the name or value of a parameter, in place. */
+size_t input_decode_url(void *context, struct MHD_Connection *link, char *text);
+
 /* Fills in request->parameters, and refuses those that the route does not take. */
 bool input_read_parameters(struct request *request, struct error *err);
 

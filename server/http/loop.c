@@ -3,13 +3,13 @@
  * and slow clients can be timed without locks. */
 #include "http/loop.h"
 
+#include "http/input.h"
 #include "http/request.h"
 
 #include <limits.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -36,13 +36,6 @@ static void on_connection(void *context, struct MHD_Connection *link, void **slo
     }
 }
 
-/* Text that would decode to a NUL or a slash stays encoded, so that it cannot pass for another name or path. */
-static size_t decode_url(void *context, struct MHD_Connection *link, char *text)
-{
-    (void)context, (void)link;
-    return strstr(text, "%00") || strcasestr(text, "%2F") ? strlen(text) : MHD_http_unescape(text);
-}
-
 bool loop_open(struct loop *loop, struct http *http, struct error *err)
 {
     const struct http_config *config = &http->config;
@@ -67,8 +60,8 @@ bool loop_open(struct loop *loop, struct http *http, struct error *err)
     if (config->tls_key) flags |= MHD_USE_TLS;
     loop->daemon =
         MHD_start_daemon(flags, 0, NULL, NULL, request_advance, loop, MHD_OPTION_NOTIFY_COMPLETED, request_end, loop,
-                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, loop, MHD_OPTION_UNESCAPE_CALLBACK, decode_url,
-                         NULL, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, loop, MHD_OPTION_UNESCAPE_CALLBACK,
+                         input_decode_url, NULL, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
     if (loop->daemon) return true;
     if (!config->tls_key) return fail(err, ERROR_INTERNAL, "libmicrohttpd did not start");
     return fail(err, ERROR_BAD_INPUT, "--tls-cert and --tls-key must be a certificate and its unencrypted key, in PEM");

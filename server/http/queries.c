@@ -51,6 +51,7 @@ void queries_log(struct request *request)
         row.request_size = request->body.size;
     }
     request->head.query_id = query_log_append(request->http->log, &row);
+    request->logged = true;
     if (answered) metrics_count_query(&request->loop->metrics, &row);
 }
 

@@ -39,7 +39,7 @@ static void suspend(struct request *request)
 static void record_failure(struct request *request)
 {
     request->status = error_status(request->job.error.code);
-    if (request->route && request->route->logged && !request->head.query_id) queries_log(request);
+    if (request->route && request->route->is_query && !request->logged) queries_log(request);
 }
 
 /* Makes the response: the route's, or else the problem. */

@@ -47,7 +47,8 @@ struct request {
         job; /* job.error is the failure of the request at any stage, whether or not it has work for the engine. */
     bool prepared; /* The route has read the request into the job. */
     size_t skipped_lines;
-    struct reply_head head; /* Its query_id is 0 until the request is logged. */
+    bool logged;
+    struct reply_head head;
     struct arena memory;
     uint64_t in_flight; /* Its share of http->in_flight. */
 

@@ -6,7 +6,7 @@
 
 #define ARRAYS (FORMAT_BIT(FORMAT_JSON) | FORMAT_BIT(FORMAT_SAFETENSORS))
 #define TABLES FORMAT_BIT(FORMAT_TABLE)
-#define QUERY(of_kind) ACCESS_READ, queries_prepare, queries_answer, .logged = true, .kind = (of_kind)
+#define QUERY(of_kind) ACCESS_READ, queries_prepare, queries_answer, .is_query = true, .kind = (of_kind)
 
 static const struct route routes[] = {
     {"POST", "/v1/sets/{name}/rays", QUERY(KIND_RAYS), .formats = ARRAYS},

@@ -18,7 +18,7 @@ struct route {
     const char *parameters; /* Those that the URL may have, separated by commas. NULL: the handlers decide. */
     unsigned formats;       /* FORMAT_BITs of the body. 0: it takes none. */
     bool slow;              /* `answer` may wait, so it runs on a side thread. */
-    bool logged;            /* A query: it gets a row in the log, however it ends. */
+    bool is_query;          /* It gets a row in the log, however it ends. */
     enum query_kind kind;   /* Of that query. */
 };
 
