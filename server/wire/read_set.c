@@ -1,6 +1,7 @@
 /* Reads a PUT or PATCH of a set. */
 #include "wire/request.h"
 #include "wire/safetensors.h"
+#include "wire/table.h"
 
 /* clang-format off */
 enum key {
@@ -82,6 +83,7 @@ bool wire_read_put(const struct wire_request *request, struct arena *arena, stru
 {
     *write = (struct set_write){.kind = WRITE_PUT, .durable = true};
     *skipped_lines = 0;
+    const char *column_names = NULL;
     struct column columns[KEY_COUNT] = {0};
     struct request_walk walk = {.request = request,
                                 .names = key_names,
@@ -92,10 +94,12 @@ bool wire_read_put(const struct wire_request *request, struct arena *arena, stru
         if (key == KEY_GENERATE) read_recipe(&walk.reader, &write->recipe);
         if (key == KEY_PERIOD) reader_row(&walk.reader, &period_row, write->period);
         if (key == KEY_DURABLE) write->durable = reader_boolean(&walk.reader);
-        if (key == KEY_COLUMNS) reader_fail(&walk.reader, "applies to a table, sent with Content-Type: text/csv");
+        if (key == KEY_COLUMNS) column_names = reader_rest(&walk.reader);
     }
     if (walk.reader.failed) return false;
-    if (request->format == FORMAT_TABLE) return fail(err, ERROR_UNSUPPORTED_TYPE, "send JSON or safetensors");
+    if (request->format == FORMAT_TABLE)
+        return table_read(request, column_names, arena, &write->list, skipped_lines, err);
+    if (column_names) return fail(err, ERROR_BAD_INPUT, "columns applies to a table, sent with Content-Type: text/csv");
     if (!read_tensors(request, LIST_KEYS, arena, columns, err)) return false;
 
     if (walk.given & BIT(KEY_GENERATE)) write->kind = WRITE_GENERATE;

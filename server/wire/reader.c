@@ -233,6 +233,13 @@ int reader_choice(struct reader *reader, struct names choices)
     return read_name(reader, choices, !reader->bare);
 }
 
+const char *reader_rest(struct reader *reader)
+{
+    const char *rest = reader->at;
+    reader->at = reader->end;
+    return rest;
+}
+
 void reader_skip(struct reader *reader)
 {
     const char *stop = json_value_end(reader->at, reader->end);

@@ -52,6 +52,9 @@ bool reader_boolean(struct reader *reader);
 /* The index of the name that the next string spells. */
 int reader_choice(struct reader *reader, struct names choices);
 
+/* The text of a URL parameter that has a syntax of its own. */
+const char *reader_rest(struct reader *reader);
+
 /* Passes over any one value. */
 void reader_skip(struct reader *reader);
 
