@@ -7,6 +7,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from loadtest.report import figure
 from support.client import Document
@@ -49,7 +50,7 @@ def draw(results: Document) -> Figure:
     if not panels:
         raise SystemExit(f"The results hold none of the scenes {', '.join(CHARTED_SCENES)}.")
     rows = (len(panels) + 1) // 2
-    chart = Figure(figsize=(9, 1 + 1.7 * rows), layout="constrained")
+    chart = Figure(figsize=(9, 1 + 1.9 * rows), layout=ConstrainedLayoutEngine(h_pad=0.12, w_pad=0.1))
     for index, (title, times) in enumerate(panels.items(), 1):
         draw_scene(chart.add_subplot(rows, 2, index), title, times, results["rays"])
     chart.suptitle(
