@@ -95,8 +95,7 @@ struct engine_stats {
 
 void engine_read_stats(struct engine *engine, struct engine_stats *stats);
 
-/* Reports each kernel's launches and device time so far, from OpenCL's profiling events. Writes and large queries
- * count; small queries do not, since the events would slow them. */
+/* Reports each kernel's launches and device time so far, from OpenCL's profiling events. */
 void engine_each_kernel(struct engine *engine,
                         void (*visit)(void *context, const char *kernel, uint64_t launches, double seconds),
                         void *context);

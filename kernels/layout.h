@@ -1,0 +1,149 @@
+/* Records and constants that the host and the kernels share. Scalars and arrays only, widest first, so that both
+ * compilers lay them out alike. */
+#ifndef KERNELS_LAYOUT_H
+#define KERNELS_LAYOUT_H
+
+#ifdef __OPENCL_VERSION__
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+/* Every device must round alike, so a multiply and an add fuse only where the source says fma. */
+#pragma OPENCL FP_CONTRACT OFF
+typedef uint u32;
+typedef ulong u64;
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define INLINE static inline __attribute__((always_inline))
+#define KERNEL(group) __kernel __attribute__((reqd_work_group_size(group, 1, 1))) void
+#else
+#include <stdint.h>
+typedef uint32_t u32;
+typedef uint64_t u64;
+#define ALIGNED(bytes)
+#endif
+
+enum {
+    GROUP = 256,      /* Work-items in a work-group, in every kernel but the walk. */
+    RUN_PER_ITEM = 8, /* Values that one work-item of a scan or radix sort takes at a time. */
+    TILE = GROUP * RUN_PER_ITEM,
+    RADIX_BITS = 8,
+    RADIX = 1 << RADIX_BITS,
+    WIDTH = 8,              /* Children of a node, and spheres in a leaf. */
+    MAX_DEPTH = 14,         /* Levels of nodes. */
+    MAX_PARTS = 4,          /* Trees in a set: one for its core, the others for ever more distant outliers. */
+    MAX_SPHERES = 1 << 28,  /* What a leaf reference has bits for. */
+    PAGE = 8,               /* Hit slots that a walker takes from the pool at a time. */
+    STEPS_PER_CHARGE = 256, /* A step is a node, a leaf or an exact test. */
+    IMAGE_BITS = 21,        /* For each axis of a packed image. */
+};
+
+/* A child is a node's index, or LEAF_BIT | first sphere << 3 | spheres - 1, or NO_CHILD. */
+#define LEAF_BIT 0x80000000u
+#define NO_CHILD 0x7fffffffu
+
+/* The children's boxes lie plane by plane, so that a CPU tests all eight in each instruction. */
+struct node {
+    float planes[6][WIDTH]; /* Low x, y, z, then high x, y, z, in the frame of the node's part. */
+    u32 children[WIDTH];
+} ALIGNED(32);
+
+/* A node before it has boxes. */
+struct branch {
+    u32 children[WIDTH];
+    u32 first, count; /* Its spheres, in tree order. */
+};
+
+/* Spheres [first, first + count) in tree order, whose root is the node with the part's index. In the part's frame,
+ * (x - centre) * inverse_scale, they lie within [-1, 1] on each axis. */
+struct part {
+    double centre[3], inverse_scale;
+    double half_size[3]; /* Of their bounds, which are centred on `centre`. */
+    u32 first, count;
+};
+
+/* Spheres that lie wholly within `reach` of `centre` on each axis. */
+struct core {
+    double centre[3], reach;
+};
+
+struct extent {
+    double low[3], high[3], max_radius;
+    u64 count;
+};
+
+struct cell {
+    double period[3]; /* 0: the axis is open. */
+};
+
+struct generator {
+    double low[4], high[4]; /* Of x, y, z and radius. */
+    u64 seed;
+};
+
+struct hit {
+    double distance;
+    u32 row; /* Rows are in id order, so this breaks ties. */
+    u32 probe;
+    double exit;
+    u64 image; /* Periods along x, y and z, IMAGE_BITS each, between the wrapped sphere and the one hit. */
+} ALIGNED(16);
+
+/* Whose hits a page of the pool holds. */
+struct page_owner {
+    u32 walker, first_hit;
+} ALIGNED(8);
+
+/* What the kernels of a search tell the host. Zero at the start. */
+struct status {
+    u32 pages;    /* Asked of the pool. More than it has: the search is void. */
+    u32 charges;  /* Work done, in STEPS_PER_CHARGE. */
+    u32 overrun;  /* A walker ran out of work allowance: the search is void. */
+    u32 hits;     /* Found. */
+    u32 rows;     /* To report. */
+    u32 longest;  /* Hits of one probe, if any has more than a sorted run. */
+    u32 overflow; /* A result does not fit its type. */
+    u32 unused;
+};
+
+/* These follow the order of their twins in server/base/query.h. */
+enum { ANSWER_HITS, ANSWER_COUNT, ANSWER_ANY, ANSWER_SUM, ANSWER_INTERVALS, ANSWER_COVERED };
+enum { SHAPE_UNIFORM, SHAPE_CUBIC_SPLINE, SHAPE_WENDLAND_C2 };
+enum {
+    COLUMN_ID,
+    COLUMN_DISTANCE,
+    COLUMN_EXIT,
+    COLUMN_SPHERE,
+    COLUMN_POSITION,
+    COLUMN_APPROACH,
+    COLUMN_IMPACT,
+    COLUMN_IMAGE,
+    COLUMN_COUNT
+};
+
+/* What a walker does with a hit. Each is a program of its own. */
+enum collector { COLLECT_ALL, COLLECT_FIRST, COLLECT_COUNT, COLLECT_SUM, COLLECTOR_COUNT };
+
+#define ABSENT 0xffffffffffffffffUL
+
+/* One launch's worth of a query. Inputs, status, offsets and values share one buffer, the exchange. */
+struct search {
+    struct cell cell;
+    double radius, min_distance, max_distance;
+    /* Byte offsets into the exchange, or ABSENT. */
+    u64 origins, vectors, segments, min_distances, max_distances, excluded;
+    u64 status, offsets, values;
+    u64 columns[COLUMN_COUNT]; /* Byte offsets into the buffer of columns, or ABSENT. */
+    u64 first_row;             /* Rows of the query that earlier launches gave. */
+
+    u32 probe_count, part_count;
+    u32 slices;    /* Walkers for each probe: probe p has walkers [p * slices, (p + 1) * slices). */
+    u32 flat_span; /* Spheres that each walker of the flat method tests. 0: walk the tree. */
+    u32 answer, shape;
+    u32 limit; /* UINT_MAX: none. */
+    u32 layers;
+    u32 page_count, max_charges, max_walker_charges;
+    u32 max_hits;   /* Room in the buffers after the pool. With more hits, the kernels that use them do nothing. */
+    u32 sorted_run; /* Hits that are ordered by counting; longer lists are merged from such runs. */
+    /* Flags. */
+    u32 rays, periodic, all_segments, filter_layers, skip_inside, narrow;
+    u32 nearest; /* Each probe keeps one hit, in the slot with its index, and takes no pages. */
+};
+
+#endif

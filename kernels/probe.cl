@@ -1,0 +1,96 @@
+/* A ray or point as the kernels use it, and the one test that decides whether it hits a sphere. */
+
+#define AT(type, buffer, offset) ((__global type *)((buffer) + (offset)))
+
+struct probe {
+    double3 origin; /* Wrapped, in a periodic set. */
+    double3 unit;   /* The direction. */
+    double from, to;
+};
+
+INLINE double3 given_origin(const struct search *search, __global const uchar *exchange, uint index)
+{
+    return vload3(index, AT(const double, exchange, search->origins));
+}
+
+INLINE struct probe load_probe(const struct search *search, __global const uchar *exchange, uint index, bool rays,
+                               bool periodic)
+{
+    double3 origin = given_origin(search, exchange, index);
+    struct probe probe = {periodic ? wrap(origin, search->cell) : origin, 0, 0, INFINITY};
+    if (!rays) return probe;
+
+    /* Adding 0 turns -0 into 0, which would otherwise show in a clipped distance. */
+    probe.from = 0.0 + (search->min_distances == ABSENT ? search->min_distance
+                                                        : AT(const double, exchange, search->min_distances)[index]);
+    probe.to = 0.0 + (search->max_distances == ABSENT ? search->max_distance
+                                                      : AT(const double, exchange, search->max_distances)[index]);
+    bool segment = search->segments == ABSENT ? search->all_segments : exchange[search->segments + index];
+    double3 direction = vload3(index, AT(const double, exchange, search->vectors));
+    if (segment) direction -= origin;
+
+    /* A power of two keeps the squares of a tiny direction from underflowing, and changes no digit. */
+    bool tiny = largest_magnitude(direction) < 0x1p-400;
+    if (tiny) direction *= 0x1p600;
+    double length = sqrt(inner(direction, direction));
+    probe.unit = length > 0 ? direction / length : (double3)(1, 0, 0);
+    if (segment) probe.to = smaller(probe.to, tiny ? length * 0x1p-600 : length);
+    return probe;
+}
+
+/* From the origin to an image of a wrapped centre. The difference can be a period long and the result tiny, so the
+ * difference's rounding error is recovered (Knuth's two-sum) and added back after the shift. */
+INLINE double3 offset_to_image(double3 origin, double3 centre, double3 image, struct cell cell)
+{
+    double3 difference = centre - origin, centre_part = difference + origin;
+    double3 error = (centre - centre_part) + ((centre_part - difference) - origin);
+    return fma(image, TRIPLE(cell.period), difference) + error;
+}
+
+INLINE ulong pack_image(double3 image)
+{
+    ulong3 biased = convert_ulong3(image + (1 << (IMAGE_BITS - 1)));
+    return biased.x << 2 * IMAGE_BITS | biased.y << IMAGE_BITS | biased.z;
+}
+
+INLINE double3 unpack_image(ulong packed)
+{
+    ulong3 biased = (ulong3)(packed >> 2 * IMAGE_BITS, packed >> IMAGE_BITS, packed) % (1 << IMAGE_BITS);
+    return convert_double3(biased) - (1 << (IMAGE_BITS - 1));
+}
+
+/* How a probe meets a sphere. */
+struct contact {
+    double approach;       /* Distance along the ray's line to where it passes the centre. */
+    double impact_squared; /* From that line, or from the point, to the centre. */
+    double half_chord;     /* Of the whole line. */
+    double distance, exit;
+};
+
+/* `offset` leads from the origin to the centre.
+ *
+ * The line meets the sphere at approach -+ sqrt(radius^2 - impact^2). The textbook gets impact^2 as
+ * |offset|^2 - approach^2, whose error grows with the square of the distance. Here it is the squared length of the
+ * perpendicular itself, offset - approach * unit, whose error is a few ulps of |offset|: the answer is exact for a
+ * sphere that is moved by no more than that. */
+INLINE struct contact pass_centre(const struct probe *probe, double3 offset)
+{
+    double approach = inner(offset, probe->unit);
+    double3 perpendicular = fma(-approach, probe->unit, offset);
+    return (struct contact){approach, inner(perpendicular, perpendicular), 0, 0, 0};
+}
+
+INLINE bool touches(const struct probe *probe, double3 offset, double radius, bool rays, struct contact *contact)
+{
+    *contact = rays ? pass_centre(probe, offset) : (struct contact){0, inner(offset, offset), 0, 0, 0};
+    double room = radius * radius - contact->impact_squared;
+    if (room < 0) return false;
+    if (!rays) {
+        contact->distance = sqrt(contact->impact_squared);
+        return true;
+    }
+    contact->half_chord = sqrt(room);
+    contact->distance = larger(contact->approach - contact->half_chord, probe->from);
+    contact->exit = smaller(contact->approach + contact->half_chord, probe->to);
+    return contact->distance <= contact->exit;
+}

@@ -1,0 +1,84 @@
+/* Opens a device, with the tuning for its kind. */
+#include "device/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The budgets keep a small launch to a few milliseconds and a large one to about a tenth of a second. */
+static const struct tuning gpu_tuning = {
+    .walk_group = 128,
+    .busy_walkers = 1024,
+    .ray_slices = 32,
+    .sorted_run = 1024,
+    .ordered_probes = 1 << 16,
+    .flat_spheres = 16,
+    .small_request = 1024,
+    .small = {.probes = 4096, .scratch_bytes = 64 * MIB, .charges = 1 << 15, .walker_charges = 32},
+    .large = {.probes = 1 << 20, .scratch_bytes = 8 * GIB, .charges = 1 << 22, .walker_charges = 1024},
+};
+
+static const struct tuning cpu_tuning = {
+    .on_cpu = true,
+    .walk_group = 32,
+    .busy_walkers = 1,
+    .ray_slices = 1,
+    .sorted_run = 64,
+    .ordered_probes = 1 << 12,
+    .flat_spheres = 16,
+    .small_request = 64,
+    .small = {.probes = 512, .scratch_bytes = 16 * MIB, .charges = 1 << 11, .walker_charges = 1 << 11},
+    .large = {.probes = 1 << 15, .scratch_bytes = 256 * MIB, .charges = 1 << 15, .walker_charges = 1 << 15},
+};
+
+/* Two chunks are in flight at a time, so queries keep to a quarter of the memory. */
+static struct tuning tuning_for(const struct device_info *info, uint64_t memory)
+{
+    struct tuning tuning = strcmp(info->type, "cpu") == 0 ? cpu_tuning : gpu_tuning;
+    tuning.large.scratch_bytes = MIN(tuning.large.scratch_bytes, memory / 9);
+    tuning.small.scratch_bytes = MIN(tuning.small.scratch_bytes, memory / 36);
+    tuning.walk_group = KNOB("WALK_GROUP", tuning.walk_group);
+    tuning.sorted_run = KNOB("SORTED_RUN", tuning.sorted_run);
+    tuning.ray_slices = KNOB("RAY_SLICES", tuning.ray_slices);
+    tuning.busy_walkers = KNOB("BUSY", tuning.busy_walkers);
+    tuning.large.probes = KNOB("CHUNK", tuning.large.probes);
+    return tuning;
+}
+
+struct device *device_open(const char *choice, const char *kernel_cache, uint64_t max_memory, struct error *err)
+{
+    struct device *device = calloc(1, sizeof *device);
+    if (!device) {
+        error_set(err, ERROR_HOST_MEMORY, "the host has no memory left");
+        return NULL;
+    }
+    device_catalog_read(&device->catalog);
+    device->info = device_catalog_choose(&device->catalog, choice, err);
+    if (!device->info) goto failed;
+
+    cl_device_id id = device->info->handle;
+    cl_int status;
+    device->context = clCreateContext(NULL, 1, &id, NULL, NULL, &status);
+    if (!opencl_ok(status, "clCreateContext", err)) goto failed;
+
+    uint64_t memory = max_memory ? MIN(max_memory, device->info->memory_bytes) : device->info->memory_bytes;
+    device->tuning = tuning_for(device->info, memory);
+    programs_init(device, kernel_cache);
+    memory_init(&device->memory, device->context, memory, 2 * device->tuning.large.scratch_bytes);
+    if (!device->tuning.on_cpu && !memory_pin_host_blocks(&device->memory, id, err)) goto failed;
+    return device;
+
+failed:
+    device_close(device);
+    return NULL;
+}
+
+void device_close(struct device *device)
+{
+    if (!device) return;
+    if (device->context) {
+        memory_release(&device->memory);
+        programs_release(device);
+        clReleaseContext(device->context);
+    }
+    free(device);
+}

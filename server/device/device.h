@@ -1,0 +1,47 @@
+/* An open device: its context, programs and memory, which all its lanes share. */
+#pragma once
+
+#include "device/catalog.h"
+#include "device/memory.h"
+#include "device/programs.h"
+
+#include <stdatomic.h>
+
+/* How much one launch of a search may take on. */
+struct search_budget {
+    size_t probes;
+    size_t scratch_bytes;
+    uint32_t charges, walker_charges; /* Work, in STEPS_PER_CHARGE: of all walkers together, and of one. */
+};
+
+/* What suits a kind of device. The answers do not depend on it. */
+struct tuning {
+    bool on_cpu;
+    unsigned walk_group;               /* Work-items in a work-group of the walk. */
+    unsigned busy_walkers;             /* As many as keep one compute unit busy. */
+    unsigned ray_slices;               /* The most walkers that share one ray in the tree. */
+    unsigned sorted_run;               /* See struct search. */
+    size_t ordered_probes;             /* From this many on, putting probes in order pays for itself. */
+    size_t flat_spheres;               /* Up to this many, `auto` takes the flat method. */
+    size_t small_request;              /* Probes in a request that may be merged with others. */
+    struct search_budget small, large; /* For merged requests, and for a chunk of a large one. */
+};
+
+struct kernel_time {
+    atomic_uint_fast64_t launches, nanoseconds;
+};
+
+struct device {
+    struct device_catalog catalog;
+    const struct device_info *info;
+    struct tuning tuning;
+    cl_context context;
+    struct programs programs;
+    struct memory memory;
+    struct kernel_time kernel_times[KERNEL_COUNT];
+};
+
+/* `kernel_cache` may be NULL, and `max_memory` 0 for all there is. Large host blocks come from the device until it is
+ * closed. */
+struct device *device_open(const char *choice, const char *kernel_cache, uint64_t max_memory, struct error *err);
+void device_close(struct device *device);

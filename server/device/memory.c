@@ -1,0 +1,160 @@
+/* The pool of device buffers, and pinned host memory. */
+#include "device/memory.h"
+
+#include "base/block.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define SMALLEST_BUFFER (4 * KIB)
+
+void memory_init(struct memory *memory, cl_context context, uint64_t limit, uint64_t idle_limit)
+{
+    *memory = (struct memory){.context = context, .limit = limit, .idle_limit = idle_limit};
+    pthread_mutex_init(&memory->lock, NULL);
+}
+
+size_t buffer_size(cl_mem buffer)
+{
+    size_t size = 0;
+    if (buffer) clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+    return size;
+}
+
+/* Eight sizes to a doubling. */
+static size_t size_class(size_t size)
+{
+    size_t step = SMALLEST_BUFFER;
+    while (step * 16 < size) step *= 2;
+    return roundup(MAX(size, 1), step);
+}
+
+/* With the lock held. */
+static struct idle_buffer remove_idle(struct memory *memory, size_t index)
+{
+    struct idle_buffer idle = memory->idle[index];
+    memmove(&memory->idle[index], &memory->idle[index + 1], (--memory->idle_count - index) * sizeof idle);
+    memory->idle_bytes -= idle.size;
+    return idle;
+}
+
+/* With the lock held, which it lets go of while the driver works. */
+static void release_oldest(struct memory *memory)
+{
+    struct idle_buffer oldest = remove_idle(memory, 0);
+    memory->bytes -= oldest.size;
+    pthread_mutex_unlock(&memory->lock);
+    clReleaseMemObject(oldest.buffer);
+    pthread_mutex_lock(&memory->lock);
+}
+
+/* With the lock held. The smallest that fits, and of those the newest. */
+static cl_mem take_idle(struct memory *memory, size_t least, size_t most)
+{
+    size_t best = memory->idle_count;
+    for (size_t i = 0; i < memory->idle_count; i++) {
+        if (memory->idle[i].size < least || memory->idle[i].size > most) continue;
+        best = i;
+        most = memory->idle[i].size;
+    }
+    return best < memory->idle_count ? remove_idle(memory, best).buffer : NULL;
+}
+
+/* With the lock held. */
+static bool reserve(struct memory *memory, size_t size, struct error *err)
+{
+    while (memory->idle_count && memory->bytes + size > memory->limit) release_oldest(memory);
+    if (memory->bytes + size > memory->limit)
+        return fail(err, ERROR_DEVICE_MEMORY,
+                    "the device has no room for %zu more bytes: %" PRIu64 " of %" PRIu64
+                    " are in use (--max-device-memory)",
+                    size, memory->bytes, memory->limit);
+    memory->bytes += size;
+    memory->peak_bytes = MAX(memory->peak_bytes, memory->bytes);
+    return true;
+}
+
+cl_mem memory_take(struct memory *memory, size_t size, enum lifetime lifetime, struct error *err)
+{
+    size = size_class(size);
+    pthread_mutex_lock(&memory->lock);
+    cl_mem buffer = take_idle(memory, size, lifetime == SHORT_LIVED ? 2 * size : size);
+    bool reserved = !buffer && reserve(memory, size, err);
+    pthread_mutex_unlock(&memory->lock);
+    if (!reserved) return buffer;
+
+    cl_int status;
+    buffer = clCreateBuffer(memory->context, CL_MEM_READ_WRITE, size, NULL, &status);
+    if (opencl_ok(status, "clCreateBuffer", err)) return buffer;
+    pthread_mutex_lock(&memory->lock);
+    memory->bytes -= size;
+    pthread_mutex_unlock(&memory->lock);
+    return NULL;
+}
+
+void memory_give(struct memory *memory, cl_mem buffer)
+{
+    if (!buffer) return;
+    size_t size = buffer_size(buffer);
+    pthread_mutex_lock(&memory->lock);
+    while (memory->idle_count == MAX_IDLE_BUFFERS) release_oldest(memory);
+    memory->idle[memory->idle_count++] = (struct idle_buffer){buffer, size};
+    memory->idle_bytes += size;
+    while (memory->idle_bytes > memory->idle_limit) release_oldest(memory);
+    pthread_mutex_unlock(&memory->lock);
+}
+
+void memory_drop_idle(struct memory *memory)
+{
+    pthread_mutex_lock(&memory->lock);
+    while (memory->idle_count) release_oldest(memory);
+    pthread_mutex_unlock(&memory->lock);
+}
+
+void memory_read_use(struct memory *memory, uint64_t *bytes, uint64_t *peak_bytes)
+{
+    pthread_mutex_lock(&memory->lock);
+    *bytes = memory->bytes;
+    *peak_bytes = memory->peak_bytes;
+    pthread_mutex_unlock(&memory->lock);
+}
+
+/* OpenCL's one way to pinned memory is to map a buffer that it allocated on the host. */
+static void *pin(void *context, size_t size, void **handle)
+{
+    struct memory *memory = context;
+    cl_mem buffer = clCreateBuffer(memory->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, NULL);
+    if (!buffer) return NULL;
+    void *mapped = clEnqueueMapBuffer(memory->pin_queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, size, 0,
+                                      NULL, NULL, NULL);
+    if (mapped)
+        *handle = buffer;
+    else
+        clReleaseMemObject(buffer);
+    return mapped;
+}
+
+static void unpin(void *context, void *mapped, void *handle)
+{
+    struct memory *memory = context;
+    clEnqueueUnmapMemObject(memory->pin_queue, handle, mapped, 0, NULL, NULL);
+    clFinish(memory->pin_queue);
+    clReleaseMemObject(handle);
+}
+
+bool memory_pin_host_blocks(struct memory *memory, cl_device_id device, struct error *err)
+{
+    cl_int status;
+    memory->pin_queue = clCreateCommandQueue(memory->context, device, 0, &status);
+    if (!opencl_ok(status, "clCreateCommandQueue", err)) return false;
+    block_pool_use(&(struct block_source){pin, unpin, memory});
+    return true;
+}
+
+void memory_release(struct memory *memory)
+{
+    block_pool_use(NULL);
+    if (memory->pin_queue) clReleaseCommandQueue(memory->pin_queue);
+    memory_drop_idle(memory);
+    pthread_mutex_destroy(&memory->lock);
+}

@@ -1,0 +1,152 @@
+/* Builds programs from the embedded sources, or from the cache. */
+#include "device/programs.h"
+
+#include "base/embedded.h"
+#include "device/device.h"
+#include "device/program_cache.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *const kernel_names[KERNEL_WALK + 1] = {
+    [KERNEL_ZERO] = "zero",
+    [KERNEL_SUM_SPANS] = "sum_spans",
+    [KERNEL_SCAN_SPANS] = "scan_spans",
+    [KERNEL_COUNT_DIGITS] = "count_digits",
+    [KERNEL_SCATTER_DIGITS] = "scatter_digits",
+    [KERNEL_GENERATE_SPHERES] = "generate_spheres",
+    [KERNEL_LIST_IDS] = "list_ids",
+    [KERNEL_MARK_SURVIVORS] = "mark_survivors",
+    [KERNEL_GATHER_SURVIVORS] = "gather_survivors",
+    [KERNEL_FIND_CORE] = "find_core",
+    [KERNEL_MEASURE_CORE] = "measure_core",
+    [KERNEL_KEY_SPHERES] = "key_spheres",
+    [KERNEL_COPY_SPHERES] = "copy_spheres",
+    [KERNEL_SPLIT_LEVEL] = "split_level",
+    [KERNEL_FIT_LEVEL] = "fit_level",
+    [KERNEL_BIN_PROBES] = "bin_probes",
+    [KERNEL_LINE_UP_PROBES] = "line_up_probes",
+    [KERNEL_COMPACT_HITS] = "compact_hits",
+    [KERNEL_SORT_RUNS] = "sort_runs",
+    [KERNEL_MERGE_RUNS] = "merge_runs",
+    [KERNEL_LIMIT_COUNTS] = "limit_counts",
+    [KERNEL_REPORT_PROBES] = "report_probes",
+    [KERNEL_REPORT_HITS] = "report_hits",
+    [KERNEL_REPORT_INTERVALS] = "report_intervals",
+    [KERNEL_WALK] = "walk",
+};
+
+/* Each file may use those before it. */
+static const char *const common_sources[] = {
+    "kernels/layout.h",      "kernels/group.cl",    "kernels/scan.cl",
+    "kernels/radix_sort.cl", "kernels/generate.cl", "kernels/merge_rows.cl",
+    "kernels/space.cl",      "kernels/tree.cl",     "kernels/place_spheres.cl",
+    "kernels/build_tree.cl", "kernels/probe.cl",    "kernels/order_probes.cl",
+    "kernels/sort_hits.cl",  "kernels/report.cl",   NULL,
+};
+static const char *const walk_sources[] = {
+    "kernels/layout.h", "kernels/space.cl",   "kernels/tree.cl",     "kernels/probe.cl", "kernels/profile.cl",
+    "kernels/cull.cl",  "kernels/collect.cl", "kernels/traverse.cl", "kernels/walk.cl",  NULL,
+};
+
+enum kernel walk_kernel(bool rays, enum collector collector, bool periodic)
+{
+    return KERNEL_WALK + collector * 4 + rays * 2 + periodic;
+}
+
+const char *kernel_name(enum kernel kernel)
+{
+    return kernel_names[MIN(kernel, KERNEL_WALK)];
+}
+
+/* The files as one text, which the caller frees. Markers make the build log name the real files. */
+static char *join_sources(const char *const *paths)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream) return NULL;
+    for (; *paths; paths++) fprintf(stream, "#line 1 \"%s\"\n%s", *paths, embedded_find(*paths)->data);
+    fclose(stream);
+    return text;
+}
+
+static void print_build_log(cl_program program, cl_device_id id)
+{
+    size_t size = 0;
+    clGetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(1, size + 1);
+    if (log && clGetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, size, log, NULL) == CL_SUCCESS)
+        fprintf(stderr, "raysphere: the OpenCL compiler said:\n%s\n", log);
+    free(log);
+}
+
+static cl_program compile(struct device *device, const char *source, const char *options, struct error *err)
+{
+    cl_device_id id = device->info->handle;
+    cl_int status;
+    cl_program program = clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
+    if (!opencl_ok(status, "clCreateProgramWithSource", err)) return NULL;
+    if (opencl_ok(clBuildProgram(program, 1, &id, options, NULL, NULL), "clBuildProgram", err)) {
+        if (KNOB("LOG", 0)) fputs(options, stderr), print_build_log(program, id);
+        return program;
+    }
+    print_build_log(program, id);
+    clReleaseProgram(program);
+    return NULL;
+}
+
+static cl_program build(struct device *device, enum kernel kernel, struct error *err)
+{
+    char options[512];
+    snprintf(options, sizeof options, "-cl-std=CL1.2 %s", getenv("KNOB_COMMON") ? getenv("KNOB_COMMON") : "");
+    if (kernel >= KERNEL_WALK) {
+        unsigned variant = kernel - KERNEL_WALK;
+        snprintf(options, sizeof options,
+                 "-cl-std=CL1.2 -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DON_CPU=%d -DWALK_GROUP=%u %s", variant / 4,
+                 variant / 2 % 2, variant % 2, device->tuning.on_cpu, device->tuning.walk_group,
+                 getenv("KNOB_OPTIONS") ? getenv("KNOB_OPTIONS") : "");
+    }
+    char *source = join_sources(kernel >= KERNEL_WALK ? walk_sources : common_sources);
+    if (!source) {
+        error_set(err, ERROR_HOST_MEMORY, "the host has no room for the kernels' source");
+        return NULL;
+    }
+
+    cl_program program = device->programs.cache ? program_cache_load(device, source, options) : NULL;
+    if (!program) {
+        program = compile(device, source, options, err);
+        if (program && device->programs.cache) program_cache_save(device, source, options, program);
+    }
+    free(source);
+    return program;
+}
+
+cl_kernel kernel_new(struct device *device, enum kernel kernel, struct error *err)
+{
+    struct program *program = &device->programs.all[kernel < KERNEL_WALK ? 0 : 1 + kernel - KERNEL_WALK];
+    cl_kernel made = NULL;
+    pthread_mutex_lock(&program->lock);
+    if (!program->built) program->built = build(device, kernel, err);
+    if (program->built) {
+        cl_int status;
+        made = clCreateKernel(program->built, kernel_name(kernel), &status);
+        opencl_ok(status, "clCreateKernel", err);
+    }
+    pthread_mutex_unlock(&program->lock);
+    return made;
+}
+
+void programs_init(struct device *device, const char *cache)
+{
+    device->programs.cache = cache;
+    for (size_t i = 0; i < PROGRAM_COUNT; i++) pthread_mutex_init(&device->programs.all[i].lock, NULL);
+}
+
+void programs_release(struct device *device)
+{
+    for (size_t i = 0; i < PROGRAM_COUNT; i++) {
+        if (device->programs.all[i].built) clReleaseProgram(device->programs.all[i].built);
+        pthread_mutex_destroy(&device->programs.all[i].lock);
+    }
+}

@@ -1,0 +1,61 @@
+/* The kernels, and the programs that hold them, each compiled when it is first asked for. Any thread may call. */
+#pragma once
+
+#include "base/common.h"
+#include "device/opencl.h"
+#include "kernels/layout.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#define KNOB(name, value) (getenv("KNOB_" name) ? (unsigned)atoi(getenv("KNOB_" name)) : (value))
+
+struct device;
+
+enum kernel {
+    KERNEL_ZERO, /* OpenCL's own fill, named so that its time counts. */
+    KERNEL_SUM_SPANS,
+    KERNEL_SCAN_SPANS,
+    KERNEL_COUNT_DIGITS,
+    KERNEL_SCATTER_DIGITS,
+    KERNEL_GENERATE_SPHERES,
+    KERNEL_LIST_IDS,
+    KERNEL_MARK_SURVIVORS,
+    KERNEL_GATHER_SURVIVORS,
+    KERNEL_FIND_CORE,
+    KERNEL_MEASURE_CORE,
+    KERNEL_KEY_SPHERES,
+    KERNEL_COPY_SPHERES,
+    KERNEL_SPLIT_LEVEL,
+    KERNEL_FIT_LEVEL,
+    KERNEL_BIN_PROBES,
+    KERNEL_LINE_UP_PROBES,
+    KERNEL_COMPACT_HITS,
+    KERNEL_SORT_RUNS,
+    KERNEL_MERGE_RUNS,
+    KERNEL_LIMIT_COUNTS,
+    KERNEL_REPORT_PROBES,
+    KERNEL_REPORT_HITS,
+    KERNEL_REPORT_INTERVALS,
+    KERNEL_WALK, /* The first of the variants that walk_kernel names. */
+    KERNEL_COUNT = KERNEL_WALK + 4 * COLLECTOR_COUNT
+};
+
+/* One program holds the kernels before KERNEL_WALK, and each walk has its own. */
+#define PROGRAM_COUNT (1 + KERNEL_COUNT - KERNEL_WALK)
+
+struct programs {
+    const char *cache; /* A folder, or NULL. */
+    struct program {
+        pthread_mutex_t lock;
+        cl_program built;
+    } all[PROGRAM_COUNT];
+};
+
+enum kernel walk_kernel(bool rays, enum collector collector, bool periodic);
+const char *kernel_name(enum kernel kernel);
+
+void programs_init(struct device *device, const char *cache);
+void programs_release(struct device *device);
+
+/* The caller releases it. A failed build prints its log to stderr. */
+cl_kernel kernel_new(struct device *device, enum kernel kernel, struct error *err);

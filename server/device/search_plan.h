@@ -1,0 +1,15 @@
+/* How a search divides its work and memory, worked out before anything is launched. */
+#pragma once
+
+#include "device/search.h"
+
+struct search_plan {
+    struct search search; /* Without the offsets into buffers. */
+    enum collector collector;
+    size_t walkers;
+    bool keeps_hits;
+    size_t budgeted_pages;                /* What the scratch budget allows. The pool may need fewer. */
+    unsigned origin_bits, direction_bits; /* On each axis, of the key that orders the probes. 0: no ordering. */
+};
+
+struct search_plan plan_search(const struct device *device, const struct search_request *request);

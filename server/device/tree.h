@@ -1,0 +1,26 @@
+/* The hierarchy over a table, built on the device. A tree never changes once it is built. */
+#pragma once
+
+#include "device/table.h"
+
+struct tree {
+    struct cell cell;
+    struct extent extent; /* Of the spheres as they were given, before any wrapping. */
+    size_t part_count, node_count;
+    cl_mem parts, nodes;
+    /* In tree order: */
+    cl_mem rows;  /* Each sphere's row in the table. */
+    cl_mem exact; /* double4, with the centre wrapped. */
+    cl_mem rough; /* float4, in its part's frame. */
+};
+
+/* Queues its last steps on the lane, and fails through it. Release the tree even then, once the lane has finished. */
+void tree_build(struct lane *lane, const struct table *table, const double period[3], struct tree *tree);
+
+void tree_release(struct device *device, struct tree *tree);
+size_t tree_bytes(const struct tree *tree);
+
+static inline bool tree_is_periodic(const struct tree *tree)
+{
+    return tree->cell.period[0] > 0 || tree->cell.period[1] > 0 || tree->cell.period[2] > 0;
+}

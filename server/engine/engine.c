@@ -1,0 +1,169 @@
+/* Starts and stops the workers, and hands each job to the right one. */
+#include "engine/jobs.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    void *(*run)(void *worker);
+    size_t lanes;
+} roles[WORKER_COUNT] = {
+    [BATCHER] = {"batcher", run_batcher, 1},
+    [CHUNKER] = {"chunker", run_chunker, 2},
+    [WRITER] = {"writer", run_writer, 1},
+};
+
+static bool open_lanes(struct engine *engine, struct error *err)
+{
+    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+        for (size_t i = 0; i < roles[role].lanes; i++) {
+            engine->workers[role].lanes[i] = lane_open(engine->device, err);
+            if (!engine->workers[role].lanes[i]) return false;
+        }
+    }
+    return true;
+}
+
+static bool start_workers(struct engine *engine, struct error *err)
+{
+    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+        struct worker *worker = &engine->workers[role];
+        int status = pthread_create(&worker->thread, NULL, roles[role].run, worker);
+        if (status) return fail(err, ERROR_INTERNAL, "cannot start a thread: %s", strerror(status));
+        worker->running = true;
+        pthread_setname_np(worker->thread, roles[role].name);
+    }
+    return true;
+}
+
+struct engine *engine_open(const struct engine_config *config, struct store *store, struct error *err)
+{
+    struct engine *engine = block_new(sizeof *engine, err);
+    if (!engine) return NULL;
+    *engine = (struct engine){.config = *config, .store = store};
+    registry_init(&engine->registry);
+    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+        engine->workers[role].engine = engine;
+        queue_init(&engine->workers[role].queue);
+    }
+    engine->device = device_open(config->device, config->kernel_cache, config->max_device_memory, err);
+    if (engine->device && open_lanes(engine, err) && warm_up(engine, err) &&
+        load_stored_sets(&engine->workers[WRITER], err) && start_workers(engine, err))
+        return engine;
+    engine_close(engine);
+    return NULL;
+}
+
+void engine_close(struct engine *engine)
+{
+    if (!engine) return;
+    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+        struct worker *worker = &engine->workers[role];
+        queue_close(&worker->queue);
+        if (worker->running) pthread_join(worker->thread, NULL);
+        queue_destroy(&worker->queue);
+        for (size_t i = 0; i < COUNT_OF(worker->lanes); i++) lane_close(worker->lanes[i]);
+    }
+    registry_destroy(&engine->registry);
+    device_close(engine->device);
+    block_free(engine);
+}
+
+/* The worker for the job, or NULL if it is over already. A read is tied to the version that is current now. */
+static struct worker *route(struct engine *engine, struct job *job)
+{
+    if (job->kind == JOB_WRITE) return &engine->workers[WRITER];
+    job->target = registry_find(&engine->registry, job->set);
+    if (!job_finds_resident_set(job, job->target)) return NULL;
+    if (job->kind == JOB_READ_SPHERES) return &engine->workers[CHUNKER];
+
+    job->results.method = job_method(engine, job);
+    size_t count = job->query.probes.count;
+    if (!count) return NULL;
+    return &engine->workers[count <= engine->device->tuning.small_request ? BATCHER : CHUNKER];
+}
+
+void engine_submit(struct engine *engine, struct job *job)
+{
+    struct worker *worker = NULL;
+    job->submitted_ms = now_ms();
+    if (engine->open_jobs++ >= engine->config.max_queue)
+        error_set(&job->error, ERROR_BUSY, "%" PRIu64 " requests are already waiting (--max-queue); try again shortly",
+                  engine->config.max_queue);
+    else if (engine->device_lost)
+        error_set(&job->error, ERROR_UNAVAILABLE, "the device was lost, and the daemon is stopping");
+    else
+        worker = route(engine, job);
+
+    if (worker)
+        queue_push(&worker->queue, job);
+    else
+        job_finish(engine, job);
+}
+
+void job_release(struct job *job)
+{
+    arena_release(&job->results.memory);
+}
+
+bool engine_describe_set(struct engine *engine, const char *name, struct set_info *info, struct error *err)
+{
+    struct set *set = registry_find(&engine->registry, name);
+    if (!set) return fail(err, ERROR_NOT_FOUND, "there is no set named %s", name);
+    *info = set->info;
+    set_release(set);
+    return true;
+}
+
+struct set_info *engine_list_sets(struct engine *engine, struct arena *arena, size_t *count, struct error *err)
+{
+    return registry_list(&engine->registry, arena, count, err);
+}
+
+const struct device_catalog *engine_devices(const struct engine *engine)
+{
+    return &engine->device->catalog;
+}
+
+const struct device_info *engine_device(const struct engine *engine)
+{
+    return engine->device->info;
+}
+
+void engine_read_stats(struct engine *engine, struct engine_stats *stats)
+{
+    *stats = (struct engine_stats){
+        .device_lost = engine->device_lost,
+        .queue_depth = engine->open_jobs,
+        .device_bytes_limit = engine->device->memory.limit,
+        .batched_requests = engine->batched_requests,
+    };
+    for (size_t i = 0; i < BATCH_BUCKETS; i++) stats->batches[i] = engine->batches[i];
+    memory_read_use(&engine->device->memory, &stats->device_bytes, &stats->device_bytes_peak);
+
+    pthread_mutex_lock(&engine->registry.lock);
+    stats->sets = engine->registry.count;
+    for (size_t i = 0; i < engine->registry.count; i++) {
+        const struct set_info *info = &engine->registry.sets[i]->info;
+        stats->sets_not_resident += !info->resident;
+        stats->spheres += info->count;
+        stats->set_bytes += info->device_bytes;
+    }
+    pthread_mutex_unlock(&engine->registry.lock);
+}
+
+void engine_each_kernel(struct engine *engine,
+                        void (*visit)(void *context, const char *kernel, uint64_t launches, double seconds),
+                        void *context)
+{
+    /* The variants of the walk come last, and are reported as one. */
+    uint64_t launches = 0, nanoseconds = 0;
+    for (enum kernel kernel = 0; kernel < KERNEL_COUNT; kernel++) {
+        launches += engine->device->kernel_times[kernel].launches;
+        nanoseconds += engine->device->kernel_times[kernel].nanoseconds;
+        if (kernel >= KERNEL_WALK && kernel + 1 < KERNEL_COUNT) continue;
+        visit(context, kernel_name(kernel), launches, (double)nanoseconds * 1e-9);
+        launches = nanoseconds = 0;
+    }
+}

@@ -1,0 +1,38 @@
+/* The engine's insides: three workers, each with a queue and its own lanes, so that none waits for another's work. */
+#pragma once
+
+#include "device/search.h"
+#include "engine/queue.h"
+#include "engine/sets.h"
+
+/* In the order that they stop in: the batcher hands jobs on to the chunker. */
+enum worker_role { BATCHER, CHUNKER, WRITER, WORKER_COUNT };
+
+struct worker {
+    struct engine *engine;
+    struct queue queue;
+    struct lane *lanes[2]; /* Only the chunker has a second. */
+    pthread_t thread;
+    bool running;
+};
+
+struct engine {
+    struct engine_config config;
+    struct store *store;
+    struct device *device;
+    struct registry registry;
+    struct worker workers[WORKER_COUNT];
+    atomic_uint_fast64_t open_jobs, batches[BATCH_BUCKETS], batched_requests;
+    atomic_bool device_lost;
+};
+
+/* The workers' threads. Each takes its struct worker. */
+void *run_batcher(void *worker);
+void *run_chunker(void *worker);
+void *run_writer(void *worker);
+
+/* Before the writer starts. A set that the device has no room for is listed, but not resident. */
+bool load_stored_sets(struct worker *writer, struct error *err);
+
+/* Before the workers start. Runs every kernel that a set without a period needs. */
+bool warm_up(struct engine *engine, struct error *err);
