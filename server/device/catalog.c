@@ -63,6 +63,9 @@ static const char *hint_for(const struct device_catalog *catalog)
 
 void device_catalog_read(struct device_catalog *catalog)
 {
+    /* Or PoCL would compile each kernel again for small and for large grids, in the middle of a query. */
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+
     memset(catalog, 0, sizeof *catalog);
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;

@@ -132,8 +132,8 @@ static void *read_column(struct lane *lane, cl_mem buffer, size_t row_size, size
     return column;
 }
 
-bool table_read(struct lane *lane, const struct table *table, size_t first, size_t count, struct arena *arena,
-                struct sphere_list *list, struct error *err)
+bool table_download(struct lane *lane, const struct table *table, size_t first, size_t count, struct arena *arena,
+                    struct sphere_list *list, struct error *err)
 {
     list->count = count;
     list->spheres = read_column(lane, table->spheres, SPHERE_SIZE, first, count, arena);

@@ -26,5 +26,5 @@ void table_release(struct device *device, struct table *table);
 size_t table_bytes(const struct table *table);
 
 /* Copies rows to memory of `arena`, and finishes the lane. */
-bool table_read(struct lane *lane, const struct table *table, size_t first, size_t count, struct arena *arena,
-                struct sphere_list *list, struct error *err);
+bool table_download(struct lane *lane, const struct table *table, size_t first, size_t count, struct arena *arena,
+                    struct sphere_list *list, struct error *err);

@@ -193,7 +193,7 @@ static void read_spheres(struct worker *worker, struct job *job)
 {
     const struct table *table = &job->target->table;
     size_t first = MIN(job->offset, table->count), count = MIN(job->limit, table->count - first);
-    if (table_read(worker->lanes[0], table, first, count, &job->results.memory, &job->spheres, &job->error))
+    if (table_download(worker->lanes[0], table, first, count, &job->results.memory, &job->spheres, &job->error))
         fill_defaults(&job->spheres, first, &job->results.memory, &job->error);
     else
         check_device(worker->engine, worker->lanes[0], &job->error);

@@ -61,7 +61,7 @@ static bool read_rows(void *context, size_t first, size_t count, struct arena *a
                       struct error *err)
 {
     const struct row_source *source = context;
-    return table_read(source->lane, source->table, first, count, arena, rows, err);
+    return table_download(source->lane, source->table, first, count, arena, rows, err);
 }
 
 static bool store_version(struct worker *worker, const struct set_write *write, const struct set *old, struct set *set,
