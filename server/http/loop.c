@@ -13,8 +13,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* The library clears this much for every request, and receives a body in pieces of at most this size. */
-#define CONNECTION_MEMORY (64 * KIB)
+/* The library clears this much for every request, and receives a body in pieces of at most this size. Twice as much
+ * makes a small request a third dearer and a large upload no faster; half slows the upload by as much. */
+#define CONNECTION_MEMORY (32 * KIB)
 #define SWEEP_INTERVAL_MS 250
 /* What a client still gets for its turn once the daemon is stopping, or if its connection is surplus. */
 #define GRACE_MS 5000
@@ -144,19 +145,34 @@ static void wait_for_work(struct loop *loop, int events)
 }
 
 /* The library times only silence, which a client that trickles bytes never reaches. */
-static void cut_off_slow_clients(struct loop *loop, double now)
+static bool is_late(const struct http_config *config, const struct connection *client, double now)
+{
+    return now - client->waiting_since_ms > 1e3 * (client->request ? config->request_timeout : config->idle_timeout);
+}
+
+static bool has_used_its_grace(const struct loop *loop, const struct connection *client, double now)
+{
+    if (now - client->waiting_since_ms <= GRACE_MS) return false;
+    return client->surplus || (loop->drain_began_ms && now - loop->drain_began_ms > GRACE_MS);
+}
+
+/* The library misses the end of a stream if that arrives together with the last bytes. */
+static bool left_during_upload(const struct connection *client)
+{
+    char byte;
+    return client->request && client->request->stage == STAGE_BODY && recv(client->socket, &byte, 1, MSG_PEEK) == 0;
+}
+
+/* The library notices a socket that was shut down, and closes it. */
+static void sweep(struct loop *loop, double now)
 {
     const struct http_config *config = &loop->http->config;
     for (struct connection *client = LIST_FIRST(&loop->connections); client; client = LIST_NEXT(client, link)) {
-        struct request *request = client->request;
-        if (request && request->suspended) continue;
-        double waited_ms = now - client->waiting_since_ms;
-        bool late = waited_ms > 1e3 * (request ? config->request_timeout : config->idle_timeout);
-        bool unwanted =
-            (client->surplus && !request) || (loop->drain_began_ms && now > loop->drain_began_ms + GRACE_MS);
-        if (!late && !(unwanted && waited_ms > GRACE_MS)) continue;
-        if (request && late) request_time_out(request, "--request-timeout", config->request_timeout);
-        shutdown(client->socket, SHUT_RDWR); /* The library notices, and closes it. */
+        if (client->request && client->request->suspended) continue;
+        bool late = is_late(config, client, now);
+        if (late && client->request) request_time_out(client->request, "--request-timeout", config->request_timeout);
+        if (late || has_used_its_grace(loop, client, now) || left_during_upload(client))
+            shutdown(client->socket, SHUT_RDWR);
     }
 }
 
@@ -171,7 +187,7 @@ static void *run(void *context)
         MHD_run(loop->daemon);
         double now = now_ms();
         if (now < next_sweep_ms) continue;
-        cut_off_slow_clients(loop, now);
+        sweep(loop, now);
         next_sweep_ms = now + SWEEP_INTERVAL_MS;
     }
     return NULL;

@@ -7,7 +7,6 @@
 #include "http/routes.h"
 #include "wire/number.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +17,9 @@
 /* A longer JSON reply is printed piece by piece as it leaves, in turn with the loop's other connections. */
 #define LARGEST_PRINTED_AT_ONCE (192 * KIB)
 #define PIECE_SIZE (128 * KIB)
+/* A binary reply in more spans is copied piece by piece. The library keeps their list in the connection's small memory,
+ * and stalls if one system call cannot take them all. */
+#define MOST_SPANS 512
 
 static bool adopt(struct request *request, unsigned status, const char *type, struct MHD_Response *response,
                   struct error *err)
@@ -91,7 +93,6 @@ static ssize_t copy_piece(void *context, uint64_t position, char *buffer, size_t
     return (ssize_t)copied;
 }
 
-/* For more spans than one system call takes, after which libmicrohttpd 0.9.75 waits for an event that never comes. */
 static bool reply_copied_spans(struct request *request, const struct wire_spans *body, struct error *err)
 {
     struct wire_spans *rest = arena_alloc(&request->memory, sizeof *rest, err);
@@ -105,8 +106,8 @@ static bool reply_copied_spans(struct request *request, const struct wire_spans 
 
 bool reply_spans(struct request *request, const struct wire_spans *body, struct error *err)
 {
-    if (body->count > IOV_MAX) return reply_copied_spans(request, body, err);
-    struct MHD_IoVec spans[IOV_MAX];
+    if (body->count > MOST_SPANS) return reply_copied_spans(request, body, err);
+    struct MHD_IoVec spans[MOST_SPANS];
     for (size_t i = 0; i < body->count; i++)
         spans[i] = (struct MHD_IoVec){body->spans[i].iov_base, body->spans[i].iov_len};
     return adopt(request, MHD_HTTP_OK, SAFETENSORS_TYPE, MHD_create_response_from_iovec(spans, body->count, NULL, NULL),
@@ -174,10 +175,7 @@ enum MHD_Result reply_send(struct request *request)
     if (!request->response) return MHD_NO;
     bool succeeded = request->status == MHD_HTTP_OK || request->status == MHD_HTTP_CREATED;
     if (succeeded && request->job.info.version) add_entity_tag(request);
-    if (succeeded && !request->route->formats) {
-        reply_add_header(request, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
-        reply_add_header(request, MHD_HTTP_HEADER_VARY, "Accept, Origin");
-    }
+    if (succeeded && !request->route->formats) reply_add_header(request, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     if (request->allowed_origin) {
         reply_add_header(request, MHD_HTTP_HEADER_ACCESS_CONTROL_ALLOW_ORIGIN, request->allowed_origin);
         reply_add_header(request, "Access-Control-Expose-Headers", "ETag, Retry-After");

@@ -112,7 +112,7 @@ static void start_work(struct request *request)
     request->stage = STAGE_ANSWERING;
     suspend(request);
     if (request->route->slow)
-        side_pool_run(request->http->side, request, answer_aside);
+        side_pool_run(request->http->listers, request, answer_aside);
     else if (request->body.size > LARGEST_PARSED_IN_LOOP)
         side_pool_run(request->http->side, request, prepare_and_submit);
     else
@@ -159,7 +159,7 @@ static enum MHD_Result begin(struct request *request)
 
 static enum MHD_Result arrive(struct request *request)
 {
-    request->arrived_ms = now_ms();
+    request->connection->waiting_since_ms = request->arrived_ms = now_ms();
     if (request->job.error.code || !(request->route->prepare || request->route->slow)) return answer_now(request);
     /* The work starts in the library's next call, which follows at once. A connection suspended in this one would be
      * read again on resuming, and dropped unanswered if the client had closed its sending half. */

@@ -96,7 +96,8 @@ static void *accept_connections(void *context)
 static bool start_threads(struct http *http)
 {
     http->side = side_pool_start(MAX(http->loop_count, 4));
-    if (!http->side) return false;
+    http->listers = side_pool_start(2);
+    if (!http->side || !http->listers) return false;
     for (size_t i = 0; i < http->loop_count; i++)
         if (!loop_start(&http->loops[i])) return false;
     http->accepting = pthread_create(&http->acceptor, NULL, accept_connections, http) == 0;
@@ -129,6 +130,7 @@ void http_close(struct http *http)
 
     for (size_t i = 0; i < http->loop_count; i++) loop_drain(&http->loops[i]);
     for (size_t i = 0; i < http->loop_count; i++) loop_close(&http->loops[i]);
+    side_pool_stop(http->listers);
     side_pool_stop(http->side);
     free(http->loops);
     free(http);

@@ -16,7 +16,8 @@ struct http {
     struct engine *engine;
     struct query_log *log;
     struct listener listener;
-    struct side_pool *side;
+    struct side_pool *side;    /* Parses and allocates large bodies. */
+    struct side_pool *listers; /* Answers the slow routes, which thus cannot hold up a query. */
     struct loop *loops;
     size_t loop_count;
     pthread_t acceptor;

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from support.client import SAFETENSORS
-from support.daemon import Daemon
+from support.daemon import Daemon, wait_until
 from support.hogs import BINARY_BOTH_WAYS, await_metric, hog, put_pile, rays_through_pile
 from support.raw import Raw, head
 from support.scenes import X_RAY
@@ -32,6 +32,10 @@ def limited(options):
 
 def assert_serves(api):
     assert api.query("small", "rays", [X_RAY])[0]["count"] == 1
+
+
+def statuses(api, name):
+    return [row["status"] for row in api.call("GET", f"/v1/queries?set={name}")["queries"]]
 
 
 def assert_problem(reply, status, code, option):
@@ -94,6 +98,16 @@ def test_max_in_flight_holds_back_large_transfers_and_lets_small_ones_by(tight):
     assert api.call("PUT", "/v1/sets/padded", body)["count"] == 0
 
 
+def test_clients_that_leave_during_their_upload_free_its_memory(tight):
+    for _ in range(20):
+        with Raw(tight.port) as client:
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)  # The bytes and their end then arrive as one.
+            client.sendall(head("POST", "/v1/sets/left/rays", {"Content-Length": 100_000}) + b"{")
+    wait_until(lambda: len(statuses(tight.api, "left")) == 20, "every client to be noticed")
+    assert statuses(tight.api, "left") == [499] * 20
+    await_metric(tight.api, "in_flight_bytes", 0)
+
+
 def test_max_spheres(tight):
     api, path = tight.api, "/v1/sets/full"
     full = api.call("PUT", path, {"generate": {"count": 50_000, "radius": [0, 0.01]}})
@@ -138,7 +152,7 @@ def test_max_queue_and_clients_that_leave_free_their_work(crowded):
         assert_problem(api.send("POST", f"{SET}/rays", {"rays": [X_RAY]}), 503, "busy", "--max-queue")
     await_metric(api, 'requests_total{status="499"}', 2)
     await_metric(api, "in_flight_bytes", 0)
-    assert [row["status"] for row in api.call("GET", "/v1/queries?set=pile&limit=2")["queries"]] == [499, 499]
+    assert statuses(api, "pile")[:2] == [499, 499]
     assert_serves(api)
 
 
@@ -203,7 +217,7 @@ def test_silent_and_trickling_clients_are_cut_off(impatient):
         for outcome in [pool.submit(f) for f in (silent, trickles_headers, stalls_in_its_body, trickles_its_body)]:
             outcome.result()
     await_metric(impatient.api, "in_flight_bytes", 0)
-    assert [row["status"] for row in impatient.api.call("GET", "/v1/queries?limit=2")["queries"]] == [408, 408]
+    assert statuses(impatient.api, "small")[:2] == [408, 408]
 
 
 def test_a_million_rays_through_a_million_identical_spheres(impatient):
