@@ -1,8 +1,9 @@
 /* One table of options, which drives the flags, the environment variables and the help. */
 #include "options.h"
 
+#include "wire/text.h"
+
 #include <ctype.h>
-#include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -178,19 +179,18 @@ static bool read_file(const struct option *option, const char *text, void *field
     FILE *file = fopen(text, "re");
     if (!file) return fail(err, ERROR_BAD_INPUT, "names %s, which cannot be opened: %m", text);
     size_t size = fread(content, 1, MAX_FILE_SIZE, file);
-    errno = ferror(file) ? errno : 0;
-    if (errno) error_set(err, ERROR_BAD_INPUT, "names %s, which cannot be read: %m", text);
+    bool readable = !ferror(file) || fail(err, ERROR_BAD_INPUT, "names %s, which cannot be read: %m", text);
     fclose(file);
-    if (err->code) return false;
+    if (!readable) return false;
     if (size == MAX_FILE_SIZE || memchr(content, 0, size))
         return fail(err, ERROR_BAD_INPUT, "names %s, which is not a short text file in ASCII or UTF-8", text);
 
     while (size && isspace((unsigned char)content[size - 1])) size--;
     content[size] = 0;
-    if (strncmp(content, "\xEF\xBB\xBF", 3) == 0) content += 3;
-    content += strspn(content, " \t\r\n");
-    *(const char **)field = content;
-    return *content || fail(err, ERROR_BAD_INPUT, "names %s, which is empty", text);
+    const char *start = text_skip_mark(content, content + size);
+    start += strspn(start, " \t\r\n");
+    *(const char **)field = start;
+    return *start || fail(err, ERROR_BAD_INPUT, "names %s, which is empty", text);
 }
 
 /* The message never quotes the key. */

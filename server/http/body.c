@@ -94,11 +94,11 @@ bool body_receive(struct request *request, const char *data, size_t size)
     struct body *body = &request->body;
     struct error *err = &request->job.error;
     body->received += size;
-    if (!err->code && body->received > body->capacity && !grow(request, body->received, err)) {
+    if (err->code || (body->received > body->capacity && !grow(request, body->received, err))) {
         body_free(body);
         in_flight_release(request);
+        return within_patience(request, body->received);
     }
-    if (err->code) return within_patience(request, body->received);
 
     memcpy(body->data + body->size, data, size);
     body->size += size;

@@ -5,6 +5,7 @@
 #include "http/reply.h"
 #include "http/routes.h"
 #include "store/query_log.h"
+#include "wire/text.h"
 
 bool queries_prepare(struct request *request, struct error *err)
 {
@@ -21,11 +22,14 @@ static int64_t microseconds_since_1970(void)
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-static bool has_loggable_body(const struct request *request)
+static void attach_body(struct log_row *row, const struct request *request)
 {
     const struct body *body = &request->body;
-    if (request->format != FORMAT_JSON || !body->size || body->size > MAX_LOGGED_REQUEST) return false;
-    return request->prepared || wire_is_json(body->data, body->size);
+    if (request->format != FORMAT_JSON || !body->size || body->size > MAX_LOGGED_REQUEST) return;
+    const char *end = body->data + body->size, *text = text_skip_mark(body->data, end);
+    if (!request->prepared && !wire_is_json(text, end - text)) return;
+    row->request = text;
+    row->request_size = end - text;
 }
 
 void queries_log(struct request *request)
@@ -46,10 +50,7 @@ void queries_log(struct request *request)
     };
     struct error invalid; /* The row then names no set. */
     input_read_set_name((struct token){request->subject, request->subject_size}, row.set, &invalid);
-    if (has_loggable_body(request)) {
-        row.request = request->body.data;
-        row.request_size = request->body.size;
-    }
+    attach_body(&row, request);
     request->head.query_id = query_log_append(request->http->log, &row);
     request->logged = true;
     if (answered) metrics_count_query(&request->loop->metrics, &row);

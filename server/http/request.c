@@ -167,12 +167,12 @@ static enum MHD_Result arrive(struct request *request)
     return MHD_YES;
 }
 
-enum MHD_Result request_advance(void *loop, struct MHD_Connection *link, const char *path, const char *method,
+enum MHD_Result request_advance(void *owner, struct MHD_Connection *link, const char *path, const char *method,
                                 const char *protocol, const char *data, size_t *size, void **slot)
 {
     struct request *request = *slot;
     if (!request) {
-        *slot = request = request_new(loop, link);
+        *slot = request = request_new(owner, link);
         if (!request) return MHD_NO;
         request->method = method;
         request->path = path;
@@ -217,10 +217,10 @@ static void request_free(struct request *request)
     free(request);
 }
 
-void request_end(void *context, struct MHD_Connection *link, void **slot, enum MHD_RequestTerminationCode reason)
+void request_end(void *owner, struct MHD_Connection *link, void **slot, enum MHD_RequestTerminationCode reason)
 {
     (void)link;
-    struct loop *loop = context;
+    struct loop *loop = owner;
     struct request *request = *slot;
     if (!request) return;
     *slot = NULL;

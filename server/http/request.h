@@ -59,10 +59,10 @@ struct request {
     void (*side_step)(struct request *request);
 };
 
-/* The library's callbacks for each step of a request and for its end. Their context is the loop. */
-enum MHD_Result request_advance(void *loop, struct MHD_Connection *link, const char *path, const char *method,
+/* The library's callbacks for each step of a request and for its end. `owner` is the loop. */
+enum MHD_Result request_advance(void *owner, struct MHD_Connection *link, const char *path, const char *method,
                                 const char *protocol, const char *data, size_t *size, void **slot);
-void request_end(void *loop, struct MHD_Connection *link, void **slot, enum MHD_RequestTerminationCode reason);
+void request_end(void *owner, struct MHD_Connection *link, void **slot, enum MHD_RequestTerminationCode reason);
 
 /* Goes on with a request that has returned to its loop. */
 void request_resume(struct request *request);

@@ -14,7 +14,9 @@ def run(tmp_path):
     def run(*arguments, **variables):
         env = environment({"RAYSPHERE_LISTEN": "127.0.0.1:0", **variables})
         command = [BINARY, *map(str, arguments)]
-        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=PATIENCE, check=False)
+        return subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=PATIENCE, check=False
+        )
 
     return run
 
@@ -27,7 +29,9 @@ def test_the_manual_has_every_option_of_the_help_with_its_default(run):
     result = run("serve", "--help")
     assert (result.returncode, result.stdout) == (0, run("--help").stdout)
     options = re.findall(r"^  (--[a-z-]+) .*?(?:\(default: (\S+)\))?$", result.stdout, re.MULTILINE)
-    rows = dict(re.findall(r"^\| `(--[a-z-]+)[^|]*\|([^|]*)\|", (ROOT / "docs/operations.md").read_text(), re.MULTILINE))
+    rows = dict(
+        re.findall(r"^\| `(--[a-z-]+)[^|]*\|([^|]*)\|", (ROOT / "docs/operations.md").read_text(), re.MULTILINE)
+    )
     assert len(options) > 20
     assert set(rows) == {name for name, _ in options}
     for name, default in options:

@@ -196,7 +196,9 @@ def test_large_bodies_travel_whole_in_every_framing(api, daemon, rng):
 @pytest.mark.parametrize("padding", [0, 5_000_000])
 def test_expect_continue_is_honoured(daemon, version, padding):
     body = QUERY + b" " * padding
-    with Raw(daemon.port, head("POST", f"{SET}/rays", {"Content-Length": len(body), "Expect": "100-continue"})) as client:
+    with Raw(
+        daemon.port, head("POST", f"{SET}/rays", {"Content-Length": len(body), "Expect": "100-continue"})
+    ) as client:
         assert client.read_head()[0] == 100
         client.sendall(body)
         assert client.reply().decode()["results"][0]["hits"] == HITS
@@ -228,6 +230,12 @@ def test_a_failed_query_names_its_row_in_the_log(api, version, status, method, p
     row = api.call("GET", f"/v1/queries/{problem['query_id']}")
     assert (row["status"], row["kind"], row["method"]) == (status, path.rpartition("/")[2], None)
     assert row["request"] == (None if headers else json.loads(QUERY))
+
+
+def test_the_log_gives_a_request_back_digit_for_digit(api, version):
+    body = b'{"points": [[0.30000000000000004, 1e2, 0]]}'
+    query_id = api.call("POST", f"{SET}/points", b"\xef\xbb\xbf" + body)["query_id"]
+    assert b'"request":' + body in api.send("GET", f"/v1/queries/{query_id}").body
 
 
 @pytest.mark.parametrize(
