@@ -44,8 +44,9 @@ static bool refuse_width(const struct table *table, const char *line, const stru
         return fail(err, ERROR_BAD_INPUT,
                     "line %zu, %s, has %zu field%s, but the header on line %zu has %zu; mend one, or %s", number,
                     quoted.text, count, plural, line_number(table->text, layout->header), wanted, COLUMNS_HINT);
-    return fail(err, ERROR_BAD_INPUT, "line %zu, %s, has %zu field%s, but a table without a header must be x y z r; %s",
-                number, quoted.text, count, plural, COLUMNS_HINT);
+    return fail(err, ERROR_BAD_INPUT,
+                "line %zu, %s, has %zu field%s, but a table without a header must be x y z r; %s%s", number,
+                quoted.text, count, plural, COLUMNS_HINT, *line_end(table->text) ? "" : ONE_LINE_HINT);
 }
 
 /* In "1,234" beside "0.5", or in quotes among commas, the comma may well set off thousands. */

@@ -178,13 +178,14 @@ bool table_layout_find(const char *text, const char *names, struct table_layout 
     layout->first_row = search.stray ? search.stray : stop;
 
     if (*text && !*line_end(text) && !search.stray && strpbrk(text, "0123456789"))
-        return fail(err, ERROR_BAD_INPUT, "the table is one line; curl drops line ends with -d, so use --data-binary");
+        return fail(err, ERROR_BAD_INPUT, "the table has no row of numbers" ONE_LINE_HINT);
+    if (!*text) return fail(err, ERROR_BAD_INPUT, "the body is empty; a table needs at least its header");
     if (search.false_header) return refuse_false_header(text, search.false_header, err);
     if (!search.stray && (*stop || !layout->header))
         return fail(
             err, ERROR_BAD_INPUT,
             "no row of numbers was found in lines 1 to %zu; a table needs a header with x, y, z and r, or else %s",
-            line_number(text, stop > text ? stop - 1 : stop), COLUMNS_HINT);
+            line_number(text, stop - 1), COLUMNS_HINT);
     struct cell repeated = layout->columns.repeated;
     if (repeated.text)
         return fail(err, ERROR_BAD_INPUT, "line %zu: the column %s repeats an earlier one; to choose between them, %s",

@@ -16,3 +16,4 @@ struct table_layout {
 bool table_layout_find(const char *text, const char *names, struct table_layout *layout, struct error *err);
 
 #define COLUMNS_HINT "name every column in the URL, as in ?columns=id,x,y,z,r (_ skips one)"
+#define ONE_LINE_HINT ". The body is a single line: curl -d drops line ends, and --data-binary keeps them"

@@ -18,6 +18,12 @@ static bool is_blank(char c)
     return c == ' ' || c == '\t';
 }
 
+/* Most characters of a number, none of which can end a cell. */
+static bool is_plain(char c)
+{
+    return c >= '-' && c <= '9';
+}
+
 static bool has_prefix(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -87,7 +93,7 @@ bool cell_next(struct cell_walk *walk, struct cell *cell)
     const char *text = skip_padding(walk, walk->at);
     const char *quote = *text == '"' ? closing_quote(walk, text) : NULL;
     const char *end = quote ? quote + 1 : text;
-    while (!separates(walk, *end) && !ends_row(end, walk->at)) end++;
+    while (is_plain(*end) || (!separates(walk, *end) && !ends_row(end, walk->at))) end++;
 
     const char *after = skip_padding(walk, end);
     walk->done = ends_row(after, walk->at);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Rows that are screened at once. They stay in the first-level cache between the screen's loops. */
-#define BLOCK_ROWS 128
+#define BLOCK_ROWS 32
 
 const char *const dtype_names[DTYPE_COUNT] = {"F32", "F64", "I32", "U32", "I64", "U64", "BOOL"};
 
@@ -26,20 +26,27 @@ struct names dtypes_for(const struct row_type *type)
     return (struct names){dtype_names, type->element == ELEMENT_DOUBLE ? reals : integers};
 }
 
-static inline uint64_t bits_of(double value)
+typedef uint64_t bits_pair __attribute__((vector_size(16)));
+
+/* Magnitudes, with infinity and NaN on top, are ordered as their bits are, so one that is too large borrows in a
+ * subtraction. That takes no branch, and two at a time. */
+static bool magnitudes_fit(const double *values, size_t count)
 {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
+    uint64_t ceiling;
+    memcpy(&ceiling, &any_real.high, sizeof ceiling);
+    bits_pair borrows = {0}, bits;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i += 2) {
+        memcpy(&bits, values + i, sizeof bits);
+        borrows |= ceiling - (bits & INT64_MAX);
+    }
+    return (borrows[0] | borrows[1]) <= INT64_MAX;
 }
 
-/* A quick test that passes nearly every block of valid rows, and no other. Magnitudes, with infinity and NaN on top,
- * are ordered as their bits are, so the first loop needs no branch and compilers vectorise it. */
+/* A quick test that passes nearly every block of valid rows, and no other. */
 static bool block_is_plainly_valid(const struct row_type *type, const double *values)
 {
-    uint64_t ceiling = bits_of(any_real.high), borrows = 0;
-    for (size_t i = 0; i < BLOCK_ROWS * type->width; i++) borrows |= ceiling - (bits_of(values[i]) & INT64_MAX);
-    if (borrows > INT64_MAX) return false;
+    if (!magnitudes_fit(values, BLOCK_ROWS * type->width)) return false;
 
     /* Only the last part of a row can have a narrower range. */
     size_t last = type->width - 1;

@@ -33,7 +33,10 @@ static struct phrase excerpt_between(const char *quote, const char *text, const 
     char *out = stpcpy(excerpt.text, quote);
     while (text < end && out < excerpt.text + LONGEST_EXCERPT) {
         size_t size = text_character_size(text, end);
-        if (size && (unsigned char)*text >= ' ') {
+        if (*text == '\t') {
+            *out++ = ' ';
+            text++;
+        } else if (size && (unsigned char)*text >= ' ') {
             out = mempcpy(out, text, size);
             text += size;
         } else {
