@@ -130,9 +130,9 @@ static bool serve(struct options *options, struct error *err)
     }
 done:
     http_close(http);
-    if (engine) engine_close(engine);
-    if (log) query_log_close(log);
-    if (store) store_close(store);
+    engine_close(engine);
+    query_log_close(log);
+    store_close(store);
     return !err->code;
 }
 

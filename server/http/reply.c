@@ -64,13 +64,21 @@ static ssize_t print_piece(void *stream, uint64_t position, char *buffer, size_t
     return printed ? (ssize_t)printed : MHD_CONTENT_READER_END_OF_STREAM;
 }
 
+static bool reply_in_pieces(struct request *request, struct wire_stream *stream, struct error *err)
+{
+    struct MHD_Response *response =
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, PIECE_SIZE, print_piece, stream, NULL);
+    /* libmicrohttpd 0.9.75 sends a last chunk even after HEAD, which would spoil the next reply. So: no chunks. */
+    if (response && strcmp(request->method, MHD_HTTP_METHOD_HEAD) == 0)
+        MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
+    return adopt(request, MHD_HTTP_OK, JSON_TYPE, response, err);
+}
+
 bool reply_stream(struct request *request, struct wire_stream *stream, struct error *err)
 {
     if (!stream) return false;
     size_t bound = wire_stream_bound(stream);
-    if (bound > LARGEST_PRINTED_AT_ONCE)
-        return adopt(request, MHD_HTTP_OK, JSON_TYPE,
-                     MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, PIECE_SIZE, print_piece, stream, NULL), err);
+    if (bound > LARGEST_PRINTED_AT_ONCE) return reply_in_pieces(request, stream, err);
     char *text = arena_alloc(&request->memory, bound, err);
     return text && reply_bytes(request, MHD_HTTP_OK, JSON_TYPE, text, wire_stream_read(stream, text, bound), err);
 }

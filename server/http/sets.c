@@ -49,11 +49,8 @@ static bool accepts_version(const struct job *job, uint64_t version)
 bool sets_describe(struct request *request, struct error *err)
 {
     struct job *job = &request->job;
-    if (!input_read_target(request, err)) return false;
-    if (!engine_describe_set(request->http->engine, job->set, &job->info, err)) {
-        if (job->must_exist) err->code = ERROR_STALE_VERSION;
+    if (!input_read_target(request, err) || !engine_describe_set(request->http->engine, job->set, &job->info, err))
         return false;
-    }
     if (!accepts_version(job, job->info.version))
         return fail(err, ERROR_STALE_VERSION, "If-Match is stale: the set %s is at version %ju", job->set,
                     (uintmax_t)job->info.version);

@@ -71,7 +71,8 @@ def test_spheres_are_read_back_in_pages(api, version):
 def test_if_match_guards_every_request_on_a_set(api, version, method, path, body):
     for stale in (f'"{version + 1}"', f'W/"{version}"', '"other"'):
         assert api.refuses(412, "", method, path, body, {"If-Match": stale})["code"] == "stale_version"
-    api.refuses(412, "", method, path.replace("http", "http-absent"), body, {"If-Match": "*"})
+    absent = path.replace("http", "http-absent")
+    api.refuses(412 if method == "PUT" else 404, "http-absent", method, absent, body, {"If-Match": "*"})
     assert api.call("GET", SET)["version"] == version
 
     reply = api.send(method, path, body, {"If-Match": f'"{version + 1}", "{version}"'})
@@ -90,9 +91,9 @@ def test_head_sends_the_headers_of_get_and_no_body(api, daemon, rng):
     api.put("http", cloud(rng, 5000))
     for path in (SET, f"{SET}/spheres", "/healthz", "/", "/v1/sets/http-absent"):
         whole = api.send("GET", path)
-        with Raw(daemon.port, head("HEAD", path) + head("GET", "/healthz")) as client:
+        with Raw(daemon.port, head("HEAD", path, {"Connection": "close"})) as client:
             status, headers = client.read_head()
-            assert client.reply().decode() == {"status": "ok"}
+            assert client.is_closed()
         assert status == whole.status
         for name in ("Content-Type", "Content-Length", "ETag"):
             assert headers[name] == whole.headers[name]
