@@ -31,7 +31,7 @@ def assert_shows(reply, shown):
         for part, value in zip(reply, shown, strict=True):
             assert_shows(part, value)
     else:
-        assert reply == pytest.approx(shown, rel=1e-6)
+        assert reply == (pytest.approx(shown, rel=1e-6) if isinstance(shown, float) else shown)
 
 
 def test_queries_page_shows_the_real_replies(start_daemon):
