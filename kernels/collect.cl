@@ -108,7 +108,7 @@ INLINE void collect(struct walker *walker, uint place)
         return;
     if (!passes_filters(walker, place, sphere.xyz, &contact)) return;
 
-    if (COLLECTOR == COLLECT_ALL || COLLECTOR == COLLECT_FIRST) {
+    if (COLLECTOR != COLLECT_COUNT && COLLECTOR != COLLECT_SUM) {
         store_hit(walker, &contact, row);
         if (COLLECTOR == COLLECT_FIRST) draw_in_bound(walker, contact.distance, row);
         return;
