@@ -137,12 +137,22 @@ def test_max_wraps(tight):
         assert_problem(reply, 413, "too_large", "--max-wraps")
 
 
-def test_max_device_memory():
-    with limited("--max-device-memory 256M") as daemon:
-        reply = daemon.api.send("PUT", SET, {"generate": {"count": 20_000_000, "radius": [0, 0.01]}})
+def test_max_device_memory_refuses_a_set_and_splits_a_query():
+    with limited("--max-device-memory 8M") as daemon:
+        api = daemon.api
+        reply = api.send("PUT", SET, {"generate": {"count": 20_000_000, "radius": [0, 0.01]}})
         assert_problem(reply, 507, "device_memory", "--max-device-memory")
-        assert_serves(daemon.api)
-        assert daemon.api.metrics()["raysphere_device_memory_peak_bytes"] <= 256 * MIB
+        assert_serves(api)
+
+        put_pile(api, 100)
+        fields = "id,distance,exit,sphere,position,approach,impact"
+        hits = api.call("POST", f"/v1/sets/pile/rays?fields={fields}", rays_through_pile(10_000), BINARY_BOTH_WAYS)
+        assert np.array_equal(hits["offsets"], np.arange(10_001) * 100)
+        assert np.array_equal(hits["id"], np.tile(np.arange(100), 10_000))
+        assert (hits["position"] == [2, 0, 0]).all()
+        metrics = api.metrics()
+        assert metrics["raysphere_batch_requests_count"] > 100, "so many pieces leave the daemon by a path of their own"
+        assert metrics["raysphere_device_memory_peak_bytes"] <= 8 * MIB
 
 
 def test_max_queue_and_clients_that_leave_free_their_work(crowded):
