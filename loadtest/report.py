@@ -45,7 +45,7 @@ def _describe(row: Document) -> str:
     value = f"{figure(row['median']):>7} {row['unit']} {_spread(row)}"
     text = f"{row['row'] + ', ' + row['case']:<38} {value:<32} {'; '.join(remarks)}".rstrip()
     if kernels := list(row.get("kernel_ms", {}).items())[:KERNELS_SHOWN]:
-        text += "\n    kernels, ms: " + ", ".join(f"{name} {figure(ms)}" for name, ms in kernels)
+        text += "\n    kernels, mean ms: " + ", ".join(f"{name} {figure(ms)}" for name, ms in kernels)
     return text
 
 

@@ -47,31 +47,33 @@ def measure_growth(run: Run) -> None:
     run.report.add("largest set answered", "generated", sizes[-1:], "spheres", note=note)
 
 
-def _race(service: Service, rays: scenes.Rays, methods: list[str]) -> tuple[str, dict[str, list[float]]]:
-    """What `auto` picks, and each method's times from upload to download. They take turns, so noise meets all."""
-    requests = {method: binary_query("rays", rays._asdict(), method=method) for method in methods}
-    answers = {method: service.ask(request) for method, request in requests.items()}
-    for answer in answers.values():
-        checks.check_head(answer, answers["auto"])
-    times: dict[str, list[float]] = {method: [] for method in methods}
+def _race(service: Service, rays: scenes.Rays, methods: set[str]) -> tuple[str, dict[str, list[float]]]:
+    """What `auto` picks, and each method's times from upload to download. They take turns, so noise meets both."""
+    answer = service.ask(binary_query("rays", rays._asdict()))
+    picked = answer["__metadata__"]["method"]
+    requests = {method: binary_query("rays", rays._asdict(), method=method) for method in sorted({picked, *methods})}
+    for request in requests.values():
+        checks.check_head(service.ask(request), answer)
+    times: dict[str, list[float]] = {method: [] for method in requests}
     for _ in range(AUTO_ROUNDS):
         for method, request in requests.items():
             timing = stages(service.ask(request))
             times[method].append(timing["upload"] + timing["compute"] + timing["download"])
-    return answers["auto"]["__metadata__"]["method"], times
+    return picked, times
 
 
 def measure_auto(run: Run) -> None:
+    """A case is the number of spheres x the number of rays."""
     rays = scenes.rays("uniform", max(AUTO_BATCHES))
     with run.start() as service:
         for count in AUTO_SIZES:
             service.ask(put_in_memory(scenes.recipe(count)))
-            rivals = ["flat", "tree"]
+            methods = {"flat", "tree"}
             for batch in AUTO_BATCHES:
-                picked, times = _race(service, rays.head(batch), ["auto", *rivals])
-                medians = {method: statistics.median(times[method]) for method in rivals}
-                ratios = [ms / min(medians.values()) for ms in times["auto"]]
+                picked, times = _race(service, rays.head(batch), methods)
+                medians = {method: statistics.median(runs) for method, runs in times.items()}
+                ratios = [ms / min(medians.values()) for ms in times[picked]]
                 note = f"picks {picked}; " + ", ".join(f"{method} {figure(ms)} ms" for method, ms in medians.items())
-                run.report.add("auto / better method", f"{count:,} x {batch:,}", ratios, "x", note=note)
+                run.report.add("auto / best", f"{count:,} x {batch:,}", ratios, "x", note=note)
                 if medians.get("flat", 0) > HOPELESS_RATIO * medians["tree"]:
-                    rivals = ["tree"]
+                    methods = {"tree"}

@@ -34,7 +34,7 @@ def _report_rates(run: Run, service: Service) -> None:
     run.report.add("one ray: p99", case, [load.p99_ms for load in loads], "ms")
     health = run_wrk(run.wrk, service, "health", CONNECTIONS, run.wrk_seconds).rate
     ratios = [load.rate / health for load in loads]
-    run.report.add("one ray: rate / healthz", case, ratios, "x", note=f"/healthz {health:,.0f} req/s")
+    run.report.add("rate / healthz's", case, ratios, "x", note=f"/healthz {health:,.0f} req/s")
 
 
 def _report_beside_batches(run: Run, service: Service, rays: scenes.Rays) -> None:
@@ -47,7 +47,8 @@ def _report_beside_batches(run: Run, service: Service, rays: scenes.Rays) -> Non
                 batches += 1
             load = wrk.result()
     note = f"{load.requests:,} requests during {batches} batches of {run.ray_count:,} rays"
-    run.report.add("one ray: p99", "beside batches", [load.p99_ms], "ms", note=note)
+    # wrk has no latency for a request that is still waiting at the end, but the mean time between replies shows it.
+    run.report.add("one ray: p99", "beside batches", [max(load.p99_ms, 1e3 / load.rate)], "ms", note=note)
 
 
 def _report_boost_compute(run: Run, program: Path, spheres: Array, rays: scenes.Rays, hits: int) -> None:
