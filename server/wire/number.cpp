@@ -3,14 +3,22 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 
 namespace
 {
 
-template <typename Number> char *print(char *out, Number value)
+template <typename Number, typename... Format> char *print(char *out, Number value, Format... format)
 {
-    return std::to_chars(out, out + NUMBER_TEXT_SIZE - 1, value).ptr;
+    return std::to_chars(out, out + NUMBER_TEXT_SIZE - 1, value, format...).ptr;
+}
+
+/* Many readers of JSON take "-0" for the integer 0, and twenty digits for an integer too wide for an array. */
+template <typename Real> char *print_real(char *out, Real value)
+{
+    if (value == 0 && std::signbit(value)) return print(out, value, std::chars_format::fixed, 1);
+    return std::abs(value) < Real{0x1p53} ? print(out, value) : print(out, value, std::chars_format::scientific);
 }
 
 /* The exponent in text such as "e-5", or 0 in none. It saturates far beyond the length of any text. */
@@ -34,12 +42,12 @@ bool append_digit(uint64_t *number, int digit)
 
 char *number_print_double(char *out, double value)
 {
-    return print(out, value);
+    return print_real(out, value);
 }
 
 char *number_print_float(char *out, float value)
 {
-    return print(out, value);
+    return print_real(out, value);
 }
 
 char *number_print_integer(char *out, int64_t value)

@@ -10,7 +10,7 @@ extern "C" {
 
 #define NUMBER_TEXT_SIZE 32
 
-/* Each writes the shortest text that reads back as the value, at most NUMBER_TEXT_SIZE - 1 bytes and no NUL, and
+/* Each writes the fewest digits that read back as the value, at most NUMBER_TEXT_SIZE - 1 bytes and no NUL, and
  * returns its end. */
 char *number_print_double(char *out, double value);
 char *number_print_float(char *out, float value);

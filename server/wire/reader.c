@@ -174,10 +174,8 @@ bool reader_next_item(struct reader *reader)
 }
 
 /* Whether a URL's number, which was read up to `stop`, is all of its item. */
-static bool ends_bare_item(struct reader *reader, const char *stop)
+static bool ends_bare_item(const struct reader *reader, const char *stop)
 {
-    if ((*stop == 'e' || *stop == 'E') && stop[1] == ' ')
-        reader_fail(reader, "has a blank in %s; a plus sign in a URL is written %%2B", found(reader).text);
     return stop > reader->at && json_skip_blanks(stop, reader->end) == token_end(reader);
 }
 

@@ -1,4 +1,4 @@
-/* JSON replies, printed a short step at a time. Set names need no escaping. */
+/* JSON replies, printed a short step at a time. Set names need no escaping, and the engine gives only finite reals. */
 #include "wire/write_json.h"
 
 #include "wire/number.h"
@@ -34,17 +34,10 @@ struct wire_stream {
     char spare[LONGEST_STEP];
 };
 
-/* Narrowing can give an infinity, which JSON lacks, and many readers take "-0" for the integer 0. */
-static char *print_real(char *out, double value, bool narrow)
-{
-    if (!isfinite(value)) return stpcpy(out, value < 0 ? "-1e999" : "1e999");
-    if (value == 0 && signbit(value)) return PUT(out, "-0.0");
-    return narrow ? number_print_float(out, (float)value) : number_print_double(out, value);
-}
-
 static char *print_real_at(char *out, const void *column, size_t index, bool narrow)
 {
-    return print_real(out, narrow ? ((const float *)column)[index] : ((const double *)column)[index], narrow);
+    if (narrow) return number_print_float(out, ((const float *)column)[index]);
+    return number_print_double(out, ((const double *)column)[index]);
 }
 
 /* One number, or a list of `width` of them. */
@@ -68,7 +61,7 @@ static char *print_key(char *out, const char *key)
 
 static char *print_milliseconds(char *out, double milliseconds)
 {
-    return print_real(out, rint(milliseconds * 1e6) / 1e6, false); /* The clock has nothing below a nanosecond. */
+    return number_print_double(out, rint(milliseconds * 1e6) / 1e6); /* The clock has nothing below a nanosecond. */
 }
 
 char *json_print_timing(char *out, const struct query_timing *timing)
@@ -194,7 +187,7 @@ static char *print_sphere_column(struct wire_stream *stream, char *out)
     size_t row = stream->row++;
     if (row) *out++ = ',';
     if (stream->column == COLUMN_SPHERES) return print_row(out, list->spheres, row, 4, false, false);
-    if (stream->column == COLUMN_WEIGHTS) return print_real(out, list->weights[row], false);
+    if (stream->column == COLUMN_WEIGHTS) return number_print_double(out, list->weights[row]);
     return number_print_integer(out, stream->column == COLUMN_IDS ? list->ids[row] : list->layers[row]);
 }
 

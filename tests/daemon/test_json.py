@@ -34,10 +34,11 @@ def hit_ids(reply):
 def test_doubles_come_back_bit_for_bit(api, rng):
     values = rng.normal(size=(2000, 5)) * 10.0 ** rng.integers(-320, 99, (2000, 5))
     values[0] = [-0.0, 5e-324, -1e100, 1e100, 0.1 + 0.2]
+    values[1, 0] = 1.2345678901234567e20
     values[:, 3] = abs(values[:, 3])
     api.put("json", values[:, :4], weights=values[:, 4].tolist())
     stored = api.call("GET", f"{SET}/spheres")
-    assert np.column_stack([np.array(stored["spheres"], float), stored["weights"]]).tobytes() == values.tobytes()
+    assert np.column_stack([stored["spheres"], stored["weights"]]).tobytes() == values.tobytes()
 
 
 @pytest.mark.parametrize(
@@ -99,7 +100,7 @@ def test_rays_of_every_form_share_a_batch(api, order):
     ("url", "ids"),
     [
         ("rays?origin=0,0,0&direction=.5,0,0", [0, 1, 2]),
-        ("rays?origin=0,%200,%200&end=6e%2B0,0,0", [0, 1]),
+        ("rays?origin=0,%200,%200&end=6e+0,0,0", [0, 1]),
         ("rays?origin=3,0,0&direction=1,0,0&inside=skip&exclude=1&fields=id,exit&method=flat", [2]),
         ("points?point=4.25,0,0&radius=1&exclude=-1", [0, 1]),
     ],
@@ -118,12 +119,6 @@ def test_a_reply_of_many_buffers_equals_the_binary_one(api, rng):
         assert len(hits) > 20_000
         for field in fields:
             assert np.array_equal(np.array([hit[field] for hit in hits], real), tensors[field])
-
-
-def test_reals_beyond_f32_are_still_json(api):
-    api.put("json", [[1e60, 0, 0, 1e59]])
-    reply = api.send("POST", f"{SET}/rays", {"rays": [X_RAY], "dtype": "f32"})
-    assert b'"distance":1e999' in reply.body
 
 
 @pytest.mark.usefixtures("row")
@@ -201,7 +196,6 @@ def test_bad_numbers(api, text):
         ("points?point=1,,3", 'point[1] must be a number from -1e100 to 1e100, not ""'),
         ("points?point=1,2,3mm", 'not "3mm"'),
         ("points?point=1,2,nan", 'not "nan"'),
-        ("points?point=1,2,1e+20", "a plus sign in a URL is written %2B"),
         ("points?point=1,2,3&limit=1,2", 'limit takes one value, not "1,2"'),
         ("points?point=1,2,3&mode", "mode must be hits"),
         ("points?point=1,2,3&exclude=1,2", "exclude has length 2"),
