@@ -20,6 +20,18 @@
 /* What a client still gets for its turn once the daemon is stopping, or if its connection is surplus. */
 #define GRACE_MS 5000
 
+static _Atomic uint64_t *tally_of(const struct loop *loop, const struct connection *connection)
+{
+    return connection->surplus ? &loop->http->surplus : &loop->http->admitted;
+}
+
+static void connection_free(struct loop *loop, struct connection *connection)
+{
+    loop->connection_count--;
+    --*tally_of(loop, connection);
+    free(connection);
+}
+
 static void on_connection(void *context, struct MHD_Connection *link, void **slot,
                           enum MHD_ConnectionNotificationCode event)
 {
@@ -32,8 +44,7 @@ static void on_connection(void *context, struct MHD_Connection *link, void **slo
     } else {
         struct connection *connection = *slot;
         LIST_REMOVE(connection, link);
-        free(connection);
-        loop->connection_count--;
+        connection_free(loop, connection);
     }
 }
 
@@ -79,6 +90,7 @@ static void wake_and_unlock(struct loop *loop)
 void loop_adopt(struct loop *loop, struct connection *connection)
 {
     loop->connection_count++;
+    ++*tally_of(loop, connection);
     pthread_mutex_lock(&loop->lock);
     LIST_INSERT_HEAD(&loop->inbox.connections, connection, link);
     wake_and_unlock(loop);
@@ -105,9 +117,7 @@ static void add_connection(struct loop *loop, struct connection *connection)
     connection->waiting_since_ms = now_ms();
     loop->arriving = connection;
     MHD_add_connection(loop->daemon, connection->socket, (struct sockaddr *)&connection->peer, connection->peer_size);
-    if (!loop->arriving) return;
-    free(loop->arriving); /* The library turned it down, and closed the socket. */
-    loop->connection_count--;
+    if (loop->arriving) connection_free(loop, connection); /* The library turned it down, and closed the socket. */
 }
 
 static void read_inbox(struct loop *loop)

@@ -116,8 +116,6 @@ static void print_scalars(FILE *out, const struct http *http, const struct metri
 {
     struct log_stats log;
     query_log_read_stats(http->log, &log);
-    uint64_t connections = 0;
-    for (size_t i = 0; i < http->loop_count; i++) connections += http->loops[i].connection_count;
 
     const struct {
         const char *name, *type, *help;
@@ -125,7 +123,7 @@ static void print_scalars(FILE *out, const struct http *http, const struct metri
     } scalars[] = {
         {"probes_total", "counter", "Rays and points that were answered.", total->probes},
         {"hits_total", "counter", "Hits that they found.", total->hits},
-        {"connections", "gauge", "Open connections.", connections},
+        {"connections", "gauge", "Open connections.", http->admitted},
         {"in_flight_bytes", "gauge", "Large bodies and replies that are held.", http->in_flight},
         {"queue_depth", "gauge", "Requests that wait for the device or run on it.", engine->queue_depth},
         {"sets", "gauge", "Sets.", engine->sets},

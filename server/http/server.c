@@ -57,25 +57,25 @@ struct http *http_open(const struct http_config *config, struct error *err)
     return NULL;
 }
 
-/* Gives the connection to the loop that has the fewest. */
-static void deal(struct http *http, const struct connection *accepted)
+static struct loop *emptiest_loop(const struct http *http)
 {
     struct loop *emptiest = http->loops;
-    uint64_t open = 0;
-    for (struct loop *loop = http->loops; loop < http->loops + http->loop_count; loop++) {
-        open += loop->connection_count;
+    for (struct loop *loop = http->loops; loop < http->loops + http->loop_count; loop++)
         if (loop->connection_count < emptiest->connection_count) emptiest = loop;
-    }
+    return emptiest;
+}
 
-    bool has_room = open < http->config.max_connections + SURPLUS_CONNECTIONS;
-    struct connection *connection = has_room ? malloc(sizeof *connection) : NULL;
+static void deal(struct http *http, const struct connection *accepted)
+{
+    bool surplus = http->admitted >= http->config.max_connections;
+    struct connection *connection = surplus && http->surplus >= SURPLUS_CONNECTIONS ? NULL : malloc(sizeof *connection);
     if (!connection) {
         close(accepted->socket);
         return;
     }
     *connection = *accepted;
-    connection->surplus = open >= http->config.max_connections;
-    loop_adopt(emptiest, connection);
+    connection->surplus = surplus;
+    loop_adopt(emptiest_loop(http), connection);
 }
 
 static void *accept_connections(void *context)

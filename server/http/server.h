@@ -23,5 +23,6 @@ struct http {
     pthread_t acceptor;
     bool accepting;
     atomic_bool stopping;
-    _Atomic uint64_t in_flight; /* Bytes that count against max_in_flight. */
+    _Atomic uint64_t admitted, surplus; /* Open connections within max_connections, and past it. */
+    _Atomic uint64_t in_flight;         /* Bytes that count against max_in_flight. */
 };

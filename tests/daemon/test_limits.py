@@ -180,17 +180,17 @@ def test_a_long_query_goes_on_for_a_client_that_only_closed_its_sending_half(cro
 def test_max_connections(crowded):
     with contextlib.ExitStack() as stack:
 
-        def connect():
-            return stack.enter_context(Raw(crowded.port, head("GET", "/healthz")))
+        def admitted():
+            client = stack.enter_context(Raw(crowded.port, head("GET", "/healthz")))
+            return client.reply().status == 200 and client
 
-        await_metric(crowded.api, "connections", 1)
-        admitted = 0
-        while (reply := (client := connect()).reply()).status == 200:
-            admitted += 1
-            assert admitted <= 8
-        assert admitted >= 7, "only the connection that read the metrics may still be counted"
-        assert_problem(reply, 503, "busy", "--max-connections")
-        assert client.is_closed()
+        clients = [wait_until(admitted, "room for a connection", timeout=60) for _ in range(8)]
+        with Raw(crowded.port, head("GET", "/healthz")) as ninth:
+            assert_problem(ninth.reply(), 503, "busy", "--max-connections")
+            assert ninth.is_closed()
+
+        clients[0].close()
+        wait_until(admitted, "the freed place", timeout=60)
 
 
 def trickle(client, data):
