@@ -166,8 +166,10 @@ static int run_devices(void)
         printf("   %u compute units, %.1f GiB\n", device->compute_units, (double)device->memory_bytes / GIB);
         if (device->unusable) printf("   Unusable: %s\n", device->unusable);
     }
-    if (!chosen) fprintf(stderr, "raysphere: %s\n", err.detail);
-    if (catalog.hint && (chosen || !strstr(err.detail, catalog.hint))) fprintf(stderr, "raysphere: %s\n", catalog.hint);
+    if (!chosen)
+        fprintf(stderr, "raysphere: %s\n", err.detail);
+    else if (catalog.hint)
+        fprintf(stderr, "raysphere: %s\n", catalog.hint);
     return chosen ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

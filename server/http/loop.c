@@ -189,6 +189,7 @@ static void sweep(struct loop *loop, double now)
 static void *run(void *context)
 {
     struct loop *loop = context;
+    pthread_setname_np(pthread_self(), "http");
     int events = MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     double next_sweep_ms = 0;
     while (!loop->drain_began_ms || loop->request_count) {

@@ -28,6 +28,7 @@ static struct request *take(struct side_pool *pool)
 
 static void *work(void *pool)
 {
+    pthread_setname_np(pthread_self(), "http-side");
     for (struct request *request; (request = take(pool));) request->side_step(request);
     return NULL;
 }

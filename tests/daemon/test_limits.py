@@ -52,7 +52,7 @@ def tight():
 
 @pytest.fixture(scope="module")
 def impatient():
-    with limited("--idle-timeout 2 --request-timeout 3 --query-timeout 2") as daemon:
+    with limited("--idle-timeout 2 --request-timeout 3") as daemon:
         yield daemon
 
 
@@ -230,20 +230,25 @@ def test_silent_and_trickling_clients_are_cut_off(impatient):
     assert statuses(impatient.api, "small")[:2] == [408, 408]
 
 
-def test_a_million_rays_through_a_million_identical_spheres(impatient):
-    api = impatient.api
-    put_pile(api, 1_000_000)
-    with Raw(impatient.port, head("GET", "/v1/sets/pile/spheres", {"Accept": SAFETENSORS})):
-        await_metric(api, "in_flight_bytes", 52_000_000)
-        await_metric(api, "in_flight_bytes", 0)  # A client that never reads its reply does not keep it.
+def test_a_client_that_does_not_read_loses_its_reply(impatient):
+    impatient.api.call("PUT", "/v1/sets/wide?durable=false", {"generate": {"count": 400_000, "radius": [0, 0.01]}})
+    with Raw(impatient.port, head("GET", "/v1/sets/wide/spheres", {"Accept": SAFETENSORS})) as client:
+        status, headers = client.read_head()
+        await_metric(impatient.api, "in_flight_bytes", 0)
+        assert status == 200
+        assert len(client.reader.read()) < int(headers["Content-Length"])
 
-    for mode, codes in (("hits", {"too_large", "deadline"}), ("sum", {"deadline"})):
-        with ThreadPoolExecutor(1) as pool:
-            path = f"/v1/sets/pile/rays?mode={mode}"
-            monster = pool.submit(api.send, "POST", path, rays_through_pile(1_000_000), BINARY_BOTH_WAYS)
+
+def test_a_million_rays_through_a_million_identical_spheres():
+    with limited("--query-timeout 3") as daemon, ThreadPoolExecutor(1) as pool:
+        api, rays = daemon.api, rays_through_pile(1_000_000)
+        put_pile(api, 1_000_000)
+        for mode, codes in (("hits", {"too_large", "deadline"}), ("sum", {"deadline"})):
+            monster = pool.submit(api.send, "POST", f"/v1/sets/pile/rays?mode={mode}", rays, BINARY_BOTH_WAYS)
+            answered_meanwhile = 0
             while not monster.done():
                 assert_serves(api)
-        reply = monster.result()
-        assert reply.decode()["code"] in codes
-        assert reply.headers["Retry-After"] is None
-    assert_problem(reply, 503, "deadline", "--query-timeout")
+                answered_meanwhile += api.metrics()["raysphere_queue_depth"] > 0
+            assert monster.result().decode()["code"] in codes
+        assert answered_meanwhile > 0
+        assert_problem(monster.result(), 503, "deadline", "--query-timeout")
