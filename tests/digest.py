@@ -20,7 +20,8 @@ def main() -> None:
     with contextlib.ExitStack() as stack:
         api = Client(url) if url else stack.enter_context(Daemon()).api
         for label, tensors in tour(api, 5000, [3, 2000]):
-            if bits := b"".join(tensors[name].tobytes() for name in sorted(tensors) if name not in SUMS):
+            names = sorted(tensors.keys() - {"__metadata__", *SUMS})
+            if bits := b"".join(tensors[name].tobytes() for name in names):
                 total.update(bits)
                 print(hashlib.sha256(bits).hexdigest()[:16], label)
     print(total.hexdigest()[:16], "total")

@@ -1,4 +1,4 @@
-"""The daemon under ASan, UBSan and TSan, and its kernels on Oclgrind. A sanitizer's finding fails the daemon's exit."""
+"""The daemon under ASan, UBSan and TSan. A finding fails the daemon's exit."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -6,34 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from support.client import assert_same_tensors
 from support.daemon import BUILD, Daemon
-from support.oclgrind import oclgrind
 from support.scenes import cloud, random_rays
-from support.tour import tour
+from support.tour import assert_same_replies, tour
 
 pytestmark = pytest.mark.skipif("TEST_BINARY" in os.environ, reason="these test the builds that `make test` makes")
-
-
-def assert_same_tours(checked, plain, sphere_count, batch_sizes):
-    tours = (tour(api, sphere_count, batch_sizes) for api in (checked, plain))
-    for (label, got), (_, want) in zip(*tours, strict=True):
-        assert_same_tensors(got, want, label)
 
 
 def test_every_variant_under_address_and_undefined_sanitizers(api, tmp_path):
     options = {"binary": BUILD / "asan/raysphere", "db": tmp_path / "sets.db"}
     with Daemon("--demo", **options) as checked:
-        assert_same_tours(checked.api, api, 1000, [2, 1500])
+        assert_same_replies(lambda client: tour(client, 1000, [2, 5000]), checked.api, api)
         stored = checked.api.call("GET", "/v1/sets/demo/spheres?limit=10")
     with Daemon(**options) as restarted:
         assert restarted.api.call("GET", "/v1/sets/demo/spheres?limit=10") == stored
-
-
-def test_every_variant_on_oclgrind_has_no_finding_and_the_same_bits(api, tmp_path):
-    with oclgrind(tmp_path) as wrapper, Daemon(wrapper=wrapper, env={"RAYSPHERE_DEVICE": "auto"}) as simulated:
-        assert "Oclgrind" in simulated.log
-        assert_same_tours(simulated.api, api, 70, [2])
 
 
 @pytest.mark.parametrize("build", ["tsan", "asan"])

@@ -61,7 +61,7 @@ def as_results(tensors: Document, mode: str) -> list[Document]:
 def assert_same_tensors(got: Document, want: Document, label: str = "") -> None:
     """Bit for bit, but for sums, whose order of addition is free."""
     assert got.keys() == want.keys()
-    for name in want:
+    for name in want.keys() - {"__metadata__"}:
         if name in SUMS:
             np.testing.assert_allclose(got[name], want[name], rtol=1e-12, err_msg=f"{label} {name}")
         else:

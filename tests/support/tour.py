@@ -1,18 +1,20 @@
 """A fixed series of requests that reaches every kind of write and every variant of the query kernels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 import numpy as np
 
-from support.client import Client, Document, as_parameters
+from support.client import Client, Document, as_parameters, assert_same_tensors
 from support.scenes import MODES, RAY_FIELDS, cloud
 
 SET = "/v1/sets/tour"
 
+Replies = Iterator[tuple[str, Document]]  # A label and the tensors of each.
 
-def tour(api: Client, sphere_count: int, batch_sizes: list[int]) -> Iterator[tuple[str, Document]]:
-    """Yields a label and the tensors of each reply. The inputs have the same bits on every machine."""
+
+def tour(api: Client, sphere_count: int, batch_sizes: list[int]) -> Replies:
+    """The inputs have the same bits on every machine."""
     rng = np.random.default_rng(0)
 
     def ask(label: str, kind: str, options: Document, count: int) -> tuple[str, Document]:
@@ -20,10 +22,9 @@ def tour(api: Client, sphere_count: int, batch_sizes: list[int]) -> Iterator[tup
         tensors = {"origins": origins, "ends": ends} if kind == "rays" else {"points": origins}
         parameters = as_parameters(options)
         reply = api.binary("POST", f"{SET}/{kind}?{parameters}", exclude=rng.integers(-1, 9, count), **tensors)
-        del reply["__metadata__"]
         return f"{label}, {count} {kind}, {parameters}", reply
 
-    def ask_for_lists(label: str, count: int) -> Iterator[tuple[str, Document]]:
+    def ask_for_lists(label: str, count: int) -> Replies:
         for method in ("tree", "flat"):
             options = {"fields": RAY_FIELDS, "method": method, "radius": 0.0625, "layers": 1, "inside": "skip"}
             yield ask(label, "rays", options, count)
@@ -48,3 +49,8 @@ def tour(api: Client, sphere_count: int, batch_sizes: list[int]) -> Iterator[tup
     yield ask("patched", "points", {"method": "tree"}, batch_sizes[0])
     yield from ask_for_lists("patched", batch_sizes[0])
     api.call("DELETE", SET)
+
+
+def assert_same_replies(requests: Callable[[Client], Replies], api: Client, other: Client) -> None:
+    for (label, got), (_, want) in zip(requests(api), requests(other), strict=True):
+        assert_same_tensors(got, want, label)
