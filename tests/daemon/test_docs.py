@@ -3,23 +3,19 @@
 import json
 import re
 import subprocess
+import sys
 
 import pytest
 
 from support.daemon import ROOT
 
+COMMENT = re.compile(r"(?:^#.*\n)+", re.MULTILINE)
 END_OF_REPLY = "\n--\n"
 
 
 def code_blocks(page, language, daemon):
     text = re.sub(r"(127\.0\.0\.1|localhost):8470", daemon.api.address, (ROOT / page).read_text())
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-
-
-def run_shell(script):
-    return subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", script], stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
 
 
 def assert_shows(reply, shown):
@@ -34,11 +30,20 @@ def assert_shows(reply, shown):
         assert reply == (pytest.approx(shown, rel=1e-6) if isinstance(shown, float) else shown)
 
 
-def test_queries_page_shows_the_real_replies(start_daemon):
-    script = "".join(code_blocks("docs/queries.md", "sh", start_daemon()))
-    comment = re.compile(r"(?:^#.*\n)+", re.MULTILINE)
-    *replies, rest = run_shell(comment.sub(f"printf '{END_OF_REPLY}'\n", script)).split(END_OF_REPLY)
+def check_shell(script):
+    """Each comment in the script shows the JSON that the command above it prints."""
+    marked = COMMENT.sub(f"printf '{END_OF_REPLY}'\n", script)
+    output = subprocess.run(["bash", "-euo", "pipefail", "-c", marked], stdout=subprocess.PIPE, text=True, check=True)
+    *replies, unshown = output.stdout.split(END_OF_REPLY)
     assert replies
-    assert not rest
-    for reply, shown in zip(replies, comment.findall(script), strict=True):
+    assert not unshown
+    for reply, shown in zip(replies, COMMENT.findall(script), strict=True):
         assert_shows(json.loads(reply), json.loads(shown.replace("#", "")))
+
+
+@pytest.mark.parametrize("page", ["docs/queries.md", "docs/formats.md"])
+def test_page_shows_the_real_replies(start_daemon, page):
+    daemon = start_daemon()
+    check_shell("".join(code_blocks(page, "sh", daemon)))
+    for script in code_blocks(page, "python", daemon):
+        subprocess.run([sys.executable, "-c", script], check=True)
