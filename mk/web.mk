@@ -21,14 +21,14 @@ node_modules/.package-lock.json: package-lock.json
 lint-js: js-tools
 	npx eslint --max-warnings 0
 	npx tsc
-	npx prettier --log-level warn --check $(PRETTIER_FILES)
+	@npx prettier --log-level warn --check $(PRETTIER_FILES)
 
 format: format-js
 
 format-js: js-tools
-	npx prettier --log-level warn --write $(PRETTIER_FILES)
+	@npx prettier --log-level warn --write $(PRETTIER_FILES)
 
 # Writes $(BUILD)/raysphere-$(VERSION).tgz, with type declarations, for `npm install`.
 js-package: js-tools
 	@mkdir -p $(BUILD)
-	cd client/js && npm pack --pack-destination $(abspath $(BUILD))
+	cd client/js && npm pack --loglevel warn --pack-destination $(abspath $(BUILD))

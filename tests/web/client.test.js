@@ -1,0 +1,217 @@
+// The client, as installed from its tarball, against a daemon with keys. test_js_client.py sets both up.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { env } from "node:process";
+import { test } from "node:test";
+import { Client, RaysphereError } from "raysphere";
+
+const client = new Client(env.URL, { key: env.WRITE_KEY });
+
+const ROW = [
+  [0, 0, 0, 1],
+  [4, 0, 0, 1],
+  [5, 0, 0, 1.5],
+];
+const X_RAY = { origins: [[0, 0, 0]], directions: [[1, 0, 0]] };
+await client.put("row", { spheres: ROW, layers: [1, 2, 4], weights: [1, 10, 100] });
+
+const idsAlongRow = async (rays, options) => [...(await client.rays("row", { ...X_RAY, ...rays }, options)).id];
+
+/** Stands where a proxy would, for the answers that a healthy daemon does not give. */
+async function withServer(handler, use) {
+  const server = createServer(handler).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  try {
+    await use(`http://127.0.0.1:${server.address().port}`);
+  } finally {
+    server.close();
+    server.closeAllConnections();
+  }
+}
+
+test("a set comes back bit for bit, with the largest id and mask", async () => {
+  const spheres = new Float64Array([0.1 + 0.2, -1e100, 5e-324, 0, Math.PI, 2, 3, 1e-9]);
+  const ids = [2 ** 31 + 1, 2 ** 53 - 1];
+  const written = await client.put("exact", { spheres, ids, layers: [2 ** 32 - 1, 0], weights: [-0.5, 1e-300] });
+  assert.deepEqual(await client.spheres("exact"), {
+    set: "exact",
+    version: written.version,
+    spheres,
+    ids: new Float64Array(ids),
+    layers: new Float64Array([2 ** 32 - 1, 0]),
+    weights: new Float64Array([-0.5, 1e-300]),
+  });
+  assert.deepEqual([...(await client.spheres("exact", { offset: 1, limit: 1 })).ids], [2 ** 53 - 1]);
+});
+
+test("rows, flat arrays, views and BigInts say the same", async () => {
+  const padded = new Float32Array([9, ...ROW.flat(), 9]);
+  for (const arrays of [
+    { spheres: ROW, ids: [7, 8, 9] },
+    { spheres: ROW.flat(), ids: new BigUint64Array([7n, 8n, 9n]) },
+    { spheres: padded.subarray(1, -1), ids: new Uint8Array([7, 8, 9]), weights: new Float32Array([1, 1, 1]) },
+  ]) {
+    await client.put("forms", arrays);
+    const { spheres, ids } = await client.spheres("forms");
+    assert.deepEqual([...spheres, ...ids], [...ROW.flat(), 7, 8, 9]);
+  }
+});
+
+test("a batch equals the daemon's answer in JSON, field for field", async () => {
+  await client.generate("cloud", { count: 3000, radius: [0.01, 0.05], seed: 4 }, { period: [1, 1, 0] });
+  const rays = Array.from({ length: 200 }, (_, i) => ({
+    origin: [0.5, 0.5, i / 200],
+    end: [2 * Math.cos(i), 2 * Math.sin(i), 0.5],
+  }));
+  const fields = ["id", "distance", "exit", "sphere", "position", "approach", "impact", "image"];
+  const reply = await fetch(`${env.URL}/v1/sets/cloud/rays`, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${env.WRITE_KEY}`, "Content-Type": "application/json" },
+    body: JSON.stringify({ rays, fields }),
+  });
+  const expected = (await reply.json()).results.map((result) => result.hits);
+  assert.ok(expected.flat().some((hit) => hit.image[0] < 0));
+
+  const [origins, ends] = [rays.map((ray) => ray.origin), rays.map((ray) => ray.end)];
+  const lists = await client.rays("cloud", { origins, ends }, { fields });
+  assert.deepEqual(
+    Array.from({ length: lists.length }, (_, i) => lists.at(i)),
+    expected,
+  );
+  assert.deepEqual(lists.at(-1), expected.at(-1));
+  assert.throws(() => lists.at(200), RangeError);
+
+  const narrow = await client.rays("cloud", { origins, ends }, { dtype: "f32" });
+  assert.deepEqual(narrow.distance, Float32Array.from(lists.distance));
+});
+
+test("each mode gives its own column", async () => {
+  const ask = async (mode) => (await client.rays("row", X_RAY, { mode }))[mode];
+  assert.deepEqual(await ask("count"), new Float64Array([3]));
+  assert.deepEqual(await ask("any"), new Uint8Array([1]));
+  assert.deepEqual(await ask("sum"), new Float64Array([1 + 10 * 2 + 100 * 3]));
+  assert.deepEqual(await ask("covered"), new Float64Array([4.5]));
+  assert.deepEqual((await client.rays("row", X_RAY, { mode: "intervals" })).at(0), [
+    { distance: 0, exit: 1 },
+    { distance: 3, exit: 6.5 },
+  ]);
+});
+
+test("options and columns of rays reach the daemon", async () => {
+  assert.deepEqual(await idsAlongRow({}, { limit: 2 }), [0, 1]);
+  assert.deepEqual(await idsAlongRow({}, { inside: "skip" }), [1, 2]);
+  assert.deepEqual(await idsAlongRow({}, { layers: 5 }), [0, 2]);
+  assert.deepEqual(await idsAlongRow({}, { minDistance: 2, maxDistance: 3.25 }), [1]);
+  assert.deepEqual(await idsAlongRow({ minDistance: [6], maxDistance: [1e21] }), [2]);
+  assert.deepEqual(await idsAlongRow({ exclude: [1] }, { maxDistance: 1e21, limit: undefined }), [0, 2]);
+  assert.deepEqual(await idsAlongRow({ origins: [0, 2, 0] }, { radius: 0.75 }), [2]);
+  assert.equal((await client.rays("row", X_RAY, { method: "flat" })).method, "flat");
+});
+
+test("points find the spheres around them", async () => {
+  assert.deepEqual((await client.points("row", { points: [4.75, 0, 0] })).at(0), [
+    { id: 2, distance: 0.25 },
+    { id: 1, distance: 0.75 },
+  ]);
+  const options = { mode: "sum", profile: "cubic_spline" };
+  const { sum } = await client.points("row", { points: [0, 0, 0], exclude: [-1] }, options);
+  assert.ok(Math.abs(sum[0] - 8 / Math.PI) < 1e-5);
+});
+
+test("empty sets and batches are valid", async () => {
+  assert.equal((await client.put("empty", { spheres: [] })).bounds, null);
+  assert.deepEqual((await client.rays("empty", X_RAY)).at(0), []);
+  assert.equal((await client.spheres("empty")).spheres.length, 0);
+  assert.equal((await client.rays("row", { origins: [], directions: [] })).length, 0);
+});
+
+test("a set is patched, guarded by its version, listed and deleted", async () => {
+  const first = await client.put("life", { spheres: ROW }, { durable: false });
+  const changes = { spheres: [[9, 0, 0, 1]], ids: [5], delete: [0, 1] };
+  const { timingMs, ...patched } = await client.patch("life", changes, { ifMatch: first.version });
+  assert.ok(timingMs.total > 0 && patched.deviceBytes > 0 && !patched.durable);
+  assert.deepEqual([...(await client.spheres("life")).ids], [2, 5]);
+  assert.deepEqual(await client.describe("life"), patched);
+  assert.deepEqual(
+    (await client.sets()).find((set) => set.name === "life"),
+    patched,
+  );
+  await assert.rejects(client.delete("life", { ifMatch: first.version }), { status: 412, code: "stale_version" });
+  await client.delete("life");
+  await assert.rejects(client.describe("life"), { status: 404 });
+});
+
+test("files upload as text, Blobs or bytes", async () => {
+  assert.equal((await client.upload("file", "Run 3\nx;y;z;r\n1,5;2;3;4\n")).skippedLines, 1);
+  for (const [contents, options] of [
+    [new Blob(["C 1.5 2 3 4\n"], { type: "application/vnd.ms-excel" }), { columns: ["_", "x", "y", "z", "r"] }],
+    [new TextEncoder().encode('{"spheres":[[1.5,2,3,4]]}'), { format: "json" }],
+  ]) {
+    await client.upload("file", contents, options);
+    assert.deepEqual([...(await client.spheres("file")).spheres], [1.5, 2, 3, 4]);
+  }
+});
+
+test("the log and the service's own routes are read", async () => {
+  const { queryId, version } = await client.rays("row", X_RAY);
+  const row = await client.query(queryId);
+  assert.deepEqual([row.set, row.version, row.queryCount, row.hitCount, row.status], ["row", version, 1, 3, 200]);
+  assert.deepEqual(await client.queries({ set: "row", before: queryId + 1, limit: 1 }), [row]);
+  assert.ok((await client.devices()).find((device) => device.selected).computeUnits > 0);
+  assert.deepEqual([await client.healthy(), await client.ready()], [true, true]);
+  assert.ok("/v1/sets" in (await client.openapi()).paths);
+  assert.match(await client.metrics(), /^raysphere_log_rows_total \d/m);
+});
+
+test("refusals carry the daemon's status, code and detail", async () => {
+  await assert.rejects(idsAlongRow({ directions: [0, 0, 0] }), RaysphereError);
+  await assert.rejects(idsAlongRow({}, { limt: 1 }), { status: 400, code: "bad_input", message: /limt/ });
+  await assert.rejects(idsAlongRow({ maxDistances: [1] }), { status: 400, message: /max_distances/ });
+  await assert.rejects(client.delete("row?x"), { status: 400, message: /name/ });
+  await assert.rejects(new Client(env.URL).sets(), { status: 401, code: "unauthorized" });
+  await assert.rejects(new Client(env.URL, { key: env.READ_KEY }).delete("row"), { status: 403, code: "forbidden" });
+});
+
+test("malformed arguments are named", async () => {
+  for (const [arrays, message] of [
+    [{ spheres: [ROW[0], [1, 2, 3]] }, "spheres[1] must be 4 numbers"],
+    [{ spheres: [[0, null, 0, 1]] }, "spheres[0] must be 4 numbers"],
+    [{ spheres: [0, 0, "1", 1] }, "spheres[2] must be a number"],
+    [{ spheres: new Float32Array(6) }, "spheres has 6 numbers, not rows of 4"],
+    [{ spheres: ROW, ids: [0, 1.5, 2] }, "ids[1] must be an integer below 2^53"],
+    [{ spheres: ROW, ids: [0n, 1n, 2n ** 64n + 2n] }, "ids[2] must be an integer below 2^53"],
+    [{ spheres: ROW, weights: 2 }, "weights must be an array"],
+    [ROW, /\{ spheres \}/],
+  ]) {
+    await assert.rejects(client.put("row", arrays), { name: "TypeError", message });
+  }
+  await assert.rejects(client.upload("row", "", { format: "csv" }), /format must be/);
+  assert.throws(() => new Client("localhost:8470"), /must start with http/);
+});
+
+test("a signal aborts a call that is under way", async () => {
+  const controller = new AbortController();
+  const reason = new TypeError("no longer needed");
+  await withServer(
+    () => controller.abort(reason),
+    (url) => assert.rejects(new Client(url).rays("row", X_RAY, { signal: controller.signal }), reason),
+  );
+});
+
+test("a proxy's prefix is kept, and its errors are told apart", async () => {
+  const refuse = (_, response) => response.writeHead(503, { "Retry-After": "2" }).end("<h1>No backend</h1>");
+  await withServer(refuse, async (url) => {
+    const proxied = new Client(`${url}/gpu`);
+    await assert.rejects(proxied.sets(), { status: 503, code: "http_error", retryAfter: 2, message: /gpu\/v1\/sets/ });
+    assert.equal(await proxied.ready(), false);
+  });
+});
+
+test("a broken connection is unreachable", async () => {
+  const hangUp = (request) => request.socket.destroy();
+  await withServer(hangUp, async (url) => {
+    await assert.rejects(new Client(url).sets(), { status: 0, code: "unreachable", message: new RegExp(url) });
+    assert.equal(await new Client(url).healthy(), false);
+  });
+});

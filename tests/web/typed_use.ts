@@ -1,0 +1,19 @@
+// What the shipped declarations must allow and refuse. Checked by tsc, never run.
+import { Client, type Hit, type SetInfo } from "raysphere";
+
+const client = new Client();
+const rays = { origins: [[0, 0, 0]], directions: new Float32Array([1, 0, 0]) };
+
+export const sets: SetInfo[] = await client.sets({ signal: AbortSignal.timeout(1) });
+export const exit: number = (await client.rays("a", rays)).exit[0];
+export const any: Uint8Array = (await client.rays("a", rays, { mode: "any" })).any;
+export const hits: Pick<Hit, "sphere">[] = (await client.rays("a", rays, { fields: ["sphere"] })).at(0);
+
+// @ts-expect-error: a field that was not asked for.
+(await client.rays("a", rays, { fields: ["id"] })).distance;
+// @ts-expect-error: a column of another mode.
+(await client.rays("a", rays, { mode: "count" })).offsets;
+// @ts-expect-error: a mode of rays alone.
+await client.points("a", { points: [] }, { mode: "covered" });
+// @ts-expect-error: a misspelt option.
+await client.rays("a", rays, { limt: 1 });
