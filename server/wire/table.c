@@ -28,6 +28,7 @@ struct table {
     void *columns[ROLE_COUNT];
     size_t count;
     struct cell first_point, first_comma; /* The first number with each decimal mark. */
+    bool comma_is_decimal;
 };
 
 static bool refuse_width(const struct table *table, const char *line, const struct table_row *row, struct error *err)
@@ -49,24 +50,37 @@ static bool refuse_width(const struct table *table, const char *line, const stru
                 quoted.text, count, plural, COLUMNS_HINT, *line_end(table->text) ? "" : ONE_LINE_HINT);
 }
 
-/* In "1,234" beside "0.5", or in quotes among commas, the comma may well set off thousands. */
+/* As in "1,234" or "-12,500", but not "0,125", "1,5" or "1234,567". */
+static bool may_set_off_thousands(struct cell cell)
+{
+    const char *digits = cell.text + strcspn(cell.text, "0123456789"), *comma = strchr(digits, ',');
+    return *digits != '0' && comma - digits <= 3 && cell.end - comma == strlen(",234");
+}
+
+/* Where commas separate fields, one in a quoted number is taken as decimal only if some number proves it. */
+static bool check_quoted_commas(const struct table *table, struct error *err)
+{
+    struct cell cell = table->first_comma;
+    if (table->layout.separator != ',' || !cell.text || table->comma_is_decimal) return true;
+    return fail(err, ERROR_BAD_INPUT,
+                "line %zu has %s, whose comma may be decimal or set off thousands; write decimal points, and nothing "
+                "between thousands",
+                line_number(table->text, cell.text), text_quote(cell.text, cell.end).text);
+}
+
+/* Of two marks in one table, as in "1,234" and "0.5", one probably sets off thousands. */
 static bool check_decimal_mark(struct table *table, struct cell cell, bool comma, struct error *err)
 {
-    if (comma && table->layout.separator == ',')
-        return fail(err, ERROR_BAD_INPUT,
-                    "line %zu has a comma in the number %s; where commas separate fields, write decimal points and "
-                    "nothing between thousands",
-                    line_number(table->text, cell.text), text_quote(cell.text, cell.end).text);
+    if (comma && !table->comma_is_decimal) table->comma_is_decimal = !may_set_off_thousands(cell);
     struct cell *first = comma ? &table->first_comma : &table->first_point;
     struct cell other = comma ? table->first_point : table->first_comma;
     if (first->text || !(comma || memchr(cell.text, '.', (size_t)(cell.end - cell.text)))) return true;
     *first = cell;
     if (!other.text) return true;
-    return fail(
-        err, ERROR_BAD_INPUT,
-        "line %zu has %s, but line %zu has %s; write one decimal mark throughout, and nothing between thousands",
-        line_number(table->text, cell.text), text_quote(cell.text, cell.end).text, line_number(table->text, other.text),
-        text_quote(other.text, other.end).text);
+    return fail(err, ERROR_BAD_INPUT,
+                "line %zu has %s, but line %zu has %s; write one decimal mark, and nothing between thousands",
+                line_number(table->text, cell.text), text_quote(cell.text, cell.end).text,
+                line_number(table->text, other.text), text_quote(other.text, other.end).text);
 }
 
 static bool read_cell(struct table *table, const struct pick *pick, struct cell cell, struct error *err)
@@ -99,7 +113,7 @@ static bool read_rows(struct table *table, struct error *err)
         table->count++;
         line = row.end;
     }
-    return true;
+    return check_quoted_commas(table, err);
 }
 
 static bool allocate_columns(struct table *table, size_t text_size, struct arena *arena, struct error *err)
@@ -120,11 +134,10 @@ bool table_read(const struct wire_request *request, const char *names, struct ar
     const char *end = request->body + request->body_size;
     struct table table = {.text = text_skip_mark(request->body, end)};
     if (strlen(request->body) < request->body_size)
-        return fail(
-            err, ERROR_BAD_INPUT,
-            "the body is not UTF-8 text: line %zu has a zero byte, as UTF-16, workbooks and archives do; save it "
-            "as CSV in UTF-8",
-            line_number(table.text, strchr(table.text, '\0')));
+        return fail(err, ERROR_BAD_INPUT,
+                    "the body is not UTF-8 text: line %zu has a zero byte, as UTF-16, workbooks and archives do; "
+                    "save it as CSV in UTF-8",
+                    line_number(table.text, strchr(table.text, '\0')));
     if (*table.text == '{' && wire_is_json(table.text, (size_t)(end - table.text)))
         return fail(err, ERROR_BAD_INPUT, "the body is JSON, not a table; send Content-Type: application/json");
 

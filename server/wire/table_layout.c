@@ -91,12 +91,11 @@ static bool has_letter(const char *line, char letter)
 static bool resembles_header(const struct table_layout *layout, const char *line, const struct table_columns *names)
 {
     if (names->pick_count >= 2) return true;
+    bool suggestive = names->pick_count || (has_letter(line, 'x') && has_letter(line, 'y') && has_letter(line, 'z'));
     for (size_t i = 0; i < COUNT_OF(separators); i++) {
         struct census census = take_census(&layout->columns, names_start(line), separators[i]);
         bool delimited = separators[i] != BLANK_RUNS && line_classify(line) == LINE_CONTENT;
-        if (census.fits && census.words == layout->columns.pick_count &&
-            (delimited || (has_letter(line, 'x') && has_letter(line, 'y') && has_letter(line, 'z'))))
-            return true;
+        if (census.fits && census.words == layout->columns.pick_count && (delimited || suggestive)) return true;
     }
     return false;
 }
@@ -106,6 +105,7 @@ struct search {
     const char *stray; /* The first line that must be a row, unless a header follows it. */
     size_t lines_since_stray;
     const char *false_header; /* The last line that resembles a header but lacks a name. */
+    bool plain_header;        /* There is a header, and it is not a comment. */
     size_t content_lines;     /* So far, the header too unless it is a comment. */
 };
 
@@ -113,8 +113,7 @@ struct search {
 static const char *try_header(struct table_layout *layout, struct search *search, const char *line)
 {
     bool comment = line_classify(line) == LINE_COMMENT;
-    if (layout->named_in_url || (comment && layout->header && line_classify(layout->header) == LINE_CONTENT))
-        return NULL;
+    if (layout->named_in_url || (comment && search->plain_header)) return NULL;
     struct table_columns names;
     const char *end = read_names(line, &names);
     if (!table_columns_suffice(&names)) {
@@ -123,7 +122,7 @@ static const char *try_header(struct table_layout *layout, struct search *search
     }
     layout->columns = names;
     layout->header = line;
-    *search = (struct search){.content_lines = search->content_lines + !comment};
+    *search = (struct search){.plain_header = !comment, .content_lines = search->content_lines + !comment};
     layout->title_lines = search->content_lines - !comment;
     return comment ? line : end;
 }
@@ -182,10 +181,9 @@ bool table_layout_find(const char *text, const char *names, struct table_layout 
     if (!*text) return fail(err, ERROR_BAD_INPUT, "the body is empty; a table needs at least its header");
     if (search.false_header) return refuse_false_header(text, search.false_header, err);
     if (!search.stray && (*stop || !layout->header))
-        return fail(
-            err, ERROR_BAD_INPUT,
-            "no row of numbers was found in lines 1 to %zu; a table needs a header with x, y, z and r, or else %s",
-            line_number(text, stop - 1), COLUMNS_HINT);
+        return fail(err, ERROR_BAD_INPUT,
+                    "lines 1 to %zu have no row of numbers; give the table a header with x, y, z and r, or %s",
+                    line_number(text, stop - 1), COLUMNS_HINT);
     struct cell repeated = layout->columns.repeated;
     if (repeated.text)
         return fail(err, ERROR_BAD_INPUT, "line %zu: the column %s repeats an earlier one; to choose between them, %s",

@@ -61,7 +61,7 @@ static char *print_key(char *out, const char *key)
 
 static char *print_milliseconds(char *out, double milliseconds)
 {
-    return number_print_double(out, rint(milliseconds * 1e6) / 1e6); /* The clock has nothing below a nanosecond. */
+    return number_print_double(out, round(milliseconds * 1e3) / 1e3);
 }
 
 char *json_print_timing(char *out, const struct query_timing *timing)
