@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* The library clears this much for every request, and receives a body in pieces of at most this size. Twice as much
- * makes a small request a third dearer and a large upload no faster; half slows the upload by as much. */
+ * makes a small request a third dearer and a large upload no faster; half makes the upload much slower. */
 #define CONNECTION_MEMORY (32 * KIB)
 #define SWEEP_INTERVAL_MS 250
 /* What a client still gets for its turn once the daemon is stopping, or if its connection is surplus. */

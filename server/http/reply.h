@@ -1,4 +1,4 @@
-/* Responses. Those that return a bool fail only for lack of memory. */
+/* Makes and sends responses. The functions that return a bool fail only for lack of memory. */
 #pragma once
 
 #include "http/request.h"

@@ -31,7 +31,8 @@ struct request {
     struct MHD_Connection *link;
     const char *method, *path, *protocol; /* The library's, like every text of the request. */
     enum stage stage;
-    bool suspended, probed;
+    bool suspended;
+    bool probed; /* The client has been sent an interim reply, to learn whether it is still there. */
 
     const char *allowed_origin; /* Of another site's page that may read the reply. */
     const struct route *route;  /* NULL if none matches, or access was denied. */
@@ -43,12 +44,11 @@ struct request {
     struct body body;
     double arrived_ms; /* Of the last byte. */
 
-    struct job
-        job; /* job.error is the failure of the request at any stage, whether or not it has work for the engine. */
-    bool prepared; /* The route has read the request into the job. */
-    size_t skipped_lines;
-    bool logged;
+    struct job job; /* Its error is the request's, at any stage and on any route. */
+    bool prepared;  /* The route has read the request into the job. */
+    bool logged;    /* A query whose row has been appended. */
     struct reply_head head;
+    size_t skipped_lines;
     struct arena memory;
     uint64_t in_flight; /* Its share of http->in_flight. */
 
