@@ -5,9 +5,6 @@
 /* About what the leaves of one node hold when they are cut at Morton boundaries. */
 #define FULL_BOTTOM_NODE 44
 
-/* Planes of an absent child, which no ray or point gets between. */
-#define NOWHERE 1e10f
-
 /* The size to cut a node's children down to. Stopping at what a full subtree holds leaves the half-empty nodes near the
  * root, where they are few. */
 INLINE uint child_size(uint count)
@@ -78,31 +75,54 @@ split_level(__global const ulong *keys, uint level, __global uint *level_sizes, 
     for (uint i = pieces; i < WIDTH; i++) branch->children[i] = NO_CHILD;
 }
 
-/* A work-item fits the box of one child of nodes [first, first + count). The walk's margin covers the rounding. */
-KERNEL(GROUP)
-fit_level(__global const struct branch *branches, __global const float4 *rough, uint first, uint count,
-          __global struct node *nodes)
+struct box {
+    float3 low, high;
+};
+
+/* Empty for an unused slot. The walk's margin covers the rounding, here and in fit_level. */
+INLINE struct box box_of(uint child, __global const struct branch *branches, __global const float4 *rough)
 {
-    if (get_global_id(0) >= count * WIDTH) return;
-    uint index = first + get_global_id(0) / WIDTH, slot = get_global_id(0) % WIDTH;
-    uint child = branches[index].children[slot];
-    float3 low = NOWHERE, high = -NOWHERE;
+    struct box box = {FLT_MAX, -FLT_MAX};
     if (is_leaf(child)) {
         for (uint i = 0; i < leaf_count(child); i++) {
             float4 sphere = rough[leaf_first(child) + i];
-            low = min(low, sphere.xyz - sphere.w);
-            high = max(high, sphere.xyz + sphere.w);
+            box = (struct box){min(box.low, sphere.xyz - sphere.w), max(box.high, sphere.xyz + sphere.w)};
         }
     } else if (child != NO_CHILD) {
-        __global const struct node *below = &nodes[child];
-        for (uint i = 0; i < WIDTH; i++) {
-            low = min(low, (float3)(below->planes[0][i], below->planes[1][i], below->planes[2][i]));
-            high = max(high, (float3)(below->planes[3][i], below->planes[4][i], below->planes[5][i]));
-        }
+        box = (struct box){vload3(0, branches[child].low), vload3(0, branches[child].high)};
     }
+    return box;
+}
 
-    float planes[6] = {low.x, low.y, low.z, high.x, high.y, high.z};
+/* A work-item makes one of the nodes [first, first + count). */
+KERNEL(GROUP)
+fit_level(__global struct branch *branches, __global const float4 *rough, uint sphere_count, uint first, uint count,
+          __global struct node *nodes)
+{
+    if (get_global_id(0) >= count) return;
+    __global struct branch *branch = &branches[first + get_global_id(0)];
+    struct box boxes[WIDTH], whole = {FLT_MAX, -FLT_MAX};
+    for (uint i = 0; i < WIDTH; i++) {
+        boxes[i] = box_of(branch->children[i], branches, rough);
+        whole = (struct box){min(whole.low, boxes[i].low), max(whole.high, boxes[i].high)};
+    }
+    vstore3(whole.low, 0, branch->low);
+    vstore3(whole.high, 0, branch->high);
+
+    /* An unused slot's box is inside out. Each other one has a sixteenth of a step to spare, for the walk's decoding.
+     */
+    float3 size = whole.high - whole.low;
+    float step = max(max(size.x, size.y), max(size.z, FLT_EPSILON)) / 254;
+    float3 corner = whole.low - step / 2;
+    struct node node = {{corner.x, corner.y, corner.z}, step};
 #pragma unroll
-    for (uint plane = 0; plane < 6; plane++) nodes[index].planes[plane][slot] = planes[plane];
-    nodes[index].children[slot] = child;
+    for (uint i = 0; i < WIDTH; i++) {
+        float3 low = clamp(floor((boxes[i].low - corner) / step - 0.0625f), 0.0f, 255.0f);
+        float3 high = clamp(ceil((boxes[i].high - corner) / step + 0.0625f), 0.0f, 255.0f);
+        float planes[3][2] = {{low.x, high.x}, {low.y, high.y}, {low.z, high.z}};
+#pragma unroll
+        for (uint plane = 0; plane < 6; plane++) node.planes[plane / 2][plane % 2][i] = planes[plane / 2][plane % 2];
+        node.children[i] = branch->children[i] == NO_CHILD ? leaf_of(sphere_count, 1) : branch->children[i];
+    }
+    nodes[first + get_global_id(0)] = node;
 }

@@ -2,36 +2,30 @@
  * refuses, but never refuse what it would pass.
  *
  * They work in a part's frame, on a ray that was first moved up to the part in double precision, so every length is
- * below 3.5. The roundings of the spheres, boxes, ray and tests then add up to less than 45 * 2^-24, and everything is
+ * below 3.5. The roundings of the spheres, boxes, ray and tests then add up to less than 60 * 2^-24, and everything is
  * widened by a margin of 2^-18, plus the query's radius, plus what double precision may lose over the distance. */
 
+#ifndef LOAD_ALL
+#define LOAD_ALL ON_CPU
+#endif
 #define SINGLE_MARGIN 0x1p-18
 #define DOUBLE_MARGIN 0x1p-47
 #define FRAME_RADIUS 1.7321 /* Of a ball around [-1, 1]^3. */
 #define WIDEST_MARGIN 4.0   /* From the frame's centre, this reaches everything. */
-
-/* Each is one instruction on its kind of device, and several on the other. */
-#if ON_CPU
-#define HIGHER(a, b) ((a) > (b) ? (a) : (b))
-#define LOWER(a, b) ((a) < (b) ? (a) : (b))
-#else
-#define HIGHER fmax
-#define LOWER fmin
-#endif
 
 struct rough_probe {
     float3 start, unit;
     float length, margin;
     /* A plane at x is crossed at x * inverse + entering, or leaving, by the ray that the margin has thickened. */
     float3 inverse, entering, leaving;
-    uint3 near_plane; /* Which of a node's planes the ray comes to first, on each axis. */
+
     double start_distance, inverse_scale;
 };
 
 /* Shortens the ray to end at `distance` from its origin. */
 INLINE void end_at(struct rough_probe *rough, double distance)
 {
-    rough->length = LOWER(rough->length, (float)(distance * rough->inverse_scale - rough->start_distance));
+    rough->length = min(rough->length, (float)larger(distance * rough->inverse_scale - rough->start_distance, 0));
 }
 
 /* Narrows the stretch [from, to] of a probe whose origin, give or take `blur`, is `origin` in a part's frame. False if
@@ -57,7 +51,7 @@ INLINE bool narrow_probe(double3 origin, double3 unit, double from, double to, d
 
     rough->start = convert_float3(origin);
     rough->unit = convert_float3(unit);
-    rough->length = length;
+    rough->length = fabs(length); /* Not -0. */
     rough->margin = margin;
     rough->start_distance = start_distance;
     rough->inverse_scale = inverse_scale;
@@ -67,33 +61,80 @@ INLINE bool narrow_probe(double3 origin, double3 unit, double from, double to, d
     float3 lead = backward ? -rough->margin : rough->margin;
     rough->entering = -(rough->start + lead) * rough->inverse;
     rough->leaving = -(rough->start - lead) * rough->inverse;
-    rough->near_plane = (uint3)(0, 1, 2) + (as_uint3(backward) & 3);
+
     return true;
 }
 
-INLINE float8 planes_of(__global const struct node *node, uint plane)
+/* The bytes as floats, each plus BYTE_BIAS. A GPU is slow to convert them, but quick to move a byte into the mantissa
+ * of 2^15. Taking the bias off again costs a hundredth of a step. */
+#if ON_CPU
+#define BYTE_BIAS 0.0f
+INLINE float8 widen(uint2 bytes)
 {
-    return ((__global const float8 *)node)[plane];
+    return convert_float8(as_uchar8(bytes));
+}
+#else
+#define BYTE_BIAS 0x1p15f
+INLINE float widen_byte(uint bytes, uint index)
+{
+#if defined(__NV_CL_C_VERSION) && !defined(DECODE)
+    uint bits;
+    asm("prmt.b32 %0, %1, 0x47000000, %2;" : "=r"(bits) : "r"(bytes), "r"(0x7404 + 16 * index));
+    return as_float(bits);
+#else
+    return as_float((uchar4)(0, (uchar)(bytes >> 8 * index), 0, 0x47));
+#endif
 }
 
-/* -1 for each child whose box the probe may touch. `entry` gets how far along the rough ray. */
-INLINE int8 cull_children(const struct rough_probe *rough, __global const struct node *node, float8 *entry)
+INLINE float8 widen(uint2 bytes)
 {
+    return (float8)(widen_byte(bytes.x, 0), widen_byte(bytes.x, 1), widen_byte(bytes.x, 2), widen_byte(bytes.x, 3),
+                    widen_byte(bytes.y, 0), widen_byte(bytes.y, 1), widen_byte(bytes.y, 2), widen_byte(bytes.y, 3));
+}
+#endif
+
+/* The children's two planes on one axis, or where a ray crosses them. */
+struct slabs {
+    float8 first, second;
+};
+
+INLINE struct slabs load_slabs(__global const struct node *node, uint axis, bool backward)
+{
+    __global const uint2 *planes = (__global const uint2 *)node->planes[axis];
+    if (ON_CPU) return (struct slabs){widen(planes[backward]), widen(planes[!backward])};
+    uint4 both = *(__global const uint4 *)planes;
+    return (struct slabs){widen(backward ? both.hi : both.lo), widen(backward ? both.lo : both.hi)};
+}
+
+INLINE struct slabs cross_slabs(__global const struct node *node, uint axis, float corner, float step, float inverse,
+                                float entering, float leaving)
+{
+    struct slabs slabs = load_slabs(node, axis, inverse < 0);
+    return (struct slabs){mad(slabs.first, step * inverse, mad(corner, inverse, entering)),
+                          mad(slabs.second, step * inverse, mad(corner, inverse, leaving))};
+}
+
+/* -1 for each child whose box the probe may touch. `entry` gets the bits of how far along the rough ray.
+ *
+ * Floats that are not negative order as their bits do, and negative ones stay below them. So distances are compared as
+ * integers, for which devices have quicker minima and maxima. */
+INLINE int8 cull_children(const struct rough_probe *rough, __global const struct node *node, int8 *entry)
+{
+    float4 grid = *(__global const float4 *)node->corner;
+    float3 corner = mad(-BYTE_BIAS, grid.w, grid.xyz);
     if (!RAYS) {
-        float3 low = rough->start - rough->margin, high = rough->start + rough->margin;
+        float3 low = (rough->start - rough->margin - corner) * (1 / grid.w),
+               high = (rough->start + rough->margin - corner) * (1 / grid.w);
+        struct slabs x = load_slabs(node, 0, false), y = load_slabs(node, 1, false), z = load_slabs(node, 2, false);
         *entry = 0;
-        return (planes_of(node, 0) <= high.x) & (planes_of(node, 1) <= high.y) & (planes_of(node, 2) <= high.z) &
-               (planes_of(node, 3) >= low.x) & (planes_of(node, 4) >= low.y) & (planes_of(node, 5) >= low.z);
+        return (x.first <= high.x) & (y.first <= high.y) & (z.first <= high.z) & (x.second >= low.x) &
+               (y.second >= low.y) & (z.second >= low.z);
     }
-    uint3 near = rough->near_plane, far = (uint3)(3, 5, 7) - near;
-    float8 in_x = mad(planes_of(node, near.x), rough->inverse.x, rough->entering.x);
-    float8 in_y = mad(planes_of(node, near.y), rough->inverse.y, rough->entering.y);
-    float8 in_z = mad(planes_of(node, near.z), rough->inverse.z, rough->entering.z);
-    float8 out_x = mad(planes_of(node, far.x), rough->inverse.x, rough->leaving.x);
-    float8 out_y = mad(planes_of(node, far.y), rough->inverse.y, rough->leaving.y);
-    float8 out_z = mad(planes_of(node, far.z), rough->inverse.z, rough->leaving.z);
-    *entry = HIGHER(HIGHER(in_x, in_y), HIGHER(in_z, (float8)0));
-    return *entry <= LOWER(LOWER(out_x, out_y), LOWER(out_z, (float8)rough->length));
+    struct slabs x = cross_slabs(node, 0, corner.x, grid.w, rough->inverse.x, rough->entering.x, rough->leaving.x);
+    struct slabs y = cross_slabs(node, 1, corner.y, grid.w, rough->inverse.y, rough->entering.y, rough->leaving.y);
+    struct slabs z = cross_slabs(node, 2, corner.z, grid.w, rough->inverse.z, rough->entering.z, rough->leaving.z);
+    *entry = max(max(max(as_int8(x.first), as_int8(y.first)), as_int8(z.first)), 0);
+    return *entry <= min(min(min(as_int8(x.second), as_int8(y.second)), as_int8(z.second)), as_int(rough->length));
 }
 
 /* Bit i is set if the probe may touch spheres[i], of `count`. */
@@ -102,7 +143,7 @@ INLINE uint cull_spheres(const struct rough_probe *rough, __global const float4 
     /* A CPU would rather read past the leaf, for which the buffer is padded, than branch. */
     float4 s[WIDTH];
 #pragma unroll
-    for (uint i = 0; i < WIDTH; i++) s[i] = ON_CPU || i < count ? spheres[i] : 0;
+    for (uint i = 0; i < WIDTH; i++) s[i] = LOAD_ALL || i < count ? spheres[i] : 0;
 #define ACROSS(part) ((float8)(s[0].part, s[1].part, s[2].part, s[3].part, s[4].part, s[5].part, s[6].part, s[7].part))
     float8 x = ACROSS(x) - rough->start.x, y = ACROSS(y) - rough->start.y, z = ACROSS(z) - rough->start.z;
     float8 radius = ACROSS(w) + rough->margin;
@@ -110,7 +151,7 @@ INLINE uint cull_spheres(const struct rough_probe *rough, __global const float4 
 
     if (RAYS) {
         float8 along = mad(z, rough->unit.z, mad(y, rough->unit.y, x * rough->unit.x));
-        along = LOWER(HIGHER(along, (float8)0), (float8)rough->length);
+        along = as_float8(max(min(as_int8(along), as_int(rough->length)), 0));
         x = mad(along, -rough->unit.x, x);
         y = mad(along, -rough->unit.y, y);
         z = mad(along, -rough->unit.z, z);

@@ -30,24 +30,28 @@ enum {
     MAX_PARTS = 4,          /* Trees in a set: one for its core, the others for ever more distant outliers. */
     MAX_SPHERES = 1 << 28,  /* What a leaf reference has bits for. */
     PAGE = 8,               /* Hit slots that a walker takes from the pool at a time. */
-    STEPS_PER_CHARGE = 256, /* A step is a node, a leaf or an exact test. */
+    STEPS_PER_CHARGE = 256, /* A step is a turn of the walk, or an exact test. */
     IMAGE_BITS = 21,        /* For each axis of a packed image. */
 };
 
-/* A child is a node's index, or LEAF_BIT | first sphere << 3 | spheres - 1, or NO_CHILD. */
+/* A child is a node's index, or LEAF_BIT | first sphere << 3 | spheres - 1. An unused slot repeats no child:
+ * it is a leaf of the sphere behind the last, which is not a number and so touches nothing. */
 #define LEAF_BIT 0x80000000u
-#define NO_CHILD 0x7fffffffu
+#define NO_CHILD 0x7fffffff
 
-/* The children's boxes lie plane by plane, so that a CPU tests all eight in each instruction. */
+/* The children's boxes lie plane by plane, so that a CPU tests all eight in each instruction. A plane is rounded
+ * outward to a byte, since loading nodes is most of what a walk costs. */
 struct node {
-    float planes[6][WIDTH]; /* Low x, y, z, then high x, y, z, in the frame of the node's part. */
+    float corner[3], step;             /* A plane lies at corner + byte * step, in the frame of the node's part. */
+    unsigned char planes[3][2][WIDTH]; /* Low and high, for x, y and z. */
     u32 children[WIDTH];
-} ALIGNED(32);
+} ALIGNED(16);
 
-/* A node before it has boxes. */
+/* A node during the build. */
 struct branch {
     u32 children[WIDTH];
     u32 first, count; /* Its spheres, in tree order. */
+    float low[3], high[3];
 };
 
 /* Spheres [first, first + count) in tree order, whose root is the node with the part's index. In the part's frame,
@@ -99,7 +103,7 @@ struct status {
     u32 rows;     /* To report. */
     u32 longest;  /* Hits of one probe, if any has more than a sorted run. */
     u32 overflow; /* A result does not fit its type. */
-    u32 unused;
+    u32 walkers;  /* Begun. */
 };
 
 /* These follow the order of their twins in server/base/query.h. */

@@ -10,7 +10,7 @@ bin_probes(struct search search, __global const uchar *exchange, __global const 
     if (index >= search.probe_count) return;
     struct probe probe = load_probe(&search, exchange, index, direction_bits > 0, search.periodic);
     uint bin = morton_key(to_frame(probe.origin, core), origin_bits);
-#ifdef DIRECTION_MAJOR
+#ifndef ORIGIN_MAJOR
     if (direction_bits)
         bin |= morton_key(probe.unit / largest_magnitude(probe.unit), direction_bits) << 3 * origin_bits;
 #else

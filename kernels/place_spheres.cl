@@ -6,6 +6,9 @@
 
 /* A core reaches this many times as far as it takes to hold half of the spheres, which costs at most six bits. */
 #define CORE_REACH 64
+#ifndef LARGE
+#define LARGE 0.35
+#endif
 
 INLINE uint row_at(__global const uint *rows, uint place)
 {
@@ -87,6 +90,21 @@ measure_core(__global const double4 *spheres, __global const uint *rows, uint fi
                                                    total};
 }
 
+/* A Morton key of 19 levels, with a further bit before every other one of the upper levels. That bit is set at the
+ * first such level for whose cells the sphere is large, which gathers a cell's large spheres in a subtree of their own
+ * and keeps them from swelling the boxes of the small ones (after Vinkler, Bittner and Havran, 2017). */
+INLINE ulong sphere_key(double3 centre, double radius)
+{
+    ulong morton = morton_key(centre, 19), key = morton >> 54;
+    bool set_apart = false;
+    for (int level = 1; level < 13; level += 2) {
+        bool large = radius * (1 << level) > LARGE;
+        key = (key << 1 | (large && !set_apart)) << 6 | (morton >> 3 * (17 - level) & 63);
+        set_apart = large;
+    }
+    return key << 18 | (morton & 0x3ffff);
+}
+
 /* A work-item takes a sphere. Those outside the core get the highest key, and so sort behind the part. */
 KERNEL(GROUP)
 key_spheres(__global const double4 *spheres, __global uint *rows, uint first, uint count, struct cell cell,
@@ -96,15 +114,19 @@ key_spheres(__global const double4 *spheres, __global uint *rows, uint first, ui
     uint place = first + get_global_id(0);
     if (part == 0) rows[place] = place;
     double4 sphere = wrapped(spheres[rows[place]], cell);
-    keys[place] = is_in_core(core, sphere) ? morton_key(to_frame(sphere.xyz, &parts[part]), 21) : ULONG_MAX;
+    keys[place] = is_in_core(core, sphere)
+                      ? sphere_key(to_frame(sphere.xyz, &parts[part]), sphere.w * parts[part].inverse_scale)
+                      : ULONG_MAX;
 }
 
-/* A work-item writes a sphere's two copies in tree order: the one that decides and the one that culls. */
+/* A work-item writes a sphere's two copies in tree order: the one that decides and the one that culls. The latter
+ * end in WIDTH spheres that touch nothing. */
 KERNEL(GROUP)
 copy_spheres(__global const double4 *spheres, __global const uint *rows, uint count, struct cell cell,
              __global const struct part *part, __global double4 *exact, __global float4 *rough)
 {
     uint place = get_global_id(0);
+    if (place >= count && place < count + WIDTH) rough[place] = NAN;
     if (place >= count) return;
     while (place >= part->first + part->count) part++;
     double4 sphere = wrapped(spheres[rows[place]], cell);

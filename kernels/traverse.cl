@@ -1,56 +1,53 @@
-/* The two ways to find candidates in one part of a set: down its tree, or through all its spheres. */
+/* The two ways to find candidates in one part of a set: down its tree, or leaf by leaf through all its spheres. */
 
 /* Only a ray with a limit gains by going to the nearest child first, and by dropping those that the bound has passed.
  */
-#ifndef NEAR_FIRST
 #define NEAR_FIRST (RAYS && COLLECTOR == COLLECT_FIRST)
+
+/* A node leaves at most WIDTH - 1 children waiting, and the build bounds the depth. */
+#define STACK_SIZE ((WIDTH - 1) * MAX_DEPTH + 2)
+
+/* A child that waits its turn, and the bits of how far along the rough ray it begins. */
+struct waiting {
+    uint child;
+#if NEAR_FIRST
+    int entry;
 #endif
+} ALIGNED(NEAR_FIRST ? 8 : 4);
 
-INLINE void search_leaf(struct walker *walker, struct rough_probe *rough, __global const float4 *spheres, uint leaf)
-{
-    uint first = leaf_first(leaf), candidates = cull_spheres(rough, spheres + first, leaf_count(leaf));
-    while (candidates && !walker->stopped) {
-        uint bit = candidates & -candidates;
-        candidates ^= bit;
-        collect(walker, first + 31 - clz(bit));
-        walker->steps++;
-        if (NEAR_FIRST) end_at(rough, smaller(walker->bound, DBL_MAX));
-    }
-    take_step(walker);
-}
-
-INLINE void search_all(struct walker *walker, struct rough_probe *rough, __global const float4 *spheres, uint first,
-                       uint end)
-{
-    for (; first < end && !walker->stopped; first += WIDTH)
-        search_leaf(walker, rough, spheres, leaf_of(first, min(end - first, (uint)WIDTH)));
-}
-
-/* Children that wait their turn. A node leaves at most WIDTH - 1, and the build bounds the depth. */
-#define STACK_SIZE ((WIDTH - 1) * MAX_DEPTH + 1)
-
-struct stack {
-    uint *children;
-    float *entries;
-    uint size;
+struct traversal {
+    struct rough_probe rough;
+    uint next;           /* The node or leaf to search, or NO_CHILD at the end. */
+    struct waiting *top; /* Of a stack whose bottom is NO_CHILD. */
+    uint flat_end;
 };
 
-INLINE void push_if(struct stack *stack, bool wanted, uint child, float entry)
+INLINE struct waiting waiting_child(uint child, int entry)
 {
-    if (ON_CPU || wanted) { /* A CPU would rather store in vain than branch. */
-        stack->children[stack->size] = child;
-        if (NEAR_FIRST) stack->entries[stack->size] = entry;
-    }
-    stack->size += wanted;
+#if NEAR_FIRST
+    return (struct waiting){child, entry};
+#else
+    return (struct waiting){child};
+#endif
 }
 
-INLINE uint pop(struct stack *stack, float length)
+INLINE void push_if(struct traversal *traversal, bool wanted, uint child, int entry)
 {
-    while (stack->size) {
-        stack->size--;
-        if (!NEAR_FIRST || stack->entries[stack->size] <= length) return stack->children[stack->size];
+    if (ON_CPU) { /* A CPU would rather store in vain than branch. */
+        traversal->top[1] = waiting_child(child, entry);
+        traversal->top += wanted;
+    } else if (wanted) {
+        *++traversal->top = waiting_child(child, entry);
     }
-    return NO_CHILD;
+}
+
+INLINE uint pop(struct traversal *traversal)
+{
+    struct waiting waiting = *traversal->top--;
+#if NEAR_FIRST
+    while (waiting.entry > as_int(traversal->rough.length)) waiting = *traversal->top--;
+#endif
+    return waiting.child;
 }
 
 INLINE int least(int8 values)
@@ -60,39 +57,48 @@ INLINE int least(int8 values)
     return min(two.x, two.y);
 }
 
-/* Returns the child to go to next, and stacks the others that the probe may touch. */
-INLINE uint open_node(const struct rough_probe *rough, __global const struct node *node, struct stack *stack)
+/* Stacks the children that the probe may touch, and returns the one to go to next. */
+INLINE uint open_node(struct traversal *traversal, __global const struct node *node)
 {
-    int8 children = *(__global const int8 *)node->children, slots = (int8)(0, 1, 2, 3, 4, 5, 6, 7);
-    float8 entry;
-    int8 touched = cull_children(rough, node, &entry);
-    /* Floats that are not negative order as their bits do. The slot makes each rank different. */
-    int8 ranks = touched ? (NEAR_FIRST ? (as_int8(entry) & 0x7ffffff8) | slots : slots) : INT_MAX;
-    int best = least(ranks);
-    if (best == INT_MAX) return pop(stack, rough->length);
+    __global const uint4 *halves = (__global const uint4 *)node->children;
+    uint8 children = (uint8)(halves[0], halves[1]);
+    int8 entry, touched = cull_children(&traversal->rough, node, &entry);
+    /* The slot, in the low bits, makes each rank different. */
+    int8 ranks = touched ? (entry & -WIDTH) | (int8)(0, 1, 2, 3, 4, 5, 6, 7) : INT_MAX;
+    int best = NEAR_FIRST ? least(ranks) : INT_MAX;
+    if (NEAR_FIRST) touched &= ranks != best;
 
-    int8 waiting = touched & (ranks != best);
-#define PUSH(slot) push_if(stack, waiting.slot, children.slot, entry.slot)
+#define PUSH(slot) push_if(traversal, touched.slot, children.slot, entry.slot)
     PUSH(s7), PUSH(s6), PUSH(s5), PUSH(s4), PUSH(s3), PUSH(s2), PUSH(s1), PUSH(s0);
 #undef PUSH
-    return node->children[best % WIDTH];
+    return best == INT_MAX ? pop(traversal) : node->children[best & (WIDTH - 1)];
 }
 
-INLINE void search_tree(struct walker *walker, struct rough_probe *rough, __global const float4 *spheres,
-                        __global const struct node *nodes, uint root)
+/* The leaf of the flat method that begins at `first`. */
+INLINE uint flat_leaf(const struct traversal *traversal, uint first)
 {
-    uint children[STACK_SIZE];
-    float entries[STACK_SIZE];
-    struct stack stack = {children, entries, 0};
-    /* A turn takes a node and then a leaf, so that a GPU's lanes, which run both anyway, are of use in both. */
-    for (uint next = root; next != NO_CHILD && !walker->stopped;) {
-        if (!is_leaf(next)) {
-            next = open_node(rough, &nodes[next], &stack);
-            take_step(walker);
-        }
-        if (is_leaf(next)) {
-            search_leaf(walker, rough, spheres, next);
-            next = pop(&stack, rough->length);
-        }
+    return first < traversal->flat_end ? leaf_of(first, min(traversal->flat_end - first, (uint)WIDTH)) : NO_CHILD;
+}
+
+/* Returns what to go to next. */
+INLINE uint search_leaf(const struct scene *scene, struct walker *walker, struct traversal *traversal, uint leaf)
+{
+    uint first = leaf_first(leaf), candidates = cull_spheres(&traversal->rough, scene->rough + first, leaf_count(leaf));
+    while (candidates && walker->state == WALKING) {
+        uint last = 31 - clz(candidates);
+        candidates ^= 1 << last;
+        collect(scene, walker, first + last);
+        walker->steps++;
+        if (NEAR_FIRST) end_at(&traversal->rough, smaller(walker->bound, DBL_MAX));
     }
+    if (walker->state != WALKING) return NO_CHILD;
+    return scene->search->flat_span ? flat_leaf(traversal, first + WIDTH) : pop(traversal);
+}
+
+/* A node and then a leaf, so that a GPU's lanes, which run through both anyway, are of use in both. */
+INLINE void take_turn(const struct scene *scene, struct walker *walker, struct traversal *traversal)
+{
+    walker->steps++;
+    if (!is_leaf(traversal->next)) traversal->next = open_node(traversal, &scene->nodes[traversal->next]);
+    if (is_leaf(traversal->next)) traversal->next = search_leaf(scene, walker, traversal, traversal->next);
 }

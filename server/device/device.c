@@ -6,10 +6,10 @@
 
 /* The budgets keep a small launch to a few milliseconds and a large one to about a tenth of a second. */
 static const struct tuning gpu_tuning = {
-    .walk_group = 128,
-    .busy_walkers = 1024,
+    .walk_group = 64,
+    .busy_items = 1024,
     .ray_slices = 32,
-    .sorted_run = 1024,
+    .sorted_run = 128,
     .ordered_probes = 1 << 16,
     .flat_spheres = 16,
     .small_request = 1024,
@@ -19,8 +19,8 @@ static const struct tuning gpu_tuning = {
 
 static const struct tuning cpu_tuning = {
     .on_cpu = true,
-    .walk_group = 32,
-    .busy_walkers = 1,
+    .walk_group = 1,
+    .busy_items = 1,
     .ray_slices = 1,
     .sorted_run = 64,
     .ordered_probes = 1 << 12,
@@ -39,7 +39,7 @@ static struct tuning tuning_for(const struct device_info *info, uint64_t memory)
     tuning.walk_group = KNOB("WALK_GROUP", tuning.walk_group);
     tuning.sorted_run = KNOB("SORTED_RUN", tuning.sorted_run);
     tuning.ray_slices = KNOB("RAY_SLICES", tuning.ray_slices);
-    tuning.busy_walkers = KNOB("BUSY", tuning.busy_walkers);
+    tuning.busy_items = KNOB("BUSY", tuning.busy_items);
     tuning.large.probes = KNOB("CHUNK", tuning.large.probes);
     return tuning;
 }

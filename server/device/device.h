@@ -18,7 +18,7 @@ struct search_budget {
 struct tuning {
     bool on_cpu;
     unsigned walk_group;               /* Work-items in a work-group of the walk. */
-    unsigned busy_walkers;             /* As many as keep one compute unit busy. */
+    unsigned busy_items;               /* As many as keep one compute unit busy. */
     unsigned ray_slices;               /* The most walkers that share one ray in the tree. */
     unsigned sorted_run;               /* See struct search. */
     size_t ordered_probes;             /* From this many on, putting probes in order pays for itself. */

@@ -45,8 +45,17 @@ static const char *const common_sources[] = {
     "kernels/sort_hits.cl",  "kernels/report.cl",   NULL,
 };
 static const char *const walk_sources[] = {
-    "kernels/layout.h", "kernels/space.cl",   "kernels/tree.cl",     "kernels/probe.cl", "kernels/profile.cl",
-    "kernels/cull.cl",  "kernels/collect.cl", "kernels/traverse.cl", "kernels/walk.cl",  NULL,
+    "kernels/layout.h",
+    "kernels/space.cl",
+    "kernels/tree.cl",
+    "kernels/probe.cl",
+    "kernels/profile.cl",
+    "kernels/cull.cl",
+    "kernels/collect.cl",
+    "kernels/traverse.cl",
+    "kernels/images.cl",
+    "kernels/walk.cl",
+    NULL,
 };
 
 enum kernel walk_kernel(bool rays, enum collector collector, bool periodic)

@@ -2,6 +2,7 @@
 #include "device/search.h"
 
 #include "device/exchange.h"
+#include "device/hit_lists.h"
 #include "device/primitives.h"
 #include "device/search_plan.h"
 
@@ -72,10 +73,10 @@ static void find_hits(struct run *run)
     run->starts = new_counts(run, walkers);
     cl_mem sums = run->plan.collector == COLLECT_SUM ? lane_scratch(lane, walkers * sizeof(double)) : NULL;
     cl_mem order = order_probes(run);
-    LAUNCH(lane, walk_kernel(search->rays, run->plan.collector, search->periodic), walkers, RECORD(*search),
-           BUFFER(run->exchange), BUFFER(order), BUFFER(tree->parts), BUFFER(tree->nodes), BUFFER(tree->rough),
-           BUFFER(tree->exact), BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->layers), BUFFER(table->weights),
-           BUFFER(run->pool), BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums));
+    LAUNCH(lane, walk_kernel(search->rays, run->plan.collector, search->periodic), MIN(walkers, run->plan.busy_items),
+           RECORD(*search), BUFFER(run->exchange), BUFFER(order), BUFFER(tree->parts), BUFFER(tree->nodes),
+           BUFFER(tree->rough), BUFFER(tree->exact), BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->layers),
+           BUFFER(table->weights), BUFFER(run->pool), BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums));
     scan(lane, run->starts, walkers);
 
     cl_mem row_counts = NULL;
@@ -85,27 +86,6 @@ static void find_hits(struct run *run)
                BUFFER(row_counts));
     }
     report_probes(run, row_counts, sums);
-}
-
-/* Returns the places in `hits` in the order of the answer. */
-static cl_mem sort_hits(struct run *run, cl_mem hits, size_t longest)
-{
-    struct lane *lane = run->lane;
-    const struct search *search = run->search;
-    size_t count = search->max_hits;
-    cl_mem order = new_counts(run, count), merged = longest > search->sorted_run ? new_counts(run, count) : NULL;
-    LAUNCH(lane, KERNEL_COMPACT_HITS, count, RECORD(*search), BUFFER(run->exchange), BUFFER(run->pool),
-           BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(hits));
-    LAUNCH(lane, KERNEL_SORT_RUNS, count, RECORD(*search), BUFFER(run->exchange), BUFFER(hits), BUFFER(run->starts),
-           BUFFER(order));
-    for (size_t length = search->sorted_run; length < longest; length *= 2) {
-        LAUNCH(lane, KERNEL_MERGE_RUNS, count, RECORD(*search), BUFFER(run->exchange), BUFFER(hits),
-               BUFFER(run->starts), UINT(length), BUFFER(order), BUFFER(merged));
-        cl_mem spare = order;
-        order = merged;
-        merged = spare;
-    }
-    return order;
 }
 
 static void lay_out_columns(struct run *run, size_t rows)
@@ -133,8 +113,9 @@ static void arrange_hits(struct run *run, const struct status *room)
     if (!run->plan.keeps_hits) return;
     search->max_hits = room->hits;
     lay_out_columns(run, room->rows);
-    cl_mem hits = search->nearest ? run->pool : lane_scratch(run->lane, room->hits * sizeof(struct hit));
-    cl_mem order = search->nearest ? NULL : sort_hits(run, hits, room->longest);
+    struct hit_lists lists = {search, run->exchange, run->starts};
+    cl_mem hits = search->nearest ? run->pool : compact_hits(run->lane, &lists, run->pool, run->page_owners);
+    cl_mem order = search->nearest ? NULL : sort_hits(run->lane, &lists, hits, room->longest);
 
     if (search->answer == ANSWER_HITS) {
         cl_mem spheres = run->request->options->fields & GEOMETRY_FIELDS ? table->spheres : NULL;

@@ -20,10 +20,11 @@ static enum collector collector_for(const struct query_options *options)
 }
 
 /* Few probes get several walkers each, until the device is busy. */
-static void choose_slices(const struct device *device, const struct search_request *request, struct search *search)
+static void choose_slices(const struct device *device, const struct search_request *request, struct search_plan *plan)
 {
+    struct search *search = &plan->search;
     size_t spheres = request->table->count;
-    size_t share = MAX(1, (size_t)device->info->compute_units * device->tuning.busy_walkers / request->probes.count);
+    size_t share = MAX(1, plan->busy_items / request->probes.count);
     search->slices = 1;
     if (request->method == METHOD_FLAT && spheres) {
         search->flat_span = (u32)roundup(MAX(howmany(spheres, share), SHORTEST_FLAT_SPAN), WIDTH);
@@ -42,7 +43,7 @@ static void size_pool(const struct search_request *request, struct search_plan *
     hit_bytes += hit_bytes / 8;
     plan->budgeted_pages = MIN(howmany(request->budget.scratch_bytes, hit_bytes * PAGE), INT32_MAX / PAGE);
 
-    size_t most_needed = plan->walkers + howmany(request->probes.count * request->table->count, PAGE);
+    size_t most_needed = plan->walkers + 2 * howmany(request->probes.count * request->table->count, PAGE);
     plan->search.page_count =
         (u32)(plan->search.periodic ? plan->budgeted_pages : MIN(plan->budgeted_pages, most_needed));
 }
@@ -66,6 +67,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
     uint64_t limit = options->mode == MODE_ANY ? 1 : options->limit ? options->limit : UINT32_MAX;
     struct search_plan plan = {
         .collector = collector_for(options),
+        .busy_items = (size_t)device->info->compute_units * device->tuning.busy_items,
         .search =
             {
                 .cell = request->tree->cell,
@@ -90,7 +92,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .narrow = options->narrow,
             },
     };
-    choose_slices(device, request, &plan.search);
+    choose_slices(device, request, &plan);
     plan.walkers = request->probes.count * plan.search.slices;
     plan.keeps_hits = plan.collector == COLLECT_ALL || plan.collector == COLLECT_FIRST;
     plan.search.nearest = options->limit == 1 && plan.search.slices == 1;

@@ -119,8 +119,8 @@ static void fit_boxes(struct build *build, cl_mem branches)
     for (size_t level = MAX_DEPTH, first = tree->node_count; level-- > 0;) {
         size_t count = build->level_sizes[level];
         first -= count;
-        LAUNCH(build->lane, KERNEL_FIT_LEVEL, count * WIDTH, BUFFER(branches), BUFFER(tree->rough), UINT(first),
-               UINT(count), BUFFER(tree->nodes));
+        LAUNCH(build->lane, KERNEL_FIT_LEVEL, count, BUFFER(branches), BUFFER(tree->rough), UINT(build->table->count),
+               UINT(first), UINT(count), BUFFER(tree->nodes));
     }
 }
 
@@ -138,7 +138,7 @@ void tree_build(struct lane *lane, const struct table *table, const double perio
     build.extents = lane_scratch(lane, MEASURING_GROUPS * sizeof(struct extent));
 
     for (size_t placed = 0; placed < count && !lane_failed(lane);) placed += place_part(&build, placed);
-    LAUNCH(lane, KERNEL_COPY_SPHERES, count, BUFFER(table->spheres), BUFFER(tree->rows), UINT(count),
+    LAUNCH(lane, KERNEL_COPY_SPHERES, count + WIDTH, BUFFER(table->spheres), BUFFER(tree->rows), UINT(count),
            RECORD(tree->cell), BUFFER(tree->parts), BUFFER(tree->exact), BUFFER(tree->rough));
     fit_boxes(&build, split_into_nodes(&build));
 }

@@ -1,0 +1,77 @@
+/* The main function of the device tests, and their helpers. */
+#include "support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void check_failed(const struct test *test, const char *condition, const char *file, int line)
+{
+    fprintf(stderr, "%s:%d: at size %zu: not %s\n", file, line, test->size, condition);
+    if (lane_failed(test->lane)) fprintf(stderr, "%s\n", test->lane->error.detail);
+    exit(EXIT_FAILURE);
+}
+
+/* Two steps of a linear congruential generator, of which only the high bits are any good. */
+uint64_t random_bits(struct test *test)
+{
+    uint64_t bits = 0;
+    for (int half = 0; half < 2; half++) {
+        test->random_state = test->random_state * UINT64_C(6364136223846793005) + 1;
+        bits = bits << 32 | test->random_state >> 32;
+    }
+    return bits;
+}
+
+double random_unit(struct test *test)
+{
+    return (double)(random_bits(test) >> 11) * 0x1p-53;
+}
+
+void *host_memory(struct test *test, size_t size)
+{
+    void *memory = arena_alloc(&test->memory, size, &test->lane->error);
+    CHECK(test, memory);
+    return memset(memory, 0, size);
+}
+
+cl_mem to_device(struct test *test, const void *data, size_t size)
+{
+    cl_mem buffer = lane_scratch(test->lane, size);
+    lane_write(test->lane, buffer, 0, size, data);
+    CHECK(test, lane_wait(test->lane));
+    return buffer;
+}
+
+void *from_device(struct test *test, cl_mem buffer, size_t size)
+{
+    void *data = host_memory(test, size);
+    lane_read(test->lane, buffer, 0, size, data);
+    CHECK(test, lane_wait(test->lane));
+    return data;
+}
+
+void end_case(struct test *test)
+{
+    struct error err;
+    CHECK(test, lane_wait(test->lane));
+    CHECK(test, lane_finish(test->lane, NULL, &err));
+    arena_release(&test->memory);
+}
+
+int main(int argc, char **argv)
+{
+    const char *choice = getenv("RAYSPHERE_DEVICE");
+    struct error err;
+    struct device *device = device_open(choice ? choice : "auto", getenv("RAYSPHERE_KERNEL_CACHE"), 0, &err);
+    struct test test = {.lane = device ? lane_open(device, &err) : NULL,
+                        .small = argc > 1 && strcmp(argv[1], "small") == 0};
+    if (!test.lane) {
+        fprintf(stderr, "%s\n", err.detail);
+        return EXIT_FAILURE;
+    }
+    run_tests(&test);
+    lane_close(test.lane);
+    device_close(device);
+    return EXIT_SUCCESS;
+}
