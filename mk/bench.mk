@@ -35,6 +35,6 @@ peers: $(PEERS)
 $(BUILD)/peers/embree: PEER_LIBRARIES := -lembree3 -ltbb
 $(BUILD)/peers/boost_compute: PEER_LIBRARIES := -lOpenCL
 
-$(PEERS): $(BUILD)/peers/%: loadtest/peers/%.cpp loadtest/peers/peer.hpp
+$(PEERS): $(BUILD)/peers/%: loadtest/peers/%.cpp loadtest/peers/peer.h
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CXXFLAGS) $(LDFLAGS) -o $@ $< $(PEER_LIBRARIES)

@@ -1,5 +1,5 @@
 // Times test, scan, compact and sort on Boost.Compute, a ray at a time: boost_compute SPHERES RAYS DEVICE_NAME
-#include "peer.hpp"
+#include "peer.h"
 
 #include <boost/compute/algorithm/copy.hpp>
 #include <boost/compute/algorithm/exclusive_scan.hpp>

@@ -1,5 +1,5 @@
 // Times Embree's own spheres on all cores, for all hits in order and for the nearest: embree SPHERES RAYS
-#include "peer.hpp"
+#include "peer.h"
 
 #include <algorithm>
 #include <cmath>

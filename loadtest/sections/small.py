@@ -28,8 +28,6 @@ def _check(service: Service, spheres: Array, rays: scenes.Rays) -> Document:
 def _report_rates(run: Run, service: Service) -> None:
     case = f"{CONNECTIONS} connections"
     loads = [run_wrk(run.wrk, service, "ray", CONNECTIONS, run.wrk_seconds) for _ in range(RATE_RUNS)]
-    dropped = service.api.metrics()["raysphere_log_rows_dropped_total"]
-    assert not dropped, f"the query log dropped {dropped:,.0f} rows, so the rate does not count"
     run.report.add("one ray: rate", case, [load.rate for load in loads], "req/s")
     run.report.add("one ray: p99", case, [load.p99_ms for load in loads], "ms")
     health = run_wrk(run.wrk, service, "health", CONNECTIONS, run.wrk_seconds).rate
@@ -68,5 +66,7 @@ def measure_small_requests(run: Run) -> None:
         run.report.add("one ray: median", "1 connection", [1e3 * load.median_ms], "us", note=note)
         _report_rates(run, service)
         _report_beside_batches(run, service, rays)
+        dropped = service.api.metrics()["raysphere_log_rows_dropped_total"]
+        assert not dropped, f"the query log dropped {dropped:,.0f} rows, so these figures do not count"
     if run.peers:
         _report_boost_compute(run, run.peers / "boost_compute", spheres, few, len(answer["id"]))
