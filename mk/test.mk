@@ -5,17 +5,29 @@ DEVICE_TEST_SOURCES := $(wildcard tests/device/test_*.c)
 DEVICE_TEST_SUPPORT := $(filter-out $(DEVICE_TEST_SOURCES),$(wildcard tests/device/*.c))
 DEVICE_TESTS := $(DEVICE_TEST_SOURCES:%.c=$(BUILD)/%)
 
-TEST_NEEDS += all $(VENV_READY) $(DEVICE_TESTS) build-asan build-tsan
+# These run a second time, against the build with ASan and UBSan.
+SANITIZED_TESTS := $(patsubst %,tests/daemon/test_%.py,binary geometry http json sets tables)
+PYTEST = $(PYTHON) -m pytest --numprocesses=$(JOBS) --dist=loadfile
 
-.PHONY: test test-setup build-asan build-tsan
+TEST_NEEDS += $(DEVICE_TESTS) build-asan build-tsan
+TEST_TARGETS += test-asan
+
+.PHONY: test test-setup test-asan build-asan build-tsan
 
 test: test-setup
-	$(PYTHON) -m pytest --numprocesses=$(JOBS) --dist=loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
 	$(if $(TEST_TARGETS),@$(MAKE) --no-print-directory $(TEST_TARGETS))
 
 test-setup:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
-	@$(MAKE) $(PARALLEL) $(TEST_NEEDS)
+	@$(MAKE) $(PARALLEL) venv $(BUILD)/digest.txt $(TEST_NEEDS)
+
+test-asan: build-asan venv
+	TEST_BINARY=build/asan/raysphere $(PYTEST) $(SANITIZED_TESTS)
+
+# Making the digest compiles every kernel into the shared cache: once, and while the other builds are still running.
+$(BUILD)/digest.txt: $(BUILD)/raysphere $(VENV_READY)
+	$(PYTHON) tests/digest.py > $@
 
 build-asan:
 	@$(MAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g' all

@@ -3,14 +3,16 @@
 `make test-image` runs this. It takes minutes and needs root, so its name keeps it out of `make test`.
 """
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 
 import pytest
 
 from support.client import Client
-from support.daemon import ROOT, Daemon
+from support.daemon import PATIENCE, ROOT, Daemon
 from support.scenes import X_RAY, cloud, random_rays, verify
 
 pytestmark = pytest.mark.timeout(3600)
@@ -39,10 +41,16 @@ class Container:
         options += [f"--volume={self.volumes / path[1:]}:{path}" for path in self.config["Volumes"]]
         return [*self.buildah, "run", "--isolation=chroot", *options, self.name, "--"]
 
+    @contextlib.contextmanager
     def serve(self):
+        """Stops the daemon by its own process id, since buildah would pass SIGTERM on as SIGKILL."""
         assert self.config["Cmd"] == ["serve"]
         [entry_point] = self.config["Entrypoint"]
-        return Daemon(binary=entry_point, wrapper=self.command(RAYSPHERE_LISTEN="127.0.0.1:0", RAYSPHERE_API_KEY="key"))
+        command = self.command(RAYSPHERE_LISTEN="127.0.0.1:0", RAYSPHERE_API_KEY="key")
+        with Daemon(binary=entry_point, wrapper=[*command, "sh", "-c", 'echo $$ >/data/pid; exec "$0" "$@"']) as daemon:
+            yield daemon
+            os.kill(int((self.volumes / "data/pid").read_text()), signal.SIGTERM)
+            assert daemon.process.wait(PATIENCE) == 0
 
     def is_healthy(self, port):
         _, script = self.config["Healthcheck"]["Test"]

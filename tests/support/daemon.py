@@ -19,6 +19,11 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 BINARY = Path(os.environ.get("TEST_BINARY", BUILD / "raysphere")).resolve()
 CACHE = BUILD / "cache"
+SHARED_SETTINGS = {
+    "RAYSPHERE_KERNEL_CACHE": CACHE / "kernels",
+    "POCL_CACHE_DIR": CACHE / "pocl",
+    "LSAN_OPTIONS": f'suppressions="{Path(__file__).with_name("compiler-leaks.txt")}":print_suppressions=0',
+}
 PATIENCE = 400  # Seconds. A cold start compiles every kernel, perhaps on a busy machine.
 
 Value = TypeVar("Value")
@@ -37,8 +42,8 @@ def wait_until(condition: Callable[[], Value | None], what: str, timeout: float 
 def environment(extra: Mapping[str, object] | None = None) -> dict[str, str]:
     """The caller's environment without its daemon settings, and with the shared caches. None in `extra` unsets."""
     inherited = {k: v for k, v in os.environ.items() if k == "RAYSPHERE_DEVICE" or not k.startswith("RAYSPHERE_")}
-    caches = {"RAYSPHERE_KERNEL_CACHE": CACHE / "kernels", "POCL_CACHE_DIR": CACHE / "pocl"}
-    return {name: str(value) for name, value in {**inherited, **caches, **(extra or {})}.items() if value is not None}
+    settings = {**inherited, **SHARED_SETTINGS, **(extra or {})}
+    return {name: str(value) for name, value in settings.items() if value is not None}
 
 
 class StartError(RuntimeError):
