@@ -38,7 +38,7 @@ bool wire_read_put(const struct wire_request *request, struct arena *arena, stru
 bool wire_read_patch(const struct wire_request *request, struct arena *arena, struct set_write *write,
                      struct error *err);
 
-/* Whether the bytes are one JSON value, strictly by RFC 8259, in valid UTF-8. */
+/* Whether the bytes are one JSON value, strictly by RFC 8259, in valid UTF-8, nested no more than 64 deep. */
 bool wire_is_json(const char *text, size_t size);
 
 /* What a reply to a query says besides its results. */
