@@ -87,7 +87,6 @@ static void read_option(struct reader *reader, enum key key, struct query *query
     static const char *const inside_names[] = {"hit", "skip"}, *const real_names[] = {"f64", "f32"};
     struct query_options *options = &query->options;
     const struct kind *kind = &kinds[options->kind];
-    if (!(kind->options & BIT(key))) reader_fail(reader, "applies to rays, not to points");
 
     /* clang-format off */
     switch (key) {
@@ -158,8 +157,8 @@ static bool read_keys(const struct wire_request *request, struct arena *arena, s
     const struct kind *kind = &kinds[query->options.kind];
     struct request_walk walk = {.request = request,
                                 .names = key_names,
-                                .in_url = OPTION_KEYS | (request->body ? 0 : kind->url_keys),
-                                .in_json = OPTION_KEYS | kind->json_keys};
+                                .in_url = kind->options | (request->body ? 0 : kind->url_keys),
+                                .in_json = kind->options | kind->json_keys};
     struct ray_list rays = {0};
     for (int key; (key = request_next(&walk, err)) >= 0;) {
         if (key == KEY_RAYS)

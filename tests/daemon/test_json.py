@@ -166,8 +166,8 @@ def test_a_reply_of_many_buffers_equals_the_binary_one(api, rng):
         ("points", '{"points":[[1,2,3],[1,2,3,4]]}', "points[1] must have 3 numbers (x,y,z), not 4"),
         ("points", '{"points":[],"mode":"covered"}', 'mode must be hits, count, any or sum, not "covered"'),
         ("points", '{"points":[],"fields":["exit"]}', "fields[0] must be id, distance, sphere or image"),
-        ("points?inside=hit", '{"points":[]}', "inside applies to rays, not to points"),
-        ("points", '{"points":[],"max_distance":1}', "max_distance applies to rays"),
+        ("points?inside=hit", '{"points":[]}', 'unknown parameter "inside"'),
+        ("points", '{"points":[],"max_distance":1}', '"max_distance"; it takes points, mode, limit, method, radius,'),
     ],
     ids=short,
 )
