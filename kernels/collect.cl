@@ -18,6 +18,10 @@ struct scene {
     __global struct page_owner *page_owners;
 };
 
+struct pages {
+    uint page, end;
+};
+
 struct walker {
     uint index, probe_index;
     struct probe probe;
@@ -31,10 +35,14 @@ struct walker {
     double group_bound; /* The last, in the order of the answer, of the hits found since the bound moved. */
     uint group_row, group_size;
 
-    uint count, slot, slots_end;
+    uint count, slot;
     double sum;
-    uint steps, charges;
+    uint charges;
     enum { WALKING, SATISFIED, GIVEN_UP } state;
+
+    /* These pass on to the work-item's next walker. */
+    uint steps; /* Not yet paid for. */
+    struct pages spare;
 };
 
 INLINE bool precedes(double distance, uint row, double other_distance, uint other_row)
@@ -70,31 +78,47 @@ INLINE bool passes_filters(const struct scene *scene, const struct walker *walke
     return PERIODIC && any(walker->image != periods_in(walker->probe.origin - centre, search->cell));
 }
 
-/* All walkers take pages through one counter, so those with many hits take several at a time. */
-INLINE bool take_pages(const struct scene *scene, struct walker *walker)
+/* One walk both finds and stores the hits. Nobody knows yet how many there are, so they go in pages of a pool. */
+INLINE bool uses_pages(const struct scene *scene)
 {
-    uint count = min(1 + walker->count / (2 * PAGE), 4u), first = atomic_add(&scene->status->pages, count);
-    if (first + count > scene->search->page_count) return false;
-#pragma unroll 1
-    for (uint i = 0; i < count; i++)
-        scene->page_owners[first + i] = (struct page_owner){walker->index, walker->count + i * PAGE};
-    walker->slot = first * PAGE;
-    walker->slots_end = (first + count) * PAGE;
-    return true;
+    return COLLECTOR == COLLECT_FIRST ? !scene->search->nearest : COLLECTOR == COLLECT_ALL;
 }
 
-/* One walk both finds and stores the hits, in pages of a pool, since nobody knows yet how many there are. */
-INLINE void store_hit(const struct scene *scene, struct walker *walker, const struct contact *contact, uint row)
+/* Whether there is room for all that a leaf can yield. */
+INLINE bool has_room(const struct scene *scene, const struct walker *walker)
 {
-    if (COLLECTOR == COLLECT_FIRST && scene->search->nearest) {
-        walker->slot = walker->probe_index;
-        walker->count = 0;
-    } else if (walker->slot == walker->slots_end && !take_pages(scene, walker)) {
+    return !uses_pages(scene) || walker->spare.page != walker->spare.end;
+}
+
+/* Pages are reserved ahead, outside the loops of the walk: NVIDIA's compiler lets lanes drift apart in any loop that
+ * waits for an atomic operation. */
+INLINE void make_room(const struct scene *scene, struct walker *walker)
+{
+    if (has_room(scene, walker)) return;
+    uint first = atomic_add(&scene->status->pages, scene->search->pages_at_once),
+         end = first + scene->search->pages_at_once;
+    if (end > scene->search->page_count) {
         walker->state = GIVEN_UP;
         return;
     }
-    scene->pool[walker->slot++] = (struct hit){contact->distance, row, walker->probe_index, contact->exit,
-                                               PERIODIC ? pack_image(walker->image) : 0};
+#pragma unroll 1
+    for (uint page = first; page < end; page++) scene->page_owners[page] = (struct page_owner){0, UNUSED_PAGE};
+    walker->spare = (struct pages){first, end};
+}
+
+INLINE void store_hit(const struct scene *scene, struct walker *walker, const struct contact *contact, uint row)
+{
+    if (!uses_pages(scene)) {
+        walker->slot = walker->probe_index;
+        walker->count = 0;
+    } else if (walker->count % PAGE == 0) {
+        scene->page_owners[walker->spare.page] = (struct page_owner){walker->index, walker->count};
+        walker->slot = walker->spare.page++ * PAGE;
+    }
+    /* A struct hit, in two stores. Compilers would make more of it, and scattered stores are dear. */
+    __global ulong2 *halves = (__global ulong2 *)&scene->pool[walker->slot++];
+    halves[0] = (ulong2)(as_ulong(contact->distance), as_ulong((uint2)(row, walker->probe_index)));
+    halves[1] = (ulong2)(as_ulong(contact->exit), PERIODIC ? pack_image(walker->image) : 0);
     walker->count++;
 }
 

@@ -5,9 +5,6 @@
  * below 3.5. The roundings of the spheres, boxes, ray and tests then add up to less than 60 * 2^-24, and everything is
  * widened by a margin of 2^-18, plus the query's radius, plus what double precision may lose over the distance. */
 
-#ifndef LOAD_ALL
-#define LOAD_ALL ON_CPU
-#endif
 #define SINGLE_MARGIN 0x1p-18
 #define DOUBLE_MARGIN 0x1p-47
 #define FRAME_RADIUS 1.7321 /* Of a ball around [-1, 1]^3. */
@@ -77,7 +74,7 @@ INLINE float8 widen(uint2 bytes)
 #define BYTE_BIAS 0x1p15f
 INLINE float widen_byte(uint bytes, uint index)
 {
-#if defined(__NV_CL_C_VERSION) && !defined(DECODE)
+#if defined(__NV_CL_C_VERSION)
     uint bits;
     asm("prmt.b32 %0, %1, 0x47000000, %2;" : "=r"(bits) : "r"(bytes), "r"(0x7404 + 16 * index));
     return as_float(bits);
@@ -143,7 +140,7 @@ INLINE uint cull_spheres(const struct rough_probe *rough, __global const float4 
     /* A CPU would rather read past the leaf, for which the buffer is padded, than branch. */
     float4 s[WIDTH];
 #pragma unroll
-    for (uint i = 0; i < WIDTH; i++) s[i] = LOAD_ALL || i < count ? spheres[i] : 0;
+    for (uint i = 0; i < WIDTH; i++) s[i] = ON_CPU || i < count ? spheres[i] : 0;
 #define ACROSS(part) ((float8)(s[0].part, s[1].part, s[2].part, s[3].part, s[4].part, s[5].part, s[6].part, s[7].part))
     float8 x = ACROSS(x) - rough->start.x, y = ACROSS(y) - rough->start.y, z = ACROSS(z) - rough->start.z;
     float8 radius = ACROSS(w) + rough->margin;

@@ -29,7 +29,7 @@ enum {
     MAX_DEPTH = 14,         /* Levels of nodes. */
     MAX_PARTS = 4,          /* Trees in a set: one for its core, the others for ever more distant outliers. */
     MAX_SPHERES = 1 << 28,  /* What a leaf reference has bits for. */
-    PAGE = 8,               /* Hit slots that a walker takes from the pool at a time. */
+    PAGE = 8,               /* Hit slots in a page of the pool. No fewer than a leaf can yield. */
     STEPS_PER_CHARGE = 256, /* A step is a turn of the walk, or an exact test. */
     IMAGE_BITS = 21,        /* For each axis of a packed image. */
 };
@@ -94,6 +94,9 @@ struct page_owner {
     u32 walker, first_hit;
 } ALIGNED(8);
 
+/* A first_hit beyond any walker's hits. */
+#define UNUSED_PAGE 0x80000000u
+
 /* What the kernels of a search tell the host. Zero at the start. */
 struct status {
     u32 pages;    /* Asked of the pool. More than it has: the search is void. */
@@ -142,7 +145,8 @@ struct search {
     u32 answer, shape;
     u32 limit; /* UINT_MAX: none. */
     u32 layers;
-    u32 page_count, max_charges, max_walker_charges;
+    u32 page_count, pages_at_once;
+    u32 max_charges, max_walker_charges;
     u32 max_hits;   /* Room in the buffers after the pool. With more hits, the kernels that use them do nothing. */
     u32 sorted_run; /* Hits that are ordered by counting; longer lists are merged from such runs. */
     /* Flags. */

@@ -33,19 +33,22 @@ INLINE void take_slice(const struct scene *scene, struct walker *walker, uint sl
     if (slice + 1 < scene->search->slices) walker->bound = whole.from + step * (slice + 1);
 }
 
-/* False if none is left. The steps that the last one has not paid for carry over. */
+/* False if none is left.  */
 INLINE bool begin_walker(const struct scene *scene, __global const uint *probe_order, struct walker *walker)
 {
     const struct search *search = scene->search;
     uint ticket = atomic_inc(&scene->status->walkers), turn = search->slices > 1 ? ticket / search->slices : ticket;
     if (turn >= search->probe_count) return false;
-    uint probe = probe_order ? probe_order[turn] : turn, slice = ticket - turn * search->slices, unpaid = walker->steps;
+    uint probe = probe_order ? probe_order[turn] : turn, slice = ticket - turn * search->slices;
+    uint steps = walker->steps;
+    struct pages spare = walker->spare;
     *walker = (struct walker){
         .index = probe * search->slices + slice,
         .probe_index = probe,
         .probe = load_probe(search, scene->exchange, probe, RAYS, PERIODIC),
         .bound = INFINITY,
-        .steps = unpaid,
+        .steps = steps,
+        .spare = spare,
     };
     if (RAYS && search->slices > 1 && !search->flat_span) take_slice(scene, walker, slice);
     return true;
@@ -91,11 +94,7 @@ INLINE uint enter_region(const struct scene *scene, const struct walker *walker,
 }
 
 /* `probe_order` is NULL, or the order in which to take the probes. */
-#ifdef NO_REQD
-__kernel void
-#else
 KERNEL(WALK_GROUP)
-#endif
 walk(struct search search, __global uchar *exchange, __global const uint *restrict probe_order,
      __global const struct part *restrict parts, __global const struct node *restrict nodes,
      __global const float4 *restrict rough, __global const double4 *restrict exact, __global const uint *restrict rows,
@@ -124,7 +123,7 @@ walk(struct search search, __global uchar *exchange, __global const uint *restri
 
     while (walker.state != GIVEN_UP) {
         bool in_region = traversal.next != NO_CHILD || next_region(&scene, &walker, &images);
-        while (!in_region) {
+        if (!in_region) {
             if (walker.index != NO_WALKER) {
                 counts[walker.index] = walker.count;
                 if (COLLECTOR == COLLECT_SUM) sums[walker.index] = walker.sum;
@@ -132,13 +131,15 @@ walk(struct search search, __global uchar *exchange, __global const uint *restri
             if (!begin_walker(&scene, probe_order, &walker)) return;
             in_region = next_region(&scene, &walker, &images);
         }
-        if (traversal.next == NO_CHILD) {
+        if (in_region && traversal.next == NO_CHILD) {
             traversal.top = stack;
             traversal.next = enter_region(&scene, &walker, &traversal);
             walker.steps++;
         }
+        make_room(&scene, &walker);
 #pragma unroll 1
-        for (uint turn = 0; turn < TURNS && traversal.next != NO_CHILD; turn++) take_turn(&scene, &walker, &traversal);
+        for (uint turn = 0; turn < TURNS && traversal.next != NO_CHILD && has_room(&scene, &walker); turn++)
+            take_turn(&scene, &walker, &traversal);
         pay_for_steps(&scene, &walker);
     }
 }

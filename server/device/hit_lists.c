@@ -1,12 +1,13 @@
 /* Launches the kernels of sort_hits.cl. */
 #include "device/hit_lists.h"
 
-cl_mem compact_hits(struct lane *lane, const struct hit_lists *lists, cl_mem pool, cl_mem page_owners)
+cl_mem compact_hits(struct lane *lane, const struct hit_lists *lists, cl_mem pool, cl_mem page_owners,
+                    size_t least_pages)
 {
     const struct search *search = lists->search;
     cl_mem hits = lane_scratch(lane, search->max_hits * sizeof(struct hit));
-    LAUNCH(lane, KERNEL_COMPACT_HITS, search->max_hits, RECORD(*search), BUFFER(lists->exchange), BUFFER(pool),
-           BUFFER(page_owners), BUFFER(lists->starts), BUFFER(hits));
+    LAUNCH(lane, KERNEL_COMPACT_HITS, MAX(search->max_hits, least_pages * PAGE), RECORD(*search),
+           BUFFER(lists->exchange), BUFFER(pool), BUFFER(page_owners), BUFFER(lists->starts), BUFFER(hits));
     return hits;
 }
 

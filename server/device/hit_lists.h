@@ -9,8 +9,9 @@ struct hit_lists {
     cl_mem starts;   /* The scan of the walkers' counts. */
 };
 
-/* Returns a scratch buffer with the hits, walker by walker. */
-cl_mem compact_hits(struct lane *lane, const struct hit_lists *lists, cl_mem pool, cl_mem page_owners);
+/* Returns a scratch buffer with the hits, walker by walker. The pool is known to have `least_pages` in use. */
+cl_mem compact_hits(struct lane *lane, const struct hit_lists *lists, cl_mem pool, cl_mem page_owners,
+                    size_t least_pages);
 
 /* Returns a scratch buffer with places in `hits`, in the order of the answer. No list is longer than `longest`, or than
  * a sorted run. */

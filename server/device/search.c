@@ -73,10 +73,10 @@ static void find_hits(struct run *run)
     run->starts = new_counts(run, walkers);
     cl_mem sums = run->plan.collector == COLLECT_SUM ? lane_scratch(lane, walkers * sizeof(double)) : NULL;
     cl_mem order = order_probes(run);
-    LAUNCH(lane, walk_kernel(search->rays, run->plan.collector, search->periodic), MIN(walkers, run->plan.busy_items),
-           RECORD(*search), BUFFER(run->exchange), BUFFER(order), BUFFER(tree->parts), BUFFER(tree->nodes),
-           BUFFER(tree->rough), BUFFER(tree->exact), BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->layers),
-           BUFFER(table->weights), BUFFER(run->pool), BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums));
+    LAUNCH(lane, walk_kernel(search->rays, run->plan.collector, search->periodic), run->plan.items, RECORD(*search),
+           BUFFER(run->exchange), BUFFER(order), BUFFER(tree->parts), BUFFER(tree->nodes), BUFFER(tree->rough),
+           BUFFER(tree->exact), BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->layers), BUFFER(table->weights),
+           BUFFER(run->pool), BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums));
     scan(lane, run->starts, walkers);
 
     cl_mem row_counts = NULL;
@@ -114,7 +114,8 @@ static void arrange_hits(struct run *run, const struct status *room)
     search->max_hits = room->hits;
     lay_out_columns(run, room->rows);
     struct hit_lists lists = {search, run->exchange, run->starts};
-    cl_mem hits = search->nearest ? run->pool : compact_hits(run->lane, &lists, run->pool, run->page_owners);
+    cl_mem hits =
+        search->nearest ? run->pool : compact_hits(run->lane, &lists, run->pool, run->page_owners, run->plan.items);
     cl_mem order = search->nearest ? NULL : sort_hits(run->lane, &lists, hits, room->longest);
 
     if (search->answer == ANSWER_HITS) {
@@ -232,7 +233,7 @@ enum search_verdict search_run(struct lane *lane, const struct search_request *r
         .hits = run.status.hits,
         .rows = run.status.rows,
         .load = MAX((double)run.status.charges / request->budget.charges,
-                    (double)run.status.pages / (double)MAX(run.plan.budgeted_pages, 1)),
+                    (double)run.status.pages / (double)run.plan.budgeted_pages),
     };
     return judge(&run, true);
 }

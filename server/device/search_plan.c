@@ -9,6 +9,9 @@ static_assert((int)ANSWER_COVERED == MODE_COVERED && (int)SHAPE_WENDLAND_C2 == P
 
 #define SHORTEST_FLAT_SPAN ((size_t)16 * WIDTH)
 
+/* Spares the pool's one counter, which all work-items contend for. */
+#define MOST_PAGES_AT_ONCE 4
+
 /* Below this many spheres, a ray is too short a walk to share. */
 #define FEWEST_SLICED_SPHERES 512
 
@@ -19,12 +22,24 @@ static enum collector collector_for(const struct query_options *options)
     return options->limit ? COLLECT_FIRST : COLLECT_ALL;
 }
 
-/* Few probes get several walkers each, until the device is busy. */
-static void choose_slices(const struct device *device, const struct search_request *request, struct search_plan *plan)
+static size_t pages_in_budget(const struct search_request *request)
+{
+    /* A hit may be in the pool, the compacted lists, two orders and the columns, in buffers that are rounded up. */
+    size_t hit_bytes = 2 * sizeof(struct hit) + 2 * sizeof(u32);
+    for (enum field field = 0; field < FIELD_COUNT; field++)
+        if (request->options->fields & FIELD_BIT(field)) hit_bytes += field_size(request->options, field);
+    hit_bytes += hit_bytes / 8;
+    return MIN(howmany(request->budget.scratch_bytes, hit_bytes * PAGE), INT32_MAX / PAGE);
+}
+
+/* Few probes get several walkers each, until the device is busy. Each work-item holds pages, so there are only as many
+ * as leave most of the pool for hits. */
+static void divide_work(const struct device *device, const struct search_request *request, struct search_plan *plan)
 {
     struct search *search = &plan->search;
-    size_t spheres = request->table->count;
-    size_t share = MAX(1, plan->busy_items / request->probes.count);
+    size_t most_items =
+        MIN((size_t)device->info->compute_units * device->tuning.busy_items, howmany(plan->budgeted_pages, 4));
+    size_t spheres = request->table->count, share = MAX(1, most_items / request->probes.count);
     search->slices = 1;
     if (request->method == METHOD_FLAT && spheres) {
         search->flat_span = (u32)roundup(MAX(howmany(spheres, share), SHORTEST_FLAT_SPAN), WIDTH);
@@ -32,20 +47,18 @@ static void choose_slices(const struct device *device, const struct search_reque
     } else if (search->rays && search->limit > 1 && spheres >= FEWEST_SLICED_SPHERES) {
         search->slices = (u32)MIN(share, device->tuning.ray_slices);
     }
+    plan->walkers = request->probes.count * search->slices;
+    plan->items = MIN(plan->walkers, most_items);
 }
 
 static void size_pool(const struct search_request *request, struct search_plan *plan)
 {
-    /* A hit may be in the pool, the compacted lists, two orders and the columns, in buffers that are rounded up. */
-    size_t hit_bytes = 2 * sizeof(struct hit) + 2 * sizeof(u32);
-    for (enum field field = 0; field < FIELD_COUNT; field++)
-        if (request->options->fields & FIELD_BIT(field)) hit_bytes += field_size(request->options, field);
-    hit_bytes += hit_bytes / 8;
-    plan->budgeted_pages = MIN(howmany(request->budget.scratch_bytes, hit_bytes * PAGE), INT32_MAX / PAGE);
-
-    size_t most_needed = plan->walkers + 2 * howmany(request->probes.count * request->table->count, PAGE);
-    plan->search.page_count =
-        (u32)(plan->search.periodic ? plan->budgeted_pages : MIN(plan->budgeted_pages, most_needed));
+    struct search *search = &plan->search;
+    bool roomy = plan->budgeted_pages >= plan->items * MOST_PAGES_AT_ONCE * 8 && search->slices == 1;
+    search->pages_at_once = roomy ? KNOB("GRAB", MOST_PAGES_AT_ONCE) : 1;
+    size_t most_needed = (plan->items + GROUP) * search->pages_at_once + plan->walkers +
+                         howmany(request->probes.count * request->table->count, PAGE);
+    search->page_count = (u32)(search->periodic ? plan->budgeted_pages : MIN(plan->budgeted_pages, most_needed));
 }
 
 /* Points and short rays share nodes with their neighbours. A long ray does only if they also head the same way. */
@@ -56,7 +69,7 @@ static void choose_order(const struct device *device, const struct search_reques
     unsigned bits = 1;
     while ((size_t)1 << 3 * bits < count) bits++;
     bool long_rays = plan->search.rays && plan->search.limit > 1;
-    plan->direction_bits = long_rays ? KNOB("LONG_DIR", 2) : plan->search.rays ? KNOB("SHORT_DIR", 0) : 0;
+    plan->direction_bits = long_rays ? KNOB("LONG_DIR", 1) : plan->search.rays ? KNOB("SHORT_DIR", 0) : 0;
     plan->origin_bits = bits - plan->direction_bits - (long_rays ? KNOB("LONG_LESS", 0) : KNOB("SHORT_LESS", 0));
     if (KNOB("UNORDERED", 0)) plan->origin_bits = 0;
 }
@@ -67,7 +80,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
     uint64_t limit = options->mode == MODE_ANY ? 1 : options->limit ? options->limit : UINT32_MAX;
     struct search_plan plan = {
         .collector = collector_for(options),
-        .busy_items = (size_t)device->info->compute_units * device->tuning.busy_items,
+        .budgeted_pages = pages_in_budget(request),
         .search =
             {
                 .cell = request->tree->cell,
@@ -92,8 +105,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .narrow = options->narrow,
             },
     };
-    choose_slices(device, request, &plan);
-    plan.walkers = request->probes.count * plan.search.slices;
+    divide_work(device, request, &plan);
     plan.keeps_hits = plan.collector == COLLECT_ALL || plan.collector == COLLECT_FIRST;
     plan.search.nearest = options->limit == 1 && plan.search.slices == 1;
     if (plan.keeps_hits && !plan.search.nearest) size_pool(request, &plan);

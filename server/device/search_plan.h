@@ -6,8 +6,7 @@
 struct search_plan {
     struct search search; /* Without the offsets into buffers. */
     enum collector collector;
-    size_t walkers;
-    size_t busy_items; /* As many work-items as fill the device. */
+    size_t walkers, items; /* The work-items of the walk, which each run one walker after another. */
     bool keeps_hits;
     size_t budgeted_pages;                /* What the scratch budget allows. The pool may need fewer. */
     unsigned origin_bits, direction_bits; /* On each axis, of the key that orders the probes. 0: no ordering. */

@@ -26,11 +26,13 @@ static struct hit random_hit(struct test *test, u32 probe, u32 serial)
     return (struct hit){distance, serial * 0x9e3779b9U, probe, random_unit(test), random_bits(test)};
 }
 
-/* Lays the hits out as a walk would, with the last walker's pages first. Returns how many pages that took. */
+/* Lays the hits out as a walk would, with an unused page and the last walker's first. Returns how many pages that took.
+ */
 static u32 fill_pool(const struct hit *hits, const u32 *starts, size_t walkers, struct hit *pool,
                      struct page_owner *owners)
 {
     u32 pages = 0;
+    owners[pages++] = (struct page_owner){0, UNUSED_PAGE};
     for (size_t walker = walkers; walker-- > 0;) {
         for (u32 i = 0; i < starts[walker + 1] - starts[walker]; i++) {
             if (i % PAGE == 0) owners[pages++] = (struct page_owner){(u32)walker, i};
@@ -49,7 +51,7 @@ static void check_lists(struct test *test, const u32 *lengths, size_t probes, u3
         starts[probe * SLICES + 2] = starts[probe * SLICES] + lengths[probe];
         longest = MAX(longest, lengths[probe]);
     }
-    u32 count = starts[walkers], page_count = count / PAGE + (u32)walkers;
+    u32 count = starts[walkers], page_count = count / PAGE + (u32)walkers + 1;
     test->size = longest;
     struct hit *expected = host_memory(test, count * sizeof *expected);
     for (u32 probe = 0; probe < probes; probe++)
@@ -66,7 +68,7 @@ static void check_lists(struct test *test, const u32 *lengths, size_t probes, u3
                               to_device(test, starts, (walkers + 1) * sizeof *starts)};
 
     cl_mem compacted =
-        compact_hits(test->lane, &lists, to_device(test, pool, pool_size), to_device(test, owners, owners_size));
+        compact_hits(test->lane, &lists, to_device(test, pool, pool_size), to_device(test, owners, owners_size), 1);
     const struct hit *hits = from_device(test, compacted, count * sizeof *hits);
     for (u32 i = 0; i < count; i++) CHECK(test, same_hit(&hits[i], &expected[i]));
 
