@@ -9,12 +9,12 @@ static const struct tuning gpu_tuning = {
     .walk_group = 64,
     .busy_items = 1024,
     .ray_slices = 32,
-    .sorted_run = 64,
     .ordered_probes = 1 << 16,
     .flat_spheres = 16,
     .small_request = 1024,
-    .small = {.probes = 4096, .scratch_bytes = 64 * MIB, .charges = 1 << 15, .walker_charges = 32},
-    .large = {.probes = 1 << 20, .scratch_bytes = 8 * GIB, .charges = 1 << 22, .walker_charges = 1024},
+    .small = {.probes = 4096, .scratch_bytes = 64 * MIB, .charges = 1 << 15, .walker_charges = 32, .sorted_run = 1024},
+    .large =
+        {.probes = 1 << 20, .scratch_bytes = 8 * GIB, .charges = 1 << 22, .walker_charges = 1024, .sorted_run = 64},
 };
 
 static const struct tuning cpu_tuning = {
@@ -22,12 +22,16 @@ static const struct tuning cpu_tuning = {
     .walk_group = 1,
     .busy_items = 1,
     .ray_slices = 1,
-    .sorted_run = 64,
     .ordered_probes = 1 << 12,
     .flat_spheres = 16,
     .small_request = 64,
-    .small = {.probes = 512, .scratch_bytes = 16 * MIB, .charges = 1 << 11, .walker_charges = 1 << 11},
-    .large = {.probes = 1 << 15, .scratch_bytes = 256 * MIB, .charges = 1 << 15, .walker_charges = 1 << 15},
+    .small =
+        {.probes = 512, .scratch_bytes = 16 * MIB, .charges = 1 << 11, .walker_charges = 1 << 11, .sorted_run = 128},
+    .large = {.probes = 1 << 15,
+              .scratch_bytes = 256 * MIB,
+              .charges = 1 << 15,
+              .walker_charges = 1 << 15,
+              .sorted_run = 64},
 };
 
 /* Two chunks are in flight at a time, so queries keep to a quarter of the memory. */
@@ -37,7 +41,7 @@ static struct tuning tuning_for(const struct device_info *info, uint64_t memory)
     tuning.large.scratch_bytes = MIN(tuning.large.scratch_bytes, memory / 9);
     tuning.small.scratch_bytes = MIN(tuning.small.scratch_bytes, memory / 36);
     tuning.walk_group = KNOB("WALK_GROUP", tuning.walk_group);
-    tuning.sorted_run = KNOB("SORTED_RUN", tuning.sorted_run);
+    tuning.large.sorted_run = KNOB("SORTED_RUN", tuning.large.sorted_run);
     tuning.ray_slices = KNOB("RAY_SLICES", tuning.ray_slices);
     tuning.busy_items = KNOB("BUSY", tuning.busy_items);
     tuning.large.probes = KNOB("CHUNK", tuning.large.probes);

@@ -12,15 +12,16 @@ struct search_budget {
     size_t probes;
     size_t scratch_bytes;
     uint32_t charges, walker_charges; /* Work, in STEPS_PER_CHARGE: of all walkers together, and of one. */
+    uint32_t sorted_run;              /* See struct search. Long runs take fewer launches, and short ones less work. */
 };
 
 /* What suits a kind of device. The answers do not depend on it. */
 struct tuning {
     bool on_cpu;
-    unsigned walk_group;               /* Work-items in a work-group of the walk. */
-    unsigned busy_items;               /* As many as keep one compute unit busy. */
-    unsigned ray_slices;               /* The most walkers that share one ray in the tree. */
-    unsigned sorted_run;               /* See struct search. */
+    unsigned walk_group; /* Work-items in a work-group of the walk. */
+    unsigned busy_items; /* As many work-items as keep one compute unit busy. */
+    unsigned ray_slices; /* The most walkers that share one ray in the tree. */
+
     size_t ordered_probes;             /* From this many on, putting probes in order pays for itself. */
     size_t flat_spheres;               /* Up to this many, `auto` takes the flat method. */
     size_t small_request;              /* Probes in a request that may be merged with others. */

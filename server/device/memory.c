@@ -104,6 +104,14 @@ void memory_give(struct memory *memory, cl_mem buffer)
     pthread_mutex_unlock(&memory->lock);
 }
 
+uint64_t memory_room(struct memory *memory)
+{
+    pthread_mutex_lock(&memory->lock);
+    uint64_t room = memory->limit - (memory->bytes - memory->idle_bytes);
+    pthread_mutex_unlock(&memory->lock);
+    return room;
+}
+
 void memory_drop_idle(struct memory *memory)
 {
     pthread_mutex_lock(&memory->lock);

@@ -38,6 +38,9 @@ cl_mem memory_take(struct memory *memory, size_t size, enum lifetime lifetime, s
 /* No command that uses the buffer may be unfinished. Accepts NULL. */
 void memory_give(struct memory *memory, cl_mem buffer);
 
+/* Bytes that can still be taken. */
+uint64_t memory_room(struct memory *memory);
+
 void memory_drop_idle(struct memory *memory);
 void memory_read_use(struct memory *memory, uint64_t *bytes, uint64_t *peak_bytes);
 

@@ -124,6 +124,9 @@ static cl_program build(struct device *device, enum kernel kernel, struct error 
 
     cl_program program = device->programs.cache ? program_cache_load(device, source, options) : NULL;
     if (!program) {
+        if (!atomic_exchange(&device->programs.has_compiled, true))
+            fprintf(stderr, "raysphere: compiling kernels for %s%s\n", device->info->name,
+                    device->programs.cache ? ", which later starts find in the cache" : "");
         program = compile(device, source, options, err);
         if (program && device->programs.cache) program_cache_save(device, source, options, program);
     }

@@ -6,6 +6,7 @@
 #include "kernels/layout.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #define KNOB(name, value) (getenv("KNOB_" name) ? (unsigned)atoi(getenv("KNOB_" name)) : (value))
 
@@ -45,6 +46,7 @@ enum kernel {
 
 struct programs {
     const char *cache; /* A folder, or NULL. */
+    atomic_bool has_compiled;
     struct program {
         pthread_mutex_t lock;
         cl_program built;

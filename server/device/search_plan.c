@@ -96,7 +96,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .layers = options->layers,
                 .max_charges = request->budget.charges,
                 .max_walker_charges = request->budget.walker_charges,
-                .sorted_run = device->tuning.sorted_run,
+                .sorted_run = request->budget.sorted_run,
                 .rays = options->kind == KIND_RAYS,
                 .periodic = tree_is_periodic(request->tree),
                 .all_segments = request->probes.all_segments,

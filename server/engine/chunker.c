@@ -11,6 +11,9 @@
 #define SHRINK_FACTOR 8
 #define TARGET_LOAD 0.85
 
+/* The share of the scratch budget that a probe stands for. Its inputs, order and counts take under half of that. */
+#define PROBE_BYTES 256
+
 /* A single probe that exceeds the budget gets one this many times larger. */
 #define PATIENCE_FACTOR 4
 
@@ -30,28 +33,37 @@ static struct probes slice_of(const struct probes *whole, size_t first, size_t c
     return slice;
 }
 
+/* The tuning's budget, made larger for a probe that needs it and smaller for a device that is nearly full. */
+static struct search_budget budget_for(const struct engine *engine, unsigned patience)
+{
+    struct search_budget budget = engine->device->tuning.large;
+    size_t room = MAX(memory_room(&engine->device->memory) / 2, PROBE_BYTES);
+    budget.scratch_bytes = MIN(budget.scratch_bytes, room);
+    for (unsigned i = 0; i < patience; i++) {
+        budget.scratch_bytes = MIN(budget.scratch_bytes * PATIENCE_FACTOR, room);
+        budget.charges = MIN(budget.charges * PATIENCE_FACTOR, MOST_CHARGES);
+        budget.walker_charges = MIN(budget.walker_charges * PATIENCE_FACTOR, MOST_CHARGES);
+    }
+    budget.probes = MIN(budget.probes, howmany(budget.scratch_bytes, PROBE_BYTES));
+    return budget;
+}
+
 static struct search_request next_chunk(const struct engine *engine, const struct job *job)
 {
+    struct search_budget budget = budget_for(engine, job->progress.patience);
     /* Even chunks, so that the last is not a sliver that leaves the device idle. */
     size_t left = job->query.probes.count - job->progress.answered;
-    size_t count = howmany(left, howmany(left, job->progress.chunk));
-    struct search_request request = {
+    size_t chunks = howmany(left, MIN(job->progress.chunk, budget.probes));
+    return (struct search_request){
         .table = &job->target->table,
         .tree = &job->target->tree,
         .options = &job->query.options,
         .method = job->results.method,
-        .probes = slice_of(&job->query.probes, job->progress.answered, count),
+        .probes = slice_of(&job->query.probes, job->progress.answered, howmany(left, chunks)),
         .first_row = job->results.hit_count,
         .max_rows = engine->config.max_hits - job->results.hit_count,
-        .budget = engine->device->tuning.large,
+        .budget = budget,
     };
-    for (unsigned i = 0; i < job->progress.patience; i++) {
-        request.budget.scratch_bytes =
-            MIN(request.budget.scratch_bytes * PATIENCE_FACTOR, engine->device->memory.limit / 2);
-        request.budget.charges = MIN(request.budget.charges * PATIENCE_FACTOR, MOST_CHARGES);
-        request.budget.walker_charges = MIN(request.budget.walker_charges * PATIENCE_FACTOR, MOST_CHARGES);
-    }
-    return request;
 }
 
 static void keep_answers(struct job *job, const struct search_request *chunk, const struct search_outcome *outcome)
@@ -63,7 +75,7 @@ static void keep_answers(struct job *job, const struct search_request *chunk, co
 
     double growth = job->progress.patience ? 1 : TARGET_LOAD / MAX(outcome->load, TARGET_LOAD / SHRINK_FACTOR);
     size_t next = (size_t)((double)chunk->probes.count * growth);
-    job->progress.chunk = MAX(1, MIN(next, chunk->budget.probes));
+    job->progress.chunk = MAX(1, next);
     job->progress.patience = 0;
 }
 
@@ -78,7 +90,8 @@ static void plan_retry(const struct engine *engine, struct job *job, const struc
     } else if (query->probes.count == 1 && query->options.method == METHOD_AUTO && job->results.method == METHOD_TREE) {
         /* It meets a good part of the set, so the tree saves nothing, and the flat method uses the whole device. */
         job->results.method = METHOD_FLAT;
-    } else if (verdict == SEARCH_OUT_OF_SCRATCH && chunk->budget.scratch_bytes >= engine->device->memory.limit / 2) {
+    } else if (verdict == SEARCH_OUT_OF_SCRATCH &&
+               budget_for(engine, job->progress.patience + 1).scratch_bytes <= chunk->budget.scratch_bytes) {
         error_set(&job->error, ERROR_DEVICE_MEMORY,
                   "the hits of %s[%zu] do not fit on the device (--max-device-memory); set a limit", kind,
                   job->progress.answered);
@@ -142,11 +155,17 @@ static bool is_over(const struct job *job)
     return job->error.code != ERROR_NONE || job->progress.answered == job->query.probes.count;
 }
 
-static bool is_still_wanted(const struct engine *engine, struct job *job)
+static bool may_go_on(const struct engine *engine, struct job *job)
 {
     if (job->abandoned && job->abandoned(job->context))
         return fail(&job->error, ERROR_ABANDONED, "the client left before the answer was ready");
     return job_has_time(engine, job, 0);
+}
+
+/* Rows that an unfinished query holds in host memory. */
+static uint64_t rows_held(const struct job *job)
+{
+    return mode_has_lists(job->query.options.mode) ? job->results.hit_count : 0;
 }
 
 /* Runs chunks until the query is over or another job is waiting. */
@@ -155,11 +174,11 @@ static void take_turn(struct worker *worker, struct job *job)
     struct engine *engine = worker->engine;
     if (!job->progress.chunk) {
         job->results.timing.queue = now_ms() - job->submitted_ms;
-        job->progress.chunk = engine->device->tuning.large.probes;
+        job->progress.chunk = job->query.probes.count;
         if (!job_suits_period(engine, job)) return;
     }
     size_t turn = 0;
-    while (is_still_wanted(engine, job)) {
+    while (may_go_on(engine, job)) {
         run_chunk(engine, worker->lanes[turn], job);
         settle(engine, worker->lanes[!turn], job);
         if (is_over(job) || !queue_is_empty(&worker->queue)) break;
@@ -202,15 +221,23 @@ static void read_spheres(struct worker *worker, struct job *job)
 void *run_chunker(void *argument)
 {
     struct worker *worker = argument;
+    uint64_t waiting_rows = 0; /* Held by the queries in the queue. */
     for (struct job *job; (job = queue_take(&worker->queue));) {
+        waiting_rows -= rows_held(job);
         if (job->kind == JOB_READ_SPHERES)
             read_spheres(worker, job);
+        else if (waiting_rows > worker->engine->config.max_hits && rows_held(job))
+            error_set(&job->error, ERROR_BUSY,
+                      "other running queries hold more hits than --max-hits; try again shortly");
         else
             take_turn(worker, job);
-        if (job->kind == JOB_READ_SPHERES || is_over(job))
+
+        if (job->kind == JOB_READ_SPHERES || is_over(job)) {
             job_finish(worker->engine, job);
-        else
+        } else {
+            waiting_rows += rows_held(job);
             queue_push(&worker->queue, job);
+        }
     }
     return NULL;
 }

@@ -84,7 +84,7 @@ void run_tests(struct test *test)
     check_lists(test, short_lists, COUNT_OF(short_lists), 16);
     if (test->small) return;
 
-    u32 run = test->lane->device->tuning.sorted_run;
+    u32 run = test->lane->device->tuning.large.sorted_run;
     const u32 edges[] = {PAGE, run, 2 * run, 3 * run, GROUP, 64 * run};
     for (size_t i = 0; i < COUNT_OF(edges); i++) {
         for (u32 length = edges[i] - 1; length <= edges[i] + 1; length++) {
