@@ -8,7 +8,9 @@ TEST_PACKAGES += sqlite3
 
 .PHONY: test-crash
 
-test-crash: test-setup
+test-crash:
+	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
+	@$(MAKE) $(PARALLEL) all venv $(FAULT_LIBRARIES)
 	KILLS=$(KILLS) $(PYTHON) -m pytest --capture=no tests/daemon/test_crash.py $(ARGS)
 
 $(BUILD)/tests/faults/%.so: tests/faults/%.c tests/faults/preload.h
