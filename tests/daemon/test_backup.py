@@ -7,9 +7,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
-from support.daemon import ROOT, wait_until
-from support.database import ask, garbage
+from support.daemon import ROOT, StartError, wait_until
+from support.database import ask, change, garbage
 from support.set_model import differing, random_columns, served_bytes
 
 
@@ -90,3 +91,16 @@ def test_restoring_one_set_into_a_running_daemon(start_daemon, tmp_path, rng):
     addresses = {"http://127.0.0.1:8470/": f"{live.url}/", "http://127.0.0.1:8471/": f"{spare.url}/"}
     run_documented("Restore one set while running", tmp_path, addresses)
     assert not differing(served_bytes(live.api, "bed"), expected)
+
+
+def test_dropping_a_damaged_set_keeps_the_others(start_daemon, tmp_path):
+    db = tmp_path / "raysphere.db"
+    with start_daemon(db=db) as first:
+        version = first.api.put("bed", [[0, 0, 0, 1]])["version"]
+        first.api.put("sound", [[0, 0, 0, 1]])
+    change(db, f"DELETE FROM chunks WHERE version = {version}")
+    with pytest.raises(StartError, match="bed is damaged"):
+        start_daemon(db=db)
+
+    run_documented("Drop a damaged set", tmp_path)
+    assert [entry["name"] for entry in start_daemon(db=db).api.call("GET", "/v1/sets")["sets"]] == ["sound"]
