@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
+from operator import add
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -11,12 +13,11 @@ from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from raysphere._errors import ApiError, TransportError
-from raysphere._queries import Batch, Queries, renumbered
+from raysphere._queries import Batch, Progress, Queries, renumbered
 from raysphere._results import Answer, Receipt
-from raysphere._sets import SetInfo, SphereSet, sphere_tensors
+from raysphere._sets import SetInfo, SphereSet, set_columns, sphere_tensors
 from raysphere._tensors import MEDIA_TYPE, as_integers, pack, unpack
 from raysphere._transport import Transport
 
@@ -78,13 +79,8 @@ class Client(Queries):
 
         The other arguments win over a SphereSet's own values. A set that is not `durable` lives in memory only.
         """
-        if isinstance(spheres, SphereSet):
-            ids = spheres.ids if ids is None else ids
-            layers = spheres.layers if layers is None else layers
-            weights = spheres.weights if weights is None else weights
-            period = spheres.period if period is None else period
-            spheres = spheres.spheres
-        body = pack(sphere_tensors(spheres, ids, layers, weights))
+        columns, period = set_columns(spheres, ids, layers, weights, period)
+        body = pack(sphere_tensors(**columns))
         return self._write("PUT", name, {"period": period, "durable": durable}, body, MEDIA_TYPE, if_match)
 
     def put_table(
@@ -216,14 +212,14 @@ class Client(Queries):
         """Asks in parts no bigger than the daemon takes. The first reply pins the rest to its version."""
         parts: list[Answer] = []
         done, size = 0, self._batch_size
-        with _Progress(batch, self._progress) as progress:
+        with Progress(batch, self._progress) as progress:
             while done < len(batch) or not parts:
                 part = batch.take(slice(done, done + size))
                 try:
                     parts.append(self._request(name, part, if_match))
                 except ApiError as error:
                     if len(part) < 2 or not _less_would_fit(error):
-                        raise renumbered(error, range(done, done + len(part))) from None
+                        raise renumbered(error, partial(add, done)) from None
                     size = (len(part) + 1) // 2
                 else:
                     if_match = parts[0].receipts[0].version
@@ -244,30 +240,6 @@ class Client(Queries):
         tensors, said = unpack(reply)
         timing = json.loads(said["timing_ms"])
         return Answer(tensors, [Receipt(name, int(said["version"]), int(said["query_id"]), said["method"], timing)])
-
-
-class _Progress:
-    """A progress bar that is made only once a batch turns out to need a second request."""
-
-    def __init__(self, batch: Batch, wanted: bool) -> None:
-        self._batch = batch
-        self._wanted = wanted
-        self._bar: tqdm[Any] | None = None
-
-    def reach(self, done: int) -> None:
-        total = len(self._batch)
-        if self._bar is not None:
-            self._bar.update(done - self._bar.n)
-        elif self._wanted and done < total:
-            unit = f" {self._batch.kind}"
-            self._bar = tqdm(total=total, initial=done, unit=unit, unit_scale=True, leave=False, disable=None)
-
-    def __enter__(self) -> _Progress:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if self._bar is not None:
-            self._bar.close()
 
 
 def _set_path(name: str) -> str:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
+from tqdm import tqdm
 
 from raysphere._errors import ApiError
 from raysphere._results import Answer, Hits, Values
@@ -133,10 +134,31 @@ def _broadcast(tensors: Tensors) -> Tensors:
     }
 
 
-def renumbered(error: ApiError, rows: Sequence[int] | Array) -> ApiError:
-    """Makes a refusal of part of a batch, such as `origins[3] ...`, name the row of the whole."""
-    if not len(rows):
-        return error
-    pattern = r"\b(rays|points|origins|directions|ends|m.._distance|exclude)\[(\d+)"
-    detail = re.sub(pattern, lambda match: f"{match[1]}[{rows[int(match[2])]}", error.detail)
+class Progress:
+    """A progress bar that is made only once a batch turns out to need a second request."""
+
+    def __init__(self, batch: Batch, wanted: bool) -> None:
+        self._batch = batch
+        self._wanted = wanted
+        self._bar: tqdm[Any] | None = None
+
+    def reach(self, done: int) -> None:
+        total = len(self._batch)
+        if self._bar is not None:
+            self._bar.update(done - self._bar.n)
+        elif self._wanted and done < total:
+            unit = f" {self._batch.kind}"
+            self._bar = tqdm(total=total, initial=done, unit=unit, unit_scale=True, leave=False, disable=None)
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+def renumbered(error: ApiError, label: Callable[[int], object]) -> ApiError:
+    """Makes the refusal of a part, such as `origins[3] ...`, name the row as the caller of the whole knows it."""
+    detail = re.sub(r"(?<=[a-z]\[)\d+", lambda row: str(label(int(row[0]))), error.detail)
     return ApiError(error.status, error.code, detail)

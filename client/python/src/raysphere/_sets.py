@@ -1,7 +1,7 @@
 """Sphere sets as plain data."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -43,8 +43,22 @@ class SetInfo(_Description, total=False):
     skipped_lines: int
 
 
+def set_columns(
+    spheres: SphereSet | ArrayLike,
+    ids: ArrayLike | None,
+    layers: ArrayLike | None,
+    weights: ArrayLike | None,
+    period: ArrayLike | None,
+) -> tuple[dict[str, Any], ArrayLike | None]:
+    """The columns that a put was given, and its period. A SphereSet supplies what the other arguments leave out."""
+    own = vars(spheres) if isinstance(spheres, SphereSet) else {"spheres": spheres}
+    given = {"ids": ids, "layers": layers, "weights": weights, "period": period}
+    columns = {name: value for name, value in (*own.items(), *given.items()) if value is not None}
+    return columns, columns.pop("period", None)
+
+
 def sphere_tensors(
-    spheres: ArrayLike, ids: ArrayLike | None, layers: ArrayLike | None, weights: ArrayLike | None
+    spheres: ArrayLike, ids: ArrayLike | None = None, layers: ArrayLike | None = None, weights: ArrayLike | None = None
 ) -> Tensors:
     """The tensors of a write."""
     tensors = {"spheres": as_rows("spheres", spheres, 4)}

@@ -2,8 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from raysphere._readers.lammps import read_dump
 from raysphere._readers.pqr import read_pqr
 from raysphere._readers.snapshot import read_snapshot
 from raysphere._readers.table import read_table, read_xyzr
-from raysphere._readers.text import open_bytes
+from raysphere._readers.text import naming_errors, open_bytes
 from raysphere._readers.xyz import read_xyz
 from raysphere._sets import SphereSet
 
@@ -64,15 +63,6 @@ def read_spheres(
         if unused := given.keys() - inspect.signature(READERS[format]).parameters:
             raise FileFormatError(f"{min(unused)}= does not apply to the format {format}")
         return READERS[format](Path(path), **given)
-
-
-@contextmanager
-def naming_errors(path: Path) -> Iterator[None]:
-    """Puts the file's name before what a reader, NumPy or gzip finds wrong with it."""
-    try:
-        yield
-    except (ValueError, EOFError) as error:
-        raise FileFormatError(f"{path}: {error}") from None
 
 
 def _detect_format(path: Path) -> str:

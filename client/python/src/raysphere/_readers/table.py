@@ -107,7 +107,7 @@ def _choose_separator(text: str, headings: Sequence[str] | None) -> str:
     def merit(separator: str) -> tuple[bool, int]:
         fields = _trimmed(_split(text, separator))
         numbers = _count_numbers(fields)
-        return len(fields) == len(headings or "xyzr") and numbers >= 3, numbers
+        return len(fields) == (len(headings) if headings else 4) and numbers >= 3, numbers
 
     return max(_SEPARATORS, key=merit)
 

@@ -6,6 +6,7 @@ import warnings
 from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from operator import itemgetter
 from pathlib import Path
 from typing import IO, TypeVar, cast
@@ -22,6 +23,15 @@ Row = tuple[int, list[str]]
 Frame = TypeVar("Frame")
 
 _SPELLINGS = str.maketrans({",": ".", "D": "e", "d": "e", "\N{MINUS SIGN}": "-"})
+
+
+@contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
+    """Puts the file's name before what a reader, NumPy or gzip finds wrong with it."""
+    try:
+        yield
+    except (ValueError, EOFError) as error:
+        raise FileFormatError(f"{path}: {error}") from None
 
 
 def open_bytes(path: Path) -> IO[bytes]:

@@ -1,0 +1,221 @@
+"""Sets on a Dask cluster, and queries on them as Dask tasks."""
+
+from __future__ import annotations
+
+import itertools
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import distributed
+import numpy as np
+from numpy.typing import ArrayLike
+
+from raysphere._errors import ApiError, Error
+from raysphere._queries import Batch, Progress, Queries
+from raysphere._results import Answer
+from raysphere._sets import SetInfo, SphereSet, set_columns
+from raysphere._tensors import Array
+from raysphere.dask import _partition, _worker
+from raysphere.dask._merge import for_shards, merge
+from raysphere.dask._routing import route
+
+_RETRIES = 2  # Of a task whose daemon died.
+_SMALLEST_SHARE = 1024  # Fewer queries are not worth a replica's task.
+
+Tasks = Mapping[int, "distributed.Future[Any]"]
+"""Tasks by the number of their shard."""
+
+
+class ShardError(Error):
+    """Shards of a set could not answer, nor be rebuilt. `shards` has their numbers."""
+
+    def __init__(self, message: str, shards: Sequence[int] = ()) -> None:
+        super().__init__(message)
+        self.shards = list(shards)
+
+
+@dataclass(frozen=True)
+class _Set:
+    info: SetInfo
+    replicated: bool
+    shards: Sequence[_worker.Shard]
+    homes: Sequence[str]
+    """The worker that each shard was first put on."""
+    tensors: Sequence[distributed.Future[Any]]
+    """While these live, Dask keeps the shards and the way to make them again."""
+
+
+class Cluster(Queries):
+    """Runs a daemon beside each worker of a Dask client's cluster, and answers `rays` and `points` as one daemon would.
+
+    `command` is the daemon's binary on the workers, and `options` go to its `serve`. `device` is its `--device`, or a
+    function from the worker to that. `timeout` is the seconds to wait for a shard, its rebuilding included. A task
+    carries at most `batch_size` queries.
+    """
+
+    def __init__(
+        self,
+        dask_client: distributed.Client,
+        *,
+        command: str = "raysphere",
+        options: Sequence[str] = (),
+        device: str | Callable[[distributed.Worker], object] | None = None,
+        timeout: float = 3600.0,
+        batch_size: int = 100_000,
+        progress: bool = True,
+    ) -> None:
+        if batch_size < 1:
+            raise ValueError("batch_size must be at least 1")
+        self._dask = dask_client
+        self._timeout = timeout
+        self._batch_size = batch_size
+        self._progress = progress
+        self._sets: dict[str, _Set] = {}
+        self._versions = itertools.count(1)
+        self._turns = itertools.count()
+        try:
+            dask_client.register_plugin(_worker.DaemonPlugin(command, options, device), name=_worker.PLUGIN_NAME)
+        except Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """Forgets the sets and stops the daemons."""
+        self._sets.clear()
+        self._dask.unregister_worker_plugin(_worker.PLUGIN_NAME)
+
+    def __enter__(self) -> Cluster:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def put(
+        self,
+        name: str,
+        spheres: SphereSet | ArrayLike,
+        *,
+        ids: ArrayLike | None = None,
+        layers: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        period: ArrayLike | None = None,
+        replicate: bool = False,
+    ) -> SetInfo:
+        """Creates or replaces a set from Dask or NumPy arrays: a shard on each worker, or with `replicate` a copy."""
+        workers = sorted(self._dask.nthreads())
+        if not workers:
+            raise Error("the Dask cluster has no workers")
+        columns, period = set_columns(spheres, ids, layers, weights, period)
+        arrays = _partition.aligned(columns)
+        if replicate:
+            pieces = [_partition.chunks_of(arrays)] * len(workers)
+        else:
+            if "ids" in columns:
+                _partition.require_unique(self._dask, arrays["ids"], len(workers))
+            pieces = _partition.split_spatially(self._dask, arrays, len(workers))
+        tensors = self._assemble(pieces, workers)
+        loads = {
+            index: self._submit(_worker.load, [worker], _worker.Shard(str(future.key), period), future)
+            for index, (worker, future) in enumerate(zip(workers, tensors, strict=True))
+        }
+        shards = [self._result(name, load, loads) for load in loads.values()]
+        info = _describe(name, next(self._versions), _infos(shards), replicate)
+        self._sets[name] = _Set(info, replicate, shards, workers, tensors)
+        return info
+
+    def delete(self, name: str) -> None:
+        self._find(name)
+        del self._sets[name]
+
+    def sets(self) -> list[SetInfo]:
+        return [self.describe(name) for name in sorted(self._sets)]
+
+    def describe(self, name: str) -> SetInfo:
+        return self._find(name).info
+
+    def _find(self, name: str, if_match: int | None = None) -> _Set:
+        if not (found := self._sets.get(name)):
+            raise ApiError(404, "not_found", f"there is no set named {name}")
+        if if_match not in (None, found.info["version"]):
+            raise ApiError(412, "stale_version", f"{name} has version {found.info['version']}, not {if_match}")
+        return found
+
+    def _assemble(self, pieces: Sequence[Sequence[Any]], workers: Sequence[str]) -> list[distributed.Future[Any]]:
+        """Computes all the pieces in one graph, which reads each chunk once, and joins each shard's on its worker."""
+        futures = iter(self._dask.compute([piece for own in pieces for piece in own]))
+        return [
+            self._submit(_partition.join, [worker], *itertools.islice(futures, len(own)))
+            for own, worker in zip(pieces, workers, strict=True)
+        ]
+
+    def _submit(self, task: Callable[..., Any], workers: Sequence[str], *arguments: Any) -> distributed.Future[Any]:
+        """Runs a task on one of `workers`, or on any other once they have died."""
+        key = f"raysphere-{task.__name__}-{uuid.uuid4().hex}"
+        place = {"workers": workers, "allow_other_workers": True} if workers else {}
+        return self._dask.submit(task, *arguments, key=key, retries=_RETRIES, **place)
+
+    def _result(self, name: str, future: distributed.Future[Any], needed: Tasks) -> Any:
+        """Waits for a future. If it fails, blames those of the shards' tasks behind it that have not finished."""
+        try:
+            return future.result(self._timeout)
+        except (Exception, distributed.CancelledError) as error:
+            if isinstance(error, ApiError) and error.status < 500:
+                raise
+            failed = [index for index, task in needed.items() if task.status in ("error", "cancelled")]
+            failed = failed or [index for index, task in needed.items() if task.status != "finished"] or list(needed)
+            cause = f"{type(error).__name__}: {error}"
+            raise ShardError(f"shard {', '.join(map(str, failed))} of {name} failed: {cause}", failed) from error
+
+    def _answer(self, name: str, batch: Batch, if_match: int | None) -> Answer:
+        target = self._find(name, if_match)
+        holders = self._dask.who_has(target.tensors)
+        chunks = []
+        for first, chunk, routes in self._plan(target, for_shards(batch)):
+            parts = {}
+            for index, rows in routes.items():
+                shard, tensors = target.shards[index], target.tensors[index]
+                workers = holders.get(shard.key) or [target.homes[index]]
+                parts[index] = self._submit(_worker.ask, workers, shard, tensors, chunk.take(rows), first, rows)
+            merged = self._submit(merge, [], batch.options, len(chunk), *parts.values())
+            chunks.append((merged, parts, first + len(chunk)))
+        answers = []
+        with Progress(batch, self._progress) as progress:
+            for merged, parts, done in chunks:
+                answers.append(self._result(name, merged, parts))
+                progress.reach(done)
+        whole = Answer.join(answers)
+        return Answer(whole.tensors, [replace(r, set=name, version=target.info["version"]) for r in whole.receipts])
+
+    def _plan(self, target: _Set, batch: Batch) -> Iterator[tuple[int, Batch, dict[int, Array]]]:
+        """Cuts a batch into chunks. Gives each one's first row, and which of its rows go to which shard."""
+        count, size = len(target.shards), self._batch_size
+        if target.replicated:
+            size = min(size, max(-(-len(batch) // count), _SMALLEST_SHARE))
+        for first in range(0, max(len(batch), 1), size):
+            chunk = batch.take(slice(first, first + size))
+            if target.replicated:
+                routes = {next(self._turns) % count: np.arange(len(chunk))}
+            else:
+                routes = {index: rows for index, rows in enumerate(route(chunk, _infos(target.shards))) if len(rows)}
+            # An empty batch still has a daemon check the options and say what an answer looks like.
+            yield first, chunk, routes or {0: np.arange(0)}
+
+
+def _infos(shards: Sequence[_worker.Shard]) -> list[SetInfo]:
+    return [cast(SetInfo, shard.info) for shard in shards]
+
+
+def _describe(name: str, version: int, shards: Sequence[SetInfo], replicated: bool) -> SetInfo:
+    corners = [corner for shard in shards for corner in shard["bounds"] or ()]
+    return SetInfo(
+        name=name,
+        count=shards[0]["count"] if replicated else sum(shard["count"] for shard in shards),
+        version=version,
+        bounds=[np.min(corners, axis=0).tolist(), np.max(corners, axis=0).tolist()] if corners else None,
+        period=shards[0]["period"],
+        durable=False,
+        resident=True,
+        device_bytes=sum(shard["device_bytes"] for shard in shards),
+    )

@@ -1,0 +1,69 @@
+"""Which shards a query can touch. It may name a shard too many, but never one too few."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from raysphere._queries import Batch
+from raysphere._sets import SetInfo
+from raysphere._tensors import Array
+
+_MAX_MAGNITUDE = 1e100
+# Boxes grow by far more than the daemon's band of doubt, 1e-12 of the distances involved, and the rounding here.
+_RELATIVE_MARGIN = 1e-9
+_ABSOLUTE_MARGIN = 1e-130
+
+
+def route(batch: Batch, shards: Sequence[SetInfo]) -> list[Array]:
+    """For each shard, the rows of the batch to send it."""
+    with np.errstate(all="ignore"):
+        segments = _Segments(batch)
+        return [np.flatnonzero(segments.suspect | segments.touch(shard)) for shard in shards]
+
+
+class _Segments:
+    """Queries as origin + t * unit, for t from start to end. A point is one of length zero. Vectors are [3, N]."""
+
+    def __init__(self, batch: Batch) -> None:
+        given = {name: np.array(tensor.T, np.float64, order="C") for name, tensor in batch.tensors.items()}
+        self.origins = given["origins" if batch.kind == "rays" else "points"]
+        vectors = given.get("directions", given.get("ends", self.origins) - self.origins)
+        scale = np.abs(vectors).max(axis=0)  # Keeps the squares in range.
+        scaled = vectors / np.where(scale > 0, scale, 1)
+        norm = np.maximum(np.sqrt((scaled * scaled).sum(axis=0)), 1)
+        self.units = scaled / norm
+        length = np.inf if "directions" in given else scale * norm * (1 + _RELATIVE_MARGIN)
+        max_distance = given.get("max_distance", batch.options.get("max_distance", np.inf))
+        self.start = given.get("min_distance", batch.options.get("min_distance", 0.0))
+        self.end = np.minimum(max_distance, length)
+        self.reach = float(batch.options.get("radius", 0)) * (1 + _RELATIVE_MARGIN) + _ABSOLUTE_MARGIN
+        self.reach += _RELATIVE_MARGIN * np.abs(self.origins).max(axis=0)
+
+        # What a daemon would refuse goes to all, so that it is refused even if it misses everything.
+        valid = [np.abs(given[name]).max(axis=0) <= _MAX_MAGNITUDE for name in given if given[name].ndim == 2]
+        valid += [self.start >= 0, self.start <= _MAX_MAGNITUDE, max_distance >= 0, given.get("exclude", 0) >= -1]
+        valid += [(scale > 0) | ("directions" not in given)]
+        self.suspect: Array = ~reduce(np.logical_and, valid)
+
+    def touch(self, shard: SetInfo) -> Array:
+        """Clips the segments to the box on its open axes, then looks for an image of it on each periodic one."""
+        if shard["bounds"] is None:
+            return np.zeros_like(self.suspect)
+        low, high = np.array(shard["bounds"], np.float64)
+        period = np.array(shard["period"] or (0, 0, 0), np.float64)
+        margin = self.reach + _RELATIVE_MARGIN * np.abs([low, high, period]).max()
+        if period.any():
+            margin = margin + _RELATIVE_MARGIN * self.end  # An image may be as far away as the ray is long.
+        near, far = low[:, np.newaxis] - self.origins - margin, high[:, np.newaxis] - self.origins + margin
+        start, end = self.start, self.end
+        for axis in np.flatnonzero(period == 0):
+            crossings = near[axis] / self.units[axis], far[axis] / self.units[axis]
+            start, end = np.fmax(start, np.fmin(*crossings)), np.fmin(end, np.fmax(*crossings))
+        missed: Array = (start > end) | (start == np.inf)
+        for axis in np.flatnonzero(period):
+            reached = start * self.units[axis], end * self.units[axis]
+            first_image = np.ceil((np.minimum(*reached) - far[axis]) / period[axis])
+            last_image = np.floor((np.maximum(*reached) - near[axis]) / period[axis])
+            missed |= first_image > last_image
+        return ~missed

@@ -1,0 +1,120 @@
+"""What runs on a worker: the plugin that keeps its daemon, and the tasks that use it.
+
+A shard is an ordinary Dask result, which Dask places, moves and recomputes. The daemon's copy is a cache of it: made
+when a task first needs it, and dropped when Dask releases the shard from this worker.
+"""
+
+import asyncio
+import threading
+import uuid
+import zlib
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from distributed import Worker, WorkerPlugin, get_worker
+
+from raysphere._client import Client
+from raysphere._errors import ApiError, Error
+from raysphere._queries import Batch, renumbered
+from raysphere._results import Answer
+from raysphere._sets import SetInfo
+from raysphere._tensors import Array, Tensors
+from raysphere.dask._daemon import Daemon
+
+PLUGIN_NAME = "raysphere"
+_DYING_TIME = 5  # Seconds from a daemon's last sign of life to its exit.
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Describes the Dask result `key`, which holds a shard's tensors. `load` fills in the rest."""
+
+    key: str
+    period: Any
+    checksum: int | None = None
+    info: SetInfo | None = None
+
+
+class DaemonPlugin(WorkerPlugin):
+    """Starts a daemon with its worker, again whenever it has died, and stops it with the worker."""
+
+    def __init__(self, command: str, options: Sequence[str], device: str | Callable[[Worker], object] | None) -> None:
+        self._command = [command, "serve", *options]
+        self._device = device
+
+    async def setup(self, worker: Worker) -> None:
+        if self._device is not None:
+            self._command += ["--device", str(self._device(worker) if callable(self._device) else self._device)]
+        self._folder = worker.local_directory
+        self._lock = threading.Lock()
+        self._daemon: Daemon | None = None
+        self._loaded: dict[Hashable, Shard] = {}
+        await asyncio.to_thread(self._running_daemon)
+
+    async def teardown(self, worker: Worker) -> None:
+        if self._daemon:
+            await asyncio.to_thread(self._daemon.stop)
+
+    def transition(self, key: Hashable, start: str, finish: str, **details: Any) -> None:
+        if start == "memory" and (shard := self._loaded.pop(key, None)) and shard.info and self._daemon:
+            threading.Thread(target=_unload, args=(self._daemon.client, shard.info["name"]), daemon=True).start()
+
+    def _running_daemon(self) -> Daemon:
+        if self._daemon is None or self._daemon.has_ended():
+            self._loaded.clear()
+            self._daemon = Daemon(self._command, self._folder)
+        return self._daemon
+
+    @contextmanager
+    def serving(self, shard: Shard, tensors: Tensors) -> Iterator[tuple[Client, Shard]]:
+        """Gives a client of the daemon, and the shard as that daemon holds it."""
+        try:
+            with self._lock:
+                client = self._running_daemon().client
+                if shard.key not in self._loaded:
+                    self._loaded[shard.key] = _upload(client, shard, tensors)
+                loaded = self._loaded[shard.key]
+            yield client, loaded
+        except Error as error:
+            if self._daemon and (not isinstance(error, ApiError) or error.code in ("device_error", "unavailable")):
+                self._daemon.has_ended(within=_DYING_TIME)  # So that Dask's next try starts a new one.
+            raise
+
+
+def _upload(client: Client, shard: Shard, tensors: Tensors) -> Shard:
+    checksum = 0
+    for tensor in tensors.values():
+        checksum = zlib.crc32(tensor.data, checksum)
+    if shard.checksum not in (None, checksum):
+        raise Error("the source array now gives other spheres than when the set was put")
+    try:
+        info = client.put(uuid.uuid4().hex, period=shard.period, durable=False, **cast(Any, tensors))
+    except ApiError as error:
+        raise renumbered(error, lambda row: f"id {tensors['ids'][row]}") from None
+    return replace(shard, checksum=checksum, info=info)
+
+
+def _unload(client: Client, name: str) -> None:
+    with suppress(Error):  # A daemon that has gone holds nothing.
+        client.delete(name)
+
+
+def _plugin() -> DaemonPlugin:
+    return cast(DaemonPlugin, get_worker().plugins[PLUGIN_NAME])
+
+
+def load(shard: Shard, tensors: Tensors) -> Shard:
+    with _plugin().serving(shard, tensors) as (_, loaded):
+        return loaded
+
+
+def ask(shard: Shard, tensors: Tensors, batch: Batch, first: int, rows: Array) -> tuple[Array, Answer]:
+    """Answers a batch made of `rows` of a chunk, which begins at row `first` of the caller's batch."""
+    with _plugin().serving(shard, tensors) as (client, loaded):
+        assert loaded.info
+        try:
+            return rows, client._answer(loaded.info["name"], batch, None)
+        except ApiError as error:
+            raise renumbered(error, lambda row: first + rows[row]) from None
