@@ -188,9 +188,8 @@ def _in_shell_terms(message: object) -> str:
     return re.sub(argument, lambda match: "--" + match[1].replace("_", "-") + (" " if match[2] else ""), str(message))
 
 
-def main() -> None:
-    warnings.formatwarning = lambda message, *_, **__: f"raysphere: {_in_shell_terms(message)}\n"
-    options = vars(_parser().parse_args(_attach_negative_values(sys.argv[1:])))
+def main(words: Sequence[str]) -> None:
+    options = vars(_parser().parse_args(_attach_negative_values(words)))
     run, url, ca_file = (options.pop(option) for option in ("run", "url", "ca_file"))
     try:
         with Client(url, api_key=os.environ.get("RAYSPHERE_API_KEY"), ca_file=ca_file) as client:
@@ -202,4 +201,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    warnings.formatwarning = lambda message, *_, **__: f"raysphere: {_in_shell_terms(message)}\n"
+    main(sys.argv[1:])

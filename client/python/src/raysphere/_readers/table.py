@@ -15,7 +15,8 @@ from raysphere._sets import SphereSet
 
 _SEPARATORS = (";", "\t", ",", " ")  # In order of preference. A blank stands for any run of them.
 _HAS_CONTENT = re.compile(r'[^\s,;"]')
-_COMMENT_MARK = re.compile(r'^\s*"?#+\s*')
+# Not a spreadsheet's error value, such as #DIV/0! or #N/A: that is a bad row.
+_COMMENT_MARK = re.compile(r'^\s*"?#(?![A-Z/0]+[!?]|N/A)#*\s*')
 _BLANK_SEPARATED_FIELD = re.compile(r'"([^"]*)"|(#.*)|(\S+)')
 _XYZ = ["x", "y", "z"]
 
@@ -104,10 +105,10 @@ def _refuse_unknown_header(line: Line, separator: str, width: int) -> None:
 
 
 def _choose_separator(text: str, headings: Sequence[str] | None) -> str:
-    def merit(separator: str) -> tuple[bool, int]:
+    def merit(separator: str) -> tuple[bool, int, bool]:
         fields = _trimmed(_split(text, separator))
-        numbers = _count_numbers(fields)
-        return len(fields) == (len(headings) if headings else 4) and numbers >= 3, numbers
+        numbers, fits = _count_numbers(fields), len(fields) == (len(headings) if headings else 4)
+        return fits and numbers >= 3, numbers, fits
 
     return max(_SEPARATORS, key=merit)
 
@@ -142,5 +143,14 @@ def _split(text: str, separator: str) -> list[str]:
 
 def _rows(lines: Iterator[Line], separator: str) -> Iterator[Row]:
     for number, text in lines:
-        if "#" not in text or not _COMMENT_MARK.match(text):
-            yield number, _split(text, separator)
+        if "#" in text and _COMMENT_MARK.match(text):
+            continue
+        while '"' in text and _ends_inside_quotes(text, separator):
+            if (more := next(lines, None)) is None:
+                raise FileFormatError(f"line {number} opens a quote that is never closed")
+            text += more[1]
+        yield number, _split(text, separator)
+
+
+def _ends_inside_quotes(text: str, separator: str) -> bool:
+    return separator != " " and _split(text, separator)[-1].endswith("\n")

@@ -1,8 +1,10 @@
 """What the text formats share: numbered lines, numbers, frames and cells."""
 
+import csv
 import gzip
 import io
 import warnings
+import zlib
 from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,7 +32,7 @@ def naming_errors(path: Path) -> Iterator[None]:
     """Puts the file's name before what a reader, NumPy or gzip finds wrong with it."""
     try:
         yield
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, csv.Error, zlib.error) as error:
         raise FileFormatError(f"{path}: {error}") from None
 
 

@@ -1,0 +1,137 @@
+"""A cluster gives the answers of a single daemon, bit for bit."""
+
+import dask.array as da
+import numpy as np
+import pytest
+
+import raysphere
+from support.scenes import MODES, RAY_FIELDS, cloud, describe
+
+FILTERS = [
+    ("rays", {"radius": 0.05, "layers": 2, "inside": "skip", "limit": 4}),
+    ("rays", {"fields": ["sphere", "exit"], "dtype": "f32", "limit": 2**64 - 1}),
+    ("rays", {"fields": ",".join(RAY_FIELDS), "method": "flat"}),
+    ("rays", {"mode": "covered", "dtype": "f32", "radius": 0.02}),
+    ("points", {"radius": 0.1, "layers": 5, "limit": 2, "fields": "sphere"}),
+]
+
+
+def put_on_both(cluster, single, name, spheres, period=None, replicate=False, **columns):
+    chunked = {key: da.from_array(column, chunks=777) for key, column in columns.items()}
+    many = cluster.put(name, da.from_array(spheres, chunks=(1000, 2)), period=period, replicate=replicate, **chunked)
+    one = single.put(name, spheres, period=period, durable=False, **columns)
+    assert [many[key] for key in ("count", "bounds", "period")] == [one[key] for key in ("count", "bounds", "period")]
+
+
+def assert_same(cluster, single, kind, *arguments, **options):
+    got, want = (getattr(client, kind)(*arguments, **options) for client in (cluster, single))
+    if options.get("mode") == "sum":
+        np.testing.assert_allclose(got, want, rtol=1e-12)
+    else:
+        assert bits(got) == bits(want)
+    return got
+
+
+def bits(result):
+    columns = {"offsets": result.offsets, **result.fields} if isinstance(result, raysphere.Hits) else {"": result}
+    return {name: (column.dtype, column.shape, column.tobytes()) for name, column in columns.items()}
+
+
+@pytest.fixture(scope="module", params=["open", "periodic", "replicated"])
+def scene(request, cluster, daemon):
+    """Overlapping spheres, so that most rays start in several and the order of ties is at stake."""
+    rng = np.random.default_rng(request.config.getoption("seed"))
+    spheres = cloud(rng, 3000, 0.12)
+    spheres[:100, :3] += rng.integers(-1, 2, (100, 3))
+    columns = {"ids": rng.permutation(3000) * 3, "layers": rng.integers(1, 8, 3000), "weights": rng.uniform(size=3000)}
+    period = [1, 0, 0.9] if request.param == "periodic" else None
+    with raysphere.Client(daemon.url) as single:
+        put_on_both(cluster, single, request.param, spheres, period, request.param == "replicated", **columns)
+    return request.param
+
+
+@pytest.mark.parametrize(("kind", "options"), MODES + FILTERS, ids=describe)
+def test_every_mode_and_filter(cluster, single, scene, rng, kind, options):
+    origins = rng.uniform(-0.2, 1.2, (600, 3))
+    nearest = single.points(scene, origins, limit=1)
+    exclude = np.full(600, -1)
+    exclude[nearest.counts > 0] = nearest.id
+    if kind == "rays":
+        ranges = {"min_distance": rng.choice([0, 0.2], 600), "max_distance": rng.uniform(0, 2, 600)}
+        options = {**options, **ranges, "directions": rng.normal(size=(600, 3))}
+    got = assert_same(cluster, single, kind, scene, origins, exclude=exclude, **options)
+    assert len(got.query_ids) > 1
+    assert (got.set, got.version) == (scene, cluster.describe(scene)["version"])
+
+
+def test_segments_and_empty_batches(cluster, single, scene, rng):
+    origins, ends = rng.uniform(-0.5, 1.5, (2, 200, 3)).astype(np.float32)
+    ends[:50] = origins[:50]
+    assert_same(cluster, single, "rays", scene, origins, ends=ends, fields=["id", "distance", "image"])
+    for mode in ("hits", "intervals", "covered", "count", "any"):
+        assert_same(cluster, single, "rays", scene, [], ends=[], mode=mode)
+        assert_same(cluster, single, "rays", scene, [0, 9, 0], ends=[0, 8, 0], mode=mode)
+
+
+@pytest.mark.parametrize("scale", [2.0**-300, 1, 2.0**300])
+@pytest.mark.parametrize("period", [0, 12])
+def test_touching_spheres_and_tangent_queries(cluster, single, rng, scale, period):
+    centres = np.indices((6, 6, 6)).reshape(3, -1).T * 2.0
+    spheres = np.column_stack([centres, np.ones(216)]) * scale
+    put_on_both(cluster, single, "lattice", spheres, [period * scale] * 3, ids=rng.permutation(216))
+    origins = rng.integers(-3, 14, (400, 3)) * scale
+    directions = np.eye(3)[rng.integers(3, size=400)] * rng.choice([-1e-100, 1e100], (400, 1))
+    assert assert_same(cluster, single, "points", "lattice", origins).counts.max() == 2
+    for mode in ("hits", "intervals"):
+        assert_same(cluster, single, "rays", "lattice", origins, directions, mode=mode, max_distance=15 * scale)
+
+
+@pytest.mark.parametrize("count", [0, 1, 50])
+def test_sets_that_leave_shards_empty(cluster, single, count):
+    put_on_both(cluster, single, "pile", np.tile([3.0, 0, 0, 1], (count, 1)))
+    assert assert_same(cluster, single, "rays", "pile", [0, 0, 0], [1, 0, 0]).id.tolist() == list(range(count))
+
+
+def test_a_query_goes_only_to_the_shards_that_it_can_touch(cluster):
+    cluster.put("row", np.arange(300)[:, np.newaxis] * [1.0, 0, 0, 0] + [0, 0, 0, 0.25])
+    for end, shards in ((50, 1), (150, 2), (250, 3)):
+        hits = cluster.rays("row", [0, 0, 0], ends=[end, 0, 0])
+        assert (len(hits.id), len(hits.query_ids)) == (end + 1, shards)
+    assert len(cluster.rays("row", [250, 0, 0], [1, 0, 0]).query_ids) == 1
+    assert len(cluster.rays("row", [150, -5, 0], [0, 1, 0]).query_ids) == 1
+
+
+def test_an_array_of_unknown_length(cluster, single, rng):
+    spheres = cloud(rng, 500, 0.2)
+    source = da.from_array(spheres, chunks=(100, 4))
+    cluster.put("chosen", source[source[:, 0] > 0.5])
+    single.put("chosen", spheres[spheres[:, 0] > 0.5], durable=False)
+    assert_same(cluster, single, "points", "chosen", spheres[:, :3])
+
+
+def test_bad_input_is_refused_and_changes_nothing(cluster, rng):
+    spheres = cloud(rng, 100)
+    before = cluster.put("kept", spheres)
+    ids = np.arange(100)
+    ids[spheres[:, :3].sum(axis=1).argmin()] = repeated = spheres[:, :3].sum(axis=1).argmax()
+    with pytest.raises(raysphere.ApiError, match=f"{repeated} is repeated"):
+        cluster.put("kept", spheres, ids=ids)
+    spheres[42, 3] = -1
+    with pytest.raises(raysphere.ApiError, match=r"spheres\[id 42\]"):
+        cluster.put("kept", spheres)
+    assert cluster.describe("kept") == before
+
+    far, directions = [9, 9, 9], np.ones((700, 3))
+    directions[654] = 0
+    for message, options in (
+        (r"directions\[654\]", {"directions": directions}),
+        (r"min_distance\[1\]", {"directions": far, "min_distance": [0, -1]}),
+        ("limt", {"directions": far, "limt": 1}),
+        ("limit", {"directions": far, "mode": "covered", "limit": 1}),
+        ("412", {"directions": far, "if_match": before["version"] + 1}),
+    ):
+        with pytest.raises(raysphere.ApiError, match=message):
+            cluster.rays("kept", far, **options)
+    cluster.delete("kept")
+    with pytest.raises(raysphere.ApiError, match="404"):
+        cluster.points("kept", far)

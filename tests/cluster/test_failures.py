@@ -1,0 +1,133 @@
+"""Workers and daemons that die, and what is left afterwards."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+import psutil
+import pytest
+
+import raysphere
+from raysphere.dask import Cluster, ShardError
+from support.daemon import BINARY, wait_until
+from support.scenes import cloud
+
+
+def daemons(dask_client):
+    """Each worker's daemon, as a process."""
+    dask_client.wait_for_workers(3)
+    workers = map(psutil.Process, dask_client.run(os.getpid).values())
+    return [child for worker in workers for child in worker.children() if child.name() == BINARY.name]
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def resident_counts(dask_client):
+    def counts(dask_worker):
+        return [info["count"] for info in dask_worker.plugins["raysphere"]._daemon.client.sets()]
+
+    return sorted(dask_client.run(counts).values())
+
+
+def kill_mid_query(dask_client, query, victim):
+    """Freezes a daemon, and once a task waits for it kills the process that `victim` chooses."""
+    frozen = daemons(dask_client)[0]
+    address = next(address for address, pid in dask_client.run(os.getpid).items() if pid == frozen.ppid())
+    frozen.suspend()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            running = pool.submit(query)
+            wait_until(lambda: any("raysphere-ask" in key for key in dask_client.call_stack().get(address, ())), "a task")
+            victim(frozen).send_signal(signal.SIGKILL)
+            wait_until(lambda: has_ended(frozen), "the daemon to end")
+        finally:
+            if not has_ended(frozen):
+                frozen.resume()
+        return running.result()
+
+
+@pytest.fixture
+def source(tmp_path, rng):
+    """A Dask array that reads its chunks from files whenever it is computed."""
+    for index in range(4):
+        np.save(tmp_path / f"{index}.npy", cloud(rng, 750))
+    return da.concatenate(
+        [da.from_delayed(dask.delayed(np.load)(path), (750, 4), float) for path in sorted(tmp_path.glob("*.npy"))]
+    )
+
+
+@pytest.fixture
+def trace(cluster, dask_client, rng):
+    """Traces the same rays through the set `cloud` of a client. Each test starts with three workers."""
+    dask_client.wait_for_workers(3)
+    origins, directions = rng.uniform(size=(3000, 3)), rng.normal(size=(3000, 3))
+    return lambda client=cluster: client.rays("cloud", origins, directions)
+
+
+@pytest.mark.parametrize(
+    ("victim", "replicate"),
+    [(lambda daemon: daemon, False), (psutil.Process.parent, False), (psutil.Process.parent, True)],
+    ids=["daemon", "worker", "worker-of-a-replica"],
+)
+def test_a_death_mid_query_changes_no_answer(cluster, dask_client, single, source, trace, victim, replicate):
+    cluster.put("cloud", source, replicate=replicate)
+    single.put("cloud", source.compute(), durable=False)
+    got, want = kill_mid_query(dask_client, trace, victim), trace(single)
+    np.testing.assert_equal((got.offsets, got.fields), (want.offsets, want.fields))
+
+
+def shrink(path):
+    np.save(path, np.load(path) * [1, 1, 1, 0.5])
+
+
+@pytest.mark.parametrize(("spoil", "cause"), [(Path.unlink, "No such file"), (shrink, "other spheres")])
+def test_a_shard_that_cannot_be_rebuilt_is_named(cluster, dask_client, source, trace, tmp_path, spoil, cause):
+    cluster.put("cloud", source)
+    spoil(tmp_path / "2.npy")
+    with pytest.raises(ShardError, match=rf"shard \d of cloud failed: .*{cause}") as caught:
+        kill_mid_query(dask_client, trace, psutil.Process.parent)
+    assert len(caught.value.shards) == 1
+
+
+def test_a_shard_that_never_answers_is_named(cluster, dask_client, source, trace, monkeypatch):
+    cluster.put("cloud", source)
+    monkeypatch.setattr(cluster, "_timeout", 1)
+    frozen = daemons(dask_client)[0]
+    frozen.suspend()
+    try:
+        with pytest.raises(ShardError, match=r"shard \d.* of cloud failed: TimeoutError"):
+            trace()
+    finally:
+        frozen.resume()
+
+
+def test_shards_are_even_and_leave_the_daemons_with_their_set(cluster, dask_client, source):
+    dask_client.wait_for_workers(3)
+    cluster.put("cloud", source, replicate=True)
+    wait_until(lambda: resident_counts(dask_client) == [[3000]] * 3, "a copy on each worker")
+    cluster.put("cloud", source)
+    wait_until(lambda: all(len(counts) == 1 for counts in resident_counts(dask_client)), "the copies to go")
+    assert resident_counts(dask_client) == [[pytest.approx(1000, abs=2)]] * 3
+    cluster.delete("cloud")
+    wait_until(lambda: resident_counts(dask_client) == [[]] * 3, "the shards to go")
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [({"command": "/absent/raysphere"}, "No such file"), ({"device": lambda worker: 90 + worker.name}, r"9\d")],
+)
+def test_daemons_stop_with_the_plugin_and_say_why_they_do_not_start(cluster, dask_client, settings, cause):
+    running = daemons(dask_client)
+    with pytest.raises(raysphere.Error, match=f"did not start: .*{cause}"):
+        Cluster(dask_client, **{"command": str(BINARY), **settings})
+    assert all(map(has_ended, running))
+    assert not daemons(dask_client)

@@ -1,0 +1,77 @@
+"""Batches that take several requests."""
+
+import io
+
+import numpy as np
+import pytest
+
+import raysphere
+from support.daemon import Daemon
+from support.scenes import cloud
+
+
+@pytest.fixture(scope="module")
+def small_daemon():
+    with Daemon("--max-hits", 300, "--max-body", 20_000) as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def rays(rng):
+    return {"origins": rng.uniform(size=(1000, 3)), "directions": rng.normal(size=(1000, 3))}
+
+
+@pytest.mark.parametrize("mode", ["hits", "intervals", "count"])
+def test_a_split_batch_equals_a_whole_one(daemon, client, small_daemon, rng, rays, mode):
+    spheres, options = cloud(rng, 300, 0.1), {"mode": mode, "max_distance": rng.uniform(size=1000), **rays}
+    client.put("py-split", spheres, durable=False)
+    whole = client.rays("py-split", **options)
+    assert len(whole.query_ids) == 1
+    for splitting in (raysphere.Client(daemon.url, batch_size=333), raysphere.Client(small_daemon.url)):
+        splitting.put("py-split", spheres, durable=False)
+        split = splitting.rays("py-split", **options)
+        assert sum(splitting.query(query_id)["query_count"] for query_id in split.query_ids) == 1000
+        assert len(split.query_ids) >= 4
+        if mode == "count":
+            np.testing.assert_array_equal(split, whole)
+        else:
+            np.testing.assert_equal((split.offsets, split.fields), (whole.offsets, whole.fields))
+
+
+def test_one_query_past_the_limit_is_refused(small_daemon):
+    client = raysphere.Client(small_daemon.url)
+    client.put("pile", [[0, 0, 0, 1]] * 301, durable=False)
+    with pytest.raises(raysphere.ApiError, match="--max-hits"):
+        client.points("pile", np.zeros((5, 3)))
+
+
+def test_a_refusal_names_the_row_of_the_whole_batch(daemon, rays):
+    client = raysphere.Client(daemon.url, batch_size=100)
+    client.put("py-split", [], durable=False)
+    rays["origins"][742, 1] = np.nan
+    with pytest.raises(raysphere.ApiError, match=r"origins\[742\]"):
+        client.rays("py-split", **rays)
+
+
+def test_a_write_between_two_parts_fails_the_batch(daemon, client, monkeypatch, rays):
+    client.put("py-split", [], durable=False)
+    monkeypatch.setattr("raysphere._queries.Progress.reach", lambda *_: client.put("py-split", [], durable=False))
+    with pytest.raises(raysphere.ApiError, match="stale_version"):
+        raysphere.Client(daemon.url, batch_size=500).rays("py-split", **rays)
+
+
+@pytest.mark.parametrize(
+    ("terminal", "settings", "shown"),
+    [
+        (True, {"batch_size": 500}, True),
+        (False, {"batch_size": 500}, False),
+        (True, {"batch_size": 500, "progress": False}, False),
+        (True, {}, False),
+    ],
+)
+def test_progress_shows_on_a_terminal(daemon, client, monkeypatch, rays, terminal, settings, shown):
+    client.put("py-split", [], durable=False)
+    monkeypatch.setattr("sys.stderr", stderr := io.StringIO())
+    stderr.isatty = lambda: terminal
+    raysphere.Client(daemon.url, **settings).rays("py-split", **rays)
+    assert ("50%" in stderr.getvalue()) == shown
