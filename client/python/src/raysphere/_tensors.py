@@ -29,7 +29,7 @@ def as_integers(name: str, values: ArrayLike) -> Array:
     array = np.atleast_1d(values)
     if array.dtype.kind in "iu" and array.dtype.str in _DTYPE_NAMES:
         return array
-    if array.dtype.kind not in "iuf" or not np.all((np.abs(array) < 2**53) & (array == np.rint(array))):
+    if array.dtype.kind not in "iuf" or not np.all((np.abs(array, dtype=float) < 2**53) & (array == np.rint(array))):
         raise ValueError(f"{name} must be whole numbers below 2^53")
     return array.astype("<i8")
 
