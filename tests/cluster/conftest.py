@@ -3,6 +3,7 @@
 import os
 from unittest import mock
 
+import dask
 import distributed
 import pytest
 
@@ -15,6 +16,8 @@ def dask_client(tmp_path_factory):
     settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path_factory.mktemp("dask"))}
     with (
         mock.patch.dict(os.environ, environment(), clear=True),
+        # Else LocalCluster gives up on a worker that two tests kill in a row.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         distributed.LocalCluster(
             n_workers=3, threads_per_worker=1, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **settings
         ) as workers,

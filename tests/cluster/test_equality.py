@@ -101,6 +101,13 @@ def test_a_query_goes_only_to_the_shards_that_it_can_touch(cluster):
     assert len(cluster.rays("row", [150, -5, 0], [0, 1, 0]).query_ids) == 1
 
 
+def test_a_result_too_big_for_f32_is_refused(cluster, single):
+    put_on_both(cluster, single, "far", np.array([[1e60, 0, 0, 1e59]]))
+    for client in (cluster, single):
+        with pytest.raises(raysphere.ApiError, match="f32"):
+            client.rays("far", [0, 0, 0], [1, 0, 0], dtype="f32")
+
+
 def test_an_array_of_unknown_length(cluster, single, rng):
     spheres = cloud(rng, 500, 0.2)
     source = da.from_array(spheres, chunks=(100, 4))

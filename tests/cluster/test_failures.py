@@ -46,7 +46,9 @@ def kill_mid_query(dask_client, query, victim):
     with ThreadPoolExecutor(1) as pool:
         try:
             running = pool.submit(query)
-            wait_until(lambda: any("raysphere-ask" in key for key in dask_client.call_stack().get(address, ())), "a task")
+            wait_until(
+                lambda: any("raysphere-ask" in key for key in dask_client.call_stack().get(address, ())), "a task"
+            )
             victim(frozen).send_signal(signal.SIGKILL)
             wait_until(lambda: has_ended(frozen), "the daemon to end")
         finally:

@@ -247,4 +247,6 @@ def _set_path(name: str) -> str:
 
 
 def _less_would_fit(error: ApiError) -> bool:
-    return error.status == 413 and any(limit in error.detail for limit in ("--max-hits", "--max-body", "--max-in-flight"))
+    return error.status == 413 and any(
+        limit in error.detail for limit in ("--max-hits", "--max-body", "--max-in-flight")
+    )

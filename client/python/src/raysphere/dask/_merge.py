@@ -37,7 +37,7 @@ def merge(options: Mapping[str, Any], count: int, *parts: Part) -> Answer:
     else:
         tensors = _add_values(parts, count, mode)
     if options.get("dtype") == "f32":
-        tensors = {name: t.astype(np.float32) if t.dtype.kind == "f" else t for name, t in tensors.items()}
+        tensors = {name: _narrowed(name, tensor) for name, tensor in tensors.items()}
     return Answer(tensors, [receipt for _, answer in parts for receipt in answer.receipts])
 
 
@@ -51,9 +51,20 @@ def _add_values(parts: Sequence[Part], count: int, mode: str) -> Tensors:
     with np.errstate(over="ignore"):
         for rows, answer in parts:
             total[rows] += answer.tensors[mode]  # For booleans, "or".
-    if not np.isfinite(total).all():
-        raise ApiError(400, "bad_input", "a sum overflows")
-    return {mode: total}
+    return {mode: _require_finite(total, "a sum overflows")}
+
+
+def _narrowed(name: str, tensor: Array) -> Array:
+    if tensor.dtype.kind != "f":
+        return tensor
+    with np.errstate(over="ignore"):
+        return _require_finite(tensor.astype(np.float32), f"{name} overflows f32: leave dtype out")
+
+
+def _require_finite(values: Array, detail: str) -> Array:
+    if not np.isfinite(values).all():
+        raise ApiError(400, "bad_input", detail)
+    return values
 
 
 def _merge_hits(parts: Sequence[Part], count: int, limit: int | None, fields: Sequence[str]) -> Tensors:

@@ -53,9 +53,9 @@ def split_spatially(dask_client: distributed.Client, arrays: Mapping[str, da.Arr
     spheres = arrays["spheres"]
     share = min(1, _SAMPLES_PER_SHARD * count / max(len(spheres), 1))
     samples = [delayed(_sample)(block, share) for block in spheres.to_delayed().ravel()]
-    tree = _build_tree(np.concatenate(dask_client.compute(samples, sync=True)), range(count))
-    splits = [delayed(_split)(chunk, delayed(tree, traverse=False)) for chunk in chunks_of(arrays)]
-    return [[split[shard] for split in splits] for shard in range(count)]
+    tree = build_tree(np.concatenate(dask_client.compute(samples, sync=True)), range(count))
+    splits = [delayed(split)(chunk, delayed(tree, traverse=False)) for chunk in chunks_of(arrays)]
+    return [[pieces[shard] for pieces in splits] for shard in range(count)]
 
 
 def join(*pieces: Tensors) -> Tensors:
@@ -67,7 +67,7 @@ def _sample(spheres: Array, share: float) -> Array:
     return spheres[rows, :3]
 
 
-def _build_tree(centres: Array, shards: range) -> _Cut | int:
+def build_tree(centres: Array, shards: range) -> _Cut | int:
     """Cuts along the widest axis, so that each side has its shards' share of the centres."""
     if len(shards) == 1:
         return shards[0]
@@ -77,17 +77,17 @@ def _build_tree(centres: Array, shards: range) -> _Cut | int:
         axis = int(np.argmax(high - low))
         position = float(np.quantile(centres[:, axis], half / len(shards), method="nearest"))
     below = centres[:, axis] < position
-    return _Cut(axis, position, _build_tree(centres[below], shards[:half]), _build_tree(centres[~below], shards[half:]))
+    return _Cut(axis, position, build_tree(centres[below], shards[:half]), build_tree(centres[~below], shards[half:]))
 
 
-def _split(tensors: Tensors, node: _Cut | int) -> list[Tensors]:
+def split(tensors: Tensors, node: _Cut | int) -> list[Tensors]:
     if isinstance(node, int):
         return [tensors]
     below = tensors["spheres"][:, node.axis] < node.position
     return [
         piece
         for rows, child in ((below, node.below), (~below, node.above))
-        for piece in _split({name: tensor[rows] for name, tensor in tensors.items()}, child)
+        for piece in split({name: tensor[rows] for name, tensor in tensors.items()}, child)
     ]
 
 
