@@ -1,24 +1,11 @@
 // A camera that orbits a scene, with z up, in view units. A camera never changes: moving it gives another.
 //
 // A place on the screen is (x, y) from the middle, with y down, and the shorter side runs from -1 to 1.
-import { AXES } from "./scene.js";
+import { clamp, dot, vector } from "./vector.js";
 
 export const EYE_DISTANCE = 4;
 
 const FITTING_SPREAD = 0.265; // The tangent of half the field of view that just holds the unit sphere.
-
-/**
- * @param {number[]} a
- * @param {number[]} b
- */
-export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-
-/**
- * @param {number} value
- * @param {number} low
- * @param {number} high
- */
-export const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
 export class Camera {
   constructor({ yaw = -0.95, pitch = 0.42, spread = FITTING_SPREAD, target = [0, 0, 0] } = {}) {
@@ -29,7 +16,7 @@ export class Camera {
     this.back = [Math.cos(yaw) * Math.cos(pitch), Math.sin(yaw) * Math.cos(pitch), Math.sin(pitch)];
     this.right = [-Math.sin(yaw), Math.cos(yaw), 0];
     this.down = [Math.cos(yaw) * Math.sin(pitch), Math.sin(yaw) * Math.sin(pitch), -Math.cos(pitch)];
-    this.eye = AXES.map((axis) => target[axis] + EYE_DISTANCE * this.back[axis]);
+    this.eye = vector((axis) => target[axis] + EYE_DISTANCE * this.back[axis]);
   }
 
   /** View units in one screen unit, at the target. */
@@ -73,7 +60,7 @@ export class Camera {
    * @param {number} y
    */
   direction(x, y) {
-    return AXES.map((axis) => (x * this.right[axis] + y * this.down[axis]) * this.spread - this.back[axis]);
+    return vector((axis) => (x * this.right[axis] + y * this.down[axis]) * this.spread - this.back[axis]);
   }
 
   /**
@@ -81,7 +68,7 @@ export class Camera {
    * @param {number[]} point
    */
   project(point) {
-    const offset = AXES.map((axis) => point[axis] - this.eye[axis]);
+    const offset = vector((axis) => point[axis] - this.eye[axis]);
     const span = -dot(offset, this.back) * this.spread;
     return [dot(offset, this.right) / span, dot(offset, this.down) / span];
   }

@@ -38,7 +38,7 @@ export const formatCount = (count) => count.toLocaleString("en");
 export const countOf = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {number} ms */
-export const formatMs = (ms) => ms.toFixed(ms < 10 ? 2 : 1);
+export const formatMs = (ms) => ms.toFixed(ms < 10 ? 2 : 0);
 
 /**
  * Five significant digits, at any scale.

@@ -39,7 +39,7 @@ function factsOf({ count, version, bounds, period, durable, deviceBytes }) {
     ...(bounds ? ["x", "y", "z"].map((name, axis) => [name, bounds.map((end) => brief(end[axis])).join(" to ")]) : []),
     ["Period", period?.map(brief).join(", ") ?? "none"],
     ["Kept", durable ? "on disk" : "in memory only"],
-    ["On the device", `${(deviceBytes / 1e6).toFixed(1)} MB`],
+    ["Device", `${(deviceBytes / 1e6).toFixed(1)} MB`],
   ];
 }
 

@@ -1,8 +1,8 @@
 // Keeps the canvas up to date: a coarse frame at once after each change, then finer ones while the view is still.
-import { clamp } from "./camera.js";
 import { byId, countOf, find, formatMs, latestSignal } from "./dom.js";
 import { shade } from "./shade.js";
 import { Frame } from "./trace.js";
+import { clamp } from "./vector.js";
 
 /** @import { Client } from "/client/index.js" */
 /** @import { Camera } from "./camera.js" */

@@ -1,7 +1,6 @@
 // One chosen ray: its hits in a table, along a strip and over the picture, and the curl line that asks for them.
-import { clamp } from "./camera.js";
 import { byId, countOf, find, formatReal, tableRow } from "./dom.js";
-import { AXES } from "./scene.js";
+import { vector } from "./vector.js";
 
 /** @import { Client, Hit } from "/client/index.js" */
 /** @import { Camera } from "./camera.js" */
@@ -14,7 +13,7 @@ import { AXES } from "./scene.js";
 const MAX_HITS = 1000;
 
 /**
- * The stretch of a line of sight inside the scene, with no more digits than the picture can tell apart.
+ * The stretch of a line of sight inside the scene, rounded to keep the curl line short.
  * @param {Scene} scene
  * @param {Camera} camera
  * @param {{ x: number, y: number, pitch: number }} place On the screen, and a pixel's width there.
@@ -24,9 +23,8 @@ export function segmentThrough(scene, camera, { x, y, pitch }) {
   const direction = camera.direction(x, y);
   const span = scene.clip(camera.eye, direction);
   if (!span) return null;
-  const digits = clamp(Math.ceil(scene.digitsFor(pitch * camera.scale)), 1, 17);
   const [origin, end] = [span.near, span.far].map((depth) =>
-    AXES.map((axis) => Number(scene.toSet(camera.eye[axis] + depth * direction[axis], axis).toPrecision(digits))),
+    vector((axis) => scene.round(scene.toSet(camera.eye[axis] + depth * direction[axis], axis), pitch * camera.scale)),
   );
   return { origin, end };
 }
@@ -45,7 +43,7 @@ export async function castRay(client, scene, { origin, end }, signal) {
 }
 
 /** @param {Segment} segment */
-const lengthOf = ({ origin, end }) => Math.hypot(...AXES.map((axis) => end[axis] - origin[axis]));
+const lengthOf = ({ origin, end }) => Math.hypot(...vector((axis) => end[axis] - origin[axis]));
 
 /**
  * @param {CastRay | null} ray
@@ -108,7 +106,7 @@ export function overlayRay(ray, camera) {
   if (ray) {
     const [origin, end] = [ray.origin, ray.end].map((point) => ray.scene.toView(point));
     const placeAt = (/** @type {number} */ share) =>
-      camera.project(AXES.map((axis) => origin[axis] + share * (end[axis] - origin[axis])));
+      camera.project(vector((axis) => origin[axis] + share * (end[axis] - origin[axis])));
     line = `M${placeAt(0)}L${placeAt(1)}`;
     dots = ray.hits.map((hit) => `M${placeAt(hit.distance / (lengthOf(ray) || 1))}h0`).join("");
   }

@@ -2,17 +2,16 @@
 //
 // The camera works in view units, in which the box is centred on zero and its corners lie on the unit sphere, so that
 // a molecule in metres and a galaxy in centimetres look alike.
+import { clamp, vector } from "./vector.js";
 
 /** @import { SetInfo } from "/client/index.js" */
 
-export const AXES = [0, 1, 2];
-
-const MAX_COORDINATE = 1e100;
+const MAX_COORDINATE = 1e100; // The daemon takes no larger number, though a sphere's surface may reach beyond it.
 const MARGIN = 0.002; // Keeps a ray's start clear of the outermost spheres.
 const MAX_THICKNESS = 0.04;
 
 /** @param {number} value */
-const clampCoordinate = (value) => Math.max(-MAX_COORDINATE, Math.min(value, MAX_COORDINATE));
+const clampCoordinate = (value) => clamp(value, -MAX_COORDINATE, MAX_COORDINATE);
 
 export class Scene {
   /**
@@ -20,7 +19,8 @@ export class Scene {
    * @param {number[][]} bounds
    * @param {{ cut: number, thicken: number }} settings Each from 0 to 1.
    */
-  constructor(set, [low, high], { cut, thicken }) {
+  constructor(set, bounds, { cut, thicken }) {
+    const [low, high] = bounds.map((corner) => corner.map(clampCoordinate));
     this.name = set.name;
     this.period = set.period ?? [0, 0, 0];
 
@@ -40,8 +40,8 @@ export class Scene {
     /** The `radius` of every ray. */
     this.radius = Number((thickest * thicken ** 2).toPrecision(2));
 
-    this.high = halves.map((half, axis) => (this.period[axis] ? half : half + this.radius + MARGIN * this.unit));
-    this.high = this.high.map((half) => half / this.unit);
+    const padding = this.radius / this.unit + MARGIN;
+    this.high = halves.map((half, axis) => half / this.unit + (this.period[axis] ? 0 : padding));
     this.low = this.high.map((half) => -half);
     this.height = 2 * this.high[2];
     this.high[2] -= cut * this.height;
@@ -54,7 +54,7 @@ export class Scene {
    */
   clip(eye, direction) {
     const span = { near: 0, far: Infinity, face: 0 };
-    for (const axis of AXES) {
+    for (let axis = 0; axis < 3; axis++) {
       const toLow = (this.low[axis] - eye[axis]) / direction[axis];
       const toHigh = (this.high[axis] - eye[axis]) / direction[axis];
       if (Math.min(toLow, toHigh) > span.near) {
@@ -77,7 +77,7 @@ export class Scene {
 
   /** @param {readonly number[]} point In the set's coordinates. */
   toView(point) {
-    return point.map((value, axis) => (value - this.centre[axis]) / this.unit);
+    return vector((axis) => (point[axis] - this.centre[axis]) / this.unit);
   }
 
   /**
@@ -95,8 +95,18 @@ export class Scene {
    * The significant digits that coordinates need in order to place a ray within a hundredth of a pixel.
    * @param {number} pixel Its width in view units.
    */
-  digitsFor(pixel) {
+  #digitsFor(pixel) {
     return Math.log10((100 * this.reach) / pixel);
+  }
+
+  /**
+   * A coordinate of the set without the digits that the picture cannot tell apart.
+   * @param {number} value
+   * @param {number} pixel Its width in view units.
+   */
+  round(value, pixel) {
+    const digits = Math.min(Math.ceil(this.#digitsFor(pixel)), 17);
+    return Math.abs(value) < (pixel * this.unit) / 100 ? 0 : Number(value.toPrecision(digits));
   }
 
   /**
@@ -104,6 +114,6 @@ export class Scene {
    * @param {number} pixel Its width in view units.
    */
   fitsFloat32(pixel) {
-    return this.digitsFor(pixel) < 7 && Math.abs(Math.log10(this.unit)) < 25;
+    return this.#digitsFor(pixel) < 7 && Math.abs(Math.log10(this.unit)) < 25;
   }
 }

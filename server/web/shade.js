@@ -1,6 +1,7 @@
 // Colours and lights a traced frame.
-import { clamp, EYE_DISTANCE } from "./camera.js";
+import { EYE_DISTANCE } from "./camera.js";
 import { NO_SPHERE } from "./trace.js";
+import { clamp } from "./vector.js";
 
 /** @import { Frame } from "./trace.js" */
 
@@ -36,7 +37,7 @@ export function shade(frame, highlighted) {
     const x = frame.normal[2 * pixel];
     const y = frame.normal[2 * pixel + 1];
     const z = Math.sqrt(Math.max(0, 1 - x * x - y * y));
-    const diffuse = 0.2 + 0.2 * z + 0.68 * Math.max(0, x * LIGHT[0] + y * LIGHT[1] + z * LIGHT[2]);
+    const diffuse = 0.27 + 0.2 * z + 0.62 * Math.max(0, x * LIGHT[0] + y * LIGHT[1] + z * LIGHT[2]);
     const glint = 110 * Math.max(0, x * GLINT[0] + y * GLINT[1] + z * GLINT[2]) ** 48;
 
     // What lies deeper than its surroundings gets less light (Luft, Colditz and Deussen 2006), as does what is far.

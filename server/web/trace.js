@@ -1,6 +1,5 @@
 // Asks the daemon for the nearest sphere behind each pixel.
-import { dot } from "./camera.js";
-import { AXES } from "./scene.js";
+import { dot, vector } from "./vector.js";
 
 /** @import { Client, Lists, RealColumn } from "/client/index.js" */
 /** @import { Camera } from "./camera.js" */
@@ -92,7 +91,7 @@ export class Frame {
       const direction = camera.direction(x, y);
       const span = scene.clip(camera.eye, direction);
       if (!span) continue;
-      for (const axis of AXES) {
+      for (let axis = 0; axis < 3; axis++) {
         origins[3 * count + axis] = scene.toSet(camera.eye[axis] + span.near * direction[axis], axis);
         ends[3 * count + axis] = scene.toSet(camera.eye[axis] + span.far * direction[axis], axis);
       }
@@ -110,14 +109,14 @@ export class Frame {
   #record({ origins, ends, pixels, faces }, ray, hits) {
     const { scene, camera } = this;
     const [pixel, hit] = [pixels[ray], hits.offsets[ray]];
-    const along = AXES.map((axis) => ends[3 * ray + axis] - origins[3 * ray + axis]);
+    const along = vector((axis) => ends[3 * ray + axis] - origins[3 * ray + axis]);
     const share = hits.distance[hit] && hits.distance[hit] / Math.sqrt(dot(along, along));
-    const position = AXES.map((axis) => origins[3 * ray + axis] + share * along[axis]);
-    const outward = AXES.map((axis) => scene.offset(hits.sphere[4 * hit + axis], position[axis], axis));
+    const position = vector((axis) => origins[3 * ray + axis] + share * along[axis]);
+    const outward = vector((axis) => scene.offset(hits.sphere[4 * hit + axis], position[axis], axis));
     const point = scene.toView(position);
 
     // A ray that starts inside a sphere sees the flat face where the box cuts it.
-    const normal = share ? outward : AXES.map((axis) => (axis === faces[ray] ? -Math.sign(along[axis]) : 0));
+    const normal = share ? outward : vector((axis) => (axis === faces[ray] ? -Math.sign(along[axis]) : 0));
     const length = Math.sqrt(dot(normal, normal)) || 1;
 
     this.id[pixel] = hits.id[hit];
