@@ -114,7 +114,8 @@ INLINE struct slabs cross_slabs(__global const struct node *node, uint axis, flo
 /* -1 for each child whose box the probe may touch. `entry` gets the bits of how far along the rough ray.
  *
  * Floats that are not negative order as their bits do, and negative ones stay below them. So distances are compared as
- * integers, for which devices have quicker minima and maxima. */
+ * integers, for which devices have quicker minima and maxima. Oclgrind gets those wrong between a vector and a scalar,
+ * hence the casts. */
 INLINE int8 cull_children(const struct rough_probe *rough, __global const struct node *node, int8 *entry)
 {
     float4 grid = *(__global const float4 *)node->corner;
@@ -130,8 +131,9 @@ INLINE int8 cull_children(const struct rough_probe *rough, __global const struct
     struct slabs x = cross_slabs(node, 0, corner.x, grid.w, rough->inverse.x, rough->entering.x, rough->leaving.x);
     struct slabs y = cross_slabs(node, 1, corner.y, grid.w, rough->inverse.y, rough->entering.y, rough->leaving.y);
     struct slabs z = cross_slabs(node, 2, corner.z, grid.w, rough->inverse.z, rough->entering.z, rough->leaving.z);
-    *entry = max(max(max(as_int8(x.first), as_int8(y.first)), as_int8(z.first)), 0);
-    return *entry <= min(min(min(as_int8(x.second), as_int8(y.second)), as_int8(z.second)), as_int(rough->length));
+    *entry = max(max(max(as_int8(x.first), as_int8(y.first)), as_int8(z.first)), (int8)0);
+    return *entry <=
+           min(min(min(as_int8(x.second), as_int8(y.second)), as_int8(z.second)), (int8)as_int(rough->length));
 }
 
 /* Bit i is set if the probe may touch spheres[i], of `count`. */
@@ -148,7 +150,7 @@ INLINE uint cull_spheres(const struct rough_probe *rough, __global const float4 
 
     if (RAYS) {
         float8 along = mad(z, rough->unit.z, mad(y, rough->unit.y, x * rough->unit.x));
-        along = as_float8(max(min(as_int8(along), as_int(rough->length)), 0));
+        along = as_float8(max(min(as_int8(along), (int8)as_int(rough->length)), (int8)0));
         x = mad(along, -rough->unit.x, x);
         y = mad(along, -rough->unit.y, y);
         z = mad(along, -rough->unit.z, z);

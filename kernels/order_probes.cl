@@ -10,13 +10,8 @@ bin_probes(struct search search, __global const uchar *exchange, __global const 
     if (index >= search.probe_count) return;
     struct probe probe = load_probe(&search, exchange, index, direction_bits > 0, search.periodic);
     uint bin = morton_key(to_frame(probe.origin, core), origin_bits);
-#ifndef ORIGIN_MAJOR
     if (direction_bits)
         bin |= morton_key(probe.unit / largest_magnitude(probe.unit), direction_bits) << 3 * origin_bits;
-#else
-    if (direction_bits)
-        bin = bin << 3 * direction_bits | morton_key(probe.unit / largest_magnitude(probe.unit), direction_bits);
-#endif
     tickets[index] = (uint2)(bin, atomic_inc(&bins[bin]));
 }
 

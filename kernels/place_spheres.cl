@@ -6,9 +6,9 @@
 
 /* A core reaches this many times as far as it takes to hold half of the spheres, which costs at most six bits. */
 #define CORE_REACH 64
-#ifndef LARGE
-#define LARGE 0.35
-#endif
+
+/* A sphere is large for a cell if its radius is more than this share of half the cell's side. */
+#define LARGE_SHARE 0.35
 
 INLINE uint row_at(__global const uint *rows, uint place)
 {
@@ -98,7 +98,7 @@ INLINE ulong sphere_key(double3 centre, double radius)
     ulong morton = morton_key(centre, 19), key = morton >> 54;
     bool set_apart = false;
     for (int level = 1; level < 13; level += 2) {
-        bool large = radius * (1 << level) > LARGE;
+        bool large = radius * (1 << level) > LARGE_SHARE;
         key = (key << 1 | (large && !set_apart)) << 6 | (morton >> 3 * (17 - level) & 63);
         set_apart = large;
     }

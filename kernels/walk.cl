@@ -9,9 +9,7 @@
 
 #define NO_WALKER UINT_MAX
 
-#ifndef TURNS
 #define TURNS (ON_CPU ? 64 : 8)
-#endif
 
 /* What is left of the walker's own stretch of the ray. */
 INLINE struct stretch own_stretch(const struct walker *walker)
@@ -33,7 +31,7 @@ INLINE void take_slice(const struct scene *scene, struct walker *walker, uint sl
     if (slice + 1 < scene->search->slices) walker->bound = whole.from + step * (slice + 1);
 }
 
-/* False if none is left.  */
+/* False if none is left. */
 INLINE bool begin_walker(const struct scene *scene, __global const uint *probe_order, struct walker *walker)
 {
     const struct search *search = scene->search;

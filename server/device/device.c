@@ -40,11 +40,6 @@ static struct tuning tuning_for(const struct device_info *info, uint64_t memory)
     struct tuning tuning = strcmp(info->type, "cpu") == 0 ? cpu_tuning : gpu_tuning;
     tuning.large.scratch_bytes = MIN(tuning.large.scratch_bytes, memory / 9);
     tuning.small.scratch_bytes = MIN(tuning.small.scratch_bytes, memory / 36);
-    tuning.walk_group = KNOB("WALK_GROUP", tuning.walk_group);
-    tuning.large.sorted_run = KNOB("SORTED_RUN", tuning.large.sorted_run);
-    tuning.ray_slices = KNOB("RAY_SLICES", tuning.ray_slices);
-    tuning.busy_items = KNOB("BUSY", tuning.busy_items);
-    tuning.large.probes = KNOB("CHUNK", tuning.large.probes);
     return tuning;
 }
 

@@ -96,10 +96,7 @@ static cl_program compile(struct device *device, const char *source, const char 
     cl_int status;
     cl_program program = clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
     if (!opencl_ok(status, "clCreateProgramWithSource", err)) return NULL;
-    if (opencl_ok(clBuildProgram(program, 1, &id, options, NULL, NULL), "clBuildProgram", err)) {
-        if (KNOB("LOG", 0)) fputs(options, stderr), print_build_log(program, id);
-        return program;
-    }
+    if (opencl_ok(clBuildProgram(program, 1, &id, options, NULL, NULL), "clBuildProgram", err)) return program;
     print_build_log(program, id);
     clReleaseProgram(program);
     return NULL;
@@ -107,14 +104,12 @@ static cl_program compile(struct device *device, const char *source, const char 
 
 static cl_program build(struct device *device, enum kernel kernel, struct error *err)
 {
-    char options[512];
-    snprintf(options, sizeof options, "-cl-std=CL1.2 %s", getenv("KNOB_COMMON") ? getenv("KNOB_COMMON") : "");
+    char options[128] = "-cl-std=CL1.2";
     if (kernel >= KERNEL_WALK) {
         unsigned variant = kernel - KERNEL_WALK;
         snprintf(options, sizeof options,
-                 "-cl-std=CL1.2 -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DON_CPU=%d -DWALK_GROUP=%u %s", variant / 4,
-                 variant / 2 % 2, variant % 2, device->tuning.on_cpu, device->tuning.walk_group,
-                 getenv("KNOB_OPTIONS") ? getenv("KNOB_OPTIONS") : "");
+                 "-cl-std=CL1.2 -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DON_CPU=%d -DWALK_GROUP=%u", variant / 4,
+                 variant / 2 % 2, variant % 2, device->tuning.on_cpu, device->tuning.walk_group);
     }
     char *source = join_sources(kernel >= KERNEL_WALK ? walk_sources : common_sources);
     if (!source) {

@@ -7,8 +7,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#define KNOB(name, value) (getenv("KNOB_" name) ? (unsigned)atoi(getenv("KNOB_" name)) : (value))
 
 struct device;
 

@@ -55,7 +55,7 @@ static void size_pool(const struct search_request *request, struct search_plan *
 {
     struct search *search = &plan->search;
     bool roomy = plan->budgeted_pages >= plan->items * MOST_PAGES_AT_ONCE * 8 && search->slices == 1;
-    search->pages_at_once = roomy ? KNOB("GRAB", MOST_PAGES_AT_ONCE) : 1;
+    search->pages_at_once = roomy ? MOST_PAGES_AT_ONCE : 1;
     size_t most_needed = (plan->items + GROUP) * search->pages_at_once + plan->walkers +
                          howmany(request->probes.count * request->table->count, PAGE);
     search->page_count = (u32)(search->periodic ? plan->budgeted_pages : MIN(plan->budgeted_pages, most_needed));
@@ -69,9 +69,8 @@ static void choose_order(const struct device *device, const struct search_reques
     unsigned bits = 1;
     while ((size_t)1 << 3 * bits < count) bits++;
     bool long_rays = plan->search.rays && plan->search.limit > 1;
-    plan->direction_bits = long_rays ? KNOB("LONG_DIR", 1) : plan->search.rays ? KNOB("SHORT_DIR", 0) : 0;
-    plan->origin_bits = bits - plan->direction_bits - (long_rays ? KNOB("LONG_LESS", 0) : KNOB("SHORT_LESS", 0));
-    if (KNOB("UNORDERED", 0)) plan->origin_bits = 0;
+    plan->direction_bits = long_rays ? 1 : 0;
+    plan->origin_bits = bits - plan->direction_bits;
 }
 
 struct search_plan plan_search(const struct device *device, const struct search_request *request)

@@ -9,6 +9,16 @@ from pathlib import Path
 def oclgrind(folder: Path) -> Iterator[list[str]]:
     """Gives the start of a command, and afterwards fails on any finding, which Oclgrind's exit status does not show."""
     log = folder / "oclgrind.log"
-    yield ["oclgrind", "--data-races", "--check-api", "--max-errors", "10", "--log", str(log)]
+    yield [
+        "oclgrind",
+        "--data-races",
+        "--check-api",
+        "--global-mem-size",
+        str(2**28),
+        "--max-errors",
+        "10",
+        "--log",
+        str(log),
+    ]
     findings = log.read_text()
     assert not findings, findings
