@@ -27,7 +27,7 @@ void lane_close(struct lane *lane)
     for (size_t i = 0; i < KERNEL_COUNT; i++)
         if (lane->kernels[i]) clReleaseKernel(lane->kernels[i]);
     if (lane->queue) clReleaseCommandQueue(lane->queue);
-    memory_give(&lane->device->memory, lane->span_sums);
+    memory_give(&lane->device->memory, lane->span_sums, LONG_LIVED);
     block_free(lane->staging);
     block_free(lane);
 }
@@ -136,7 +136,7 @@ bool lane_finish(struct lane *lane, struct lane_timing *timing, struct error *er
     bool ok = lane_wait(lane);
     if (ok) add_timing(lane, timing);
     while (lane->command_count) clReleaseEvent(lane->commands[--lane->command_count].event);
-    while (lane->scratch_count) memory_give(&lane->device->memory, lane->scratch[--lane->scratch_count]);
+    while (lane->scratch_count) memory_give(&lane->device->memory, lane->scratch[--lane->scratch_count], SHORT_LIVED);
     if (ok) return true;
 
     /* Other programs may have filled the device, and a driver may say so only when a buffer is first used. */

@@ -8,9 +8,9 @@
 
 #define SMALLEST_BUFFER (4 * KIB)
 
-void memory_init(struct memory *memory, cl_context context, uint64_t limit, uint64_t idle_limit)
+void memory_init(struct memory *memory, cl_context context, uint64_t limit, uint64_t scratch_limit)
 {
-    *memory = (struct memory){.context = context, .limit = limit, .idle_limit = idle_limit};
+    *memory = (struct memory){.context = context, .limit = limit, .scratch_limit = scratch_limit};
     pthread_mutex_init(&memory->lock, NULL);
 }
 
@@ -48,6 +48,13 @@ static void release_oldest(struct memory *memory)
     pthread_mutex_lock(&memory->lock);
 }
 
+/* With the lock held. Makes way for `size` more short-lived bytes. */
+static void trim_idle(struct memory *memory, size_t size)
+{
+    while (memory->idle_count && memory->idle_bytes + memory->short_lived_bytes + size > memory->scratch_limit)
+        release_oldest(memory);
+}
+
 /* With the lock held. The smallest that fits, and of those the newest. */
 static cl_mem take_idle(struct memory *memory, size_t least, size_t most)
 {
@@ -74,25 +81,31 @@ static bool reserve(struct memory *memory, size_t size, struct error *err)
     return true;
 }
 
+static cl_mem create_buffer(struct memory *memory, size_t size, struct error *err)
+{
+    cl_int status;
+    cl_mem buffer = clCreateBuffer(memory->context, CL_MEM_READ_WRITE, size, NULL, &status);
+    return opencl_ok(status, "clCreateBuffer", err) ? buffer : NULL;
+}
+
 cl_mem memory_take(struct memory *memory, size_t size, enum lifetime lifetime, struct error *err)
 {
     size = size_class(size);
     pthread_mutex_lock(&memory->lock);
     cl_mem buffer = take_idle(memory, size, lifetime == SHORT_LIVED ? 2 * size : size);
-    bool reserved = !buffer && reserve(memory, size, err);
+    if (!buffer && lifetime == SHORT_LIVED) trim_idle(memory, size);
+    if (!buffer && reserve(memory, size, err)) {
+        pthread_mutex_unlock(&memory->lock);
+        buffer = create_buffer(memory, size, err);
+        pthread_mutex_lock(&memory->lock);
+        if (!buffer) memory->bytes -= size;
+    }
+    if (lifetime == SHORT_LIVED) memory->short_lived_bytes += buffer_size(buffer);
     pthread_mutex_unlock(&memory->lock);
-    if (!reserved) return buffer;
-
-    cl_int status;
-    buffer = clCreateBuffer(memory->context, CL_MEM_READ_WRITE, size, NULL, &status);
-    if (opencl_ok(status, "clCreateBuffer", err)) return buffer;
-    pthread_mutex_lock(&memory->lock);
-    memory->bytes -= size;
-    pthread_mutex_unlock(&memory->lock);
-    return NULL;
+    return buffer;
 }
 
-void memory_give(struct memory *memory, cl_mem buffer)
+void memory_give(struct memory *memory, cl_mem buffer, enum lifetime lifetime)
 {
     if (!buffer) return;
     size_t size = buffer_size(buffer);
@@ -100,7 +113,8 @@ void memory_give(struct memory *memory, cl_mem buffer)
     while (memory->idle_count == MAX_IDLE_BUFFERS) release_oldest(memory);
     memory->idle[memory->idle_count++] = (struct idle_buffer){buffer, size};
     memory->idle_bytes += size;
-    while (memory->idle_bytes > memory->idle_limit) release_oldest(memory);
+    if (lifetime == SHORT_LIVED) memory->short_lived_bytes -= size;
+    trim_idle(memory, 0);
     pthread_mutex_unlock(&memory->lock);
 }
 

@@ -12,10 +12,12 @@
 struct memory {
     cl_context context;
     cl_command_queue pin_queue;
-    uint64_t limit, idle_limit;
+    uint64_t limit;
+    uint64_t scratch_limit; /* Idle buffers are kept only while they and the short-lived ones stay within it. */
 
     pthread_mutex_t lock;
-    uint64_t bytes, peak_bytes, idle_bytes; /* `bytes` includes the idle. */
+    uint64_t bytes, peak_bytes;
+    uint64_t idle_bytes, short_lived_bytes; /* Parts of `bytes`. */
     struct idle_buffer {
         cl_mem buffer;
         size_t size;
@@ -28,15 +30,15 @@ enum lifetime {
     LONG_LIVED,
 };
 
-void memory_init(struct memory *memory, cl_context context, uint64_t limit, uint64_t idle_limit);
+void memory_init(struct memory *memory, cl_context context, uint64_t limit, uint64_t scratch_limit);
 bool memory_pin_host_blocks(struct memory *memory, cl_device_id device, struct error *err);
 void memory_release(struct memory *memory);
 
 /* At least `size` bytes, with whatever they held before. */
 cl_mem memory_take(struct memory *memory, size_t size, enum lifetime lifetime, struct error *err);
 
-/* No command that uses the buffer may be unfinished. Accepts NULL. */
-void memory_give(struct memory *memory, cl_mem buffer);
+/* With the lifetime that it was taken for. No command that uses the buffer may be unfinished. Accepts NULL. */
+void memory_give(struct memory *memory, cl_mem buffer, enum lifetime lifetime);
 
 /* Bytes that can still be taken. */
 uint64_t memory_room(struct memory *memory);

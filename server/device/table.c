@@ -113,7 +113,7 @@ void table_patch(struct lane *lane, const struct table *old, const struct set_wr
 void table_release(struct device *device, struct table *table)
 {
     cl_mem buffers[] = {table->spheres, table->ids, table->layers, table->weights};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++) memory_give(&device->memory, buffers[i]);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) memory_give(&device->memory, buffers[i], LONG_LIVED);
     *table = (struct table){0};
 }
 

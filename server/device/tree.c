@@ -146,7 +146,7 @@ void tree_build(struct lane *lane, const struct table *table, const double perio
 void tree_release(struct device *device, struct tree *tree)
 {
     cl_mem buffers[] = {tree->parts, tree->nodes, tree->rows, tree->exact, tree->rough};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++) memory_give(&device->memory, buffers[i]);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) memory_give(&device->memory, buffers[i], LONG_LIVED);
     *tree = (struct tree){0};
 }
 
