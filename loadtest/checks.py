@@ -7,14 +7,13 @@ from support import oracle
 from support.client import Document
 from support.oracle import Array
 
-TOTAL_TOLERANCE = 20  # Hits. The known totals come from float32 programs, which differ among themselves by 14.
 SAMPLED_PAIRS = 20_000_000  # Of a query and a sphere, which bounds the time that brute force takes.
 SAMPLE_SIZES = (3, 20)
 
 
 def check_total(answer: Document, known: int) -> None:
     total = answer["offsets"][-1]
-    assert abs(total - known) <= TOTAL_TOLERANCE, f"{total:,} hits, where {known:,} are known"
+    assert total == known, f"{total:,} hits, where {known:,} are known"
 
 
 def check_order(answer: Document) -> None:

@@ -17,15 +17,16 @@ FAR_SPHERE = [1e100, 1e100, 1e100, 1]
 class Scene(NamedTuple):
     sphere_count: int
     radii: tuple[float, float] | None  # None: clusters of spheres whose radii follow a power law.
-    ray_hits: int  # Of a full batch.
+    # Of a full batch, from a separate program that tests every pair of a query and a sphere in float64.
+    ray_hits: int
     point_hits: int
 
 
 SCENES = {
-    "uniform": Scene(1_000_000, (0.001, 0.004), 9_911_403, 88_335),
-    "clustered": Scene(1_000_000, None, 10_669_788, 2_326_229),
-    "dense": Scene(1_000_000, (0.008, 0.016), 214_260_277, 7_926_976),
-    "large": Scene(20_000_000, (0.00022, 0.0009), 9_934_467, 20_011),
+    "uniform": Scene(1_000_000, (0.001, 0.004), 9_911_404, 88_335),
+    "clustered": Scene(1_000_000, None, 10_669_787, 2_326_229),
+    "dense": Scene(1_000_000, (0.008, 0.016), 214_260_252, 7_926_975),
+    "large": Scene(20_000_000, (0.00022, 0.0009), 9_934_471, 20_011),
 }
 SCENES["outlier"] = SCENES["uniform"]  # With FAR_SPHERE, which no query reaches.
 

@@ -58,11 +58,11 @@ def test_order_is_by_distance_then_id_within_each_list(ids, distances):
         checks.check_order({"offsets": offsets, "id": np.array(ids), "distance": np.array(distances)})
 
 
-def test_totals_may_be_off_by_twenty():
+def test_a_total_must_be_exact():
     answer = {"offsets": np.array([0, 1000])}
-    checks.check_total(answer, 1020)
-    with pytest.raises(AssertionError, match="979 are known"):
-        checks.check_total(answer, 979)
+    checks.check_total(answer, 1000)
+    with pytest.raises(AssertionError, match="999 are known"):
+        checks.check_total(answer, 999)
 
 
 @pytest.mark.parametrize(
