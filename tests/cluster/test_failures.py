@@ -98,6 +98,9 @@ def test_a_shard_that_cannot_be_rebuilt_is_named(cluster, dask_client, source, t
     with pytest.raises(ShardError, match=rf"shard \d of cloud failed: .*{cause}") as caught:
         kill_mid_query(dask_client, trace, psutil.Process.parent)
     assert len(caught.value.shards) == 1
+    cluster.delete("cloud")
+    dask_client.wait_for_workers(3)
+    wait_until(lambda: resident_counts(dask_client) == [[]] * 3, "the shards to go while the error is held", 60)
 
 
 def test_a_shard_that_never_answers_is_named(cluster, dask_client, source, trace, monkeypatch):
@@ -110,6 +113,26 @@ def test_a_shard_that_never_answers_is_named(cluster, dask_client, source, trace
             trace()
     finally:
         frozen.resume()
+
+
+def test_a_shard_deleted_on_its_way_to_a_daemon_does_not_stay_there(cluster, dask_client, source, trace, monkeypatch):
+    def lose_daemon_and_hold_the_next(dask_worker):
+        plugin = dask_worker.plugins["raysphere"]
+        plugin._lock.acquire()
+        plugin._daemon.stop()
+
+    cluster.put("cloud", source)
+    monkeypatch.setattr(cluster, "_timeout", 1)
+    dask_client.run(lose_daemon_and_hold_the_next)
+    try:
+        with pytest.raises(ShardError):
+            trace()
+        cluster.delete("cloud")
+        wait_until(lambda: not any(dask_client.run(lambda dask_worker: len(dask_worker.data)).values()), "the release")
+    finally:
+        dask_client.run(lambda dask_worker: dask_worker.plugins["raysphere"]._lock.release())
+    wait_until(lambda: not any(dask_client.run(lambda dask_worker: dask_worker.state.executing_count).values()), "idle")
+    wait_until(lambda: resident_counts(dask_client) == [[]] * 3, "the shards to go", 60)
 
 
 def test_shards_are_even_and_leave_the_daemons_with_their_set(cluster, dask_client, source):

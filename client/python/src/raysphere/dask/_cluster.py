@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -83,8 +84,10 @@ class Cluster(Queries):
 
     def close(self) -> None:
         """Forgets the sets and stops the daemons."""
-        self._sets.clear()
-        self._dask.unregister_worker_plugin(_worker.PLUGIN_NAME)
+        for name in list(self._sets):
+            self.delete(name)
+        with suppress(ValueError):  # They are stopped already.
+            self._dask.unregister_worker_plugin(_worker.PLUGIN_NAME)
 
     def __enter__(self) -> Cluster:
         return self
@@ -120,13 +123,19 @@ class Cluster(Queries):
             index: self._submit(_worker.load, [worker], _worker.Shard(str(future.key), period), future)
             for index, (worker, future) in enumerate(zip(workers, tensors, strict=True))
         }
-        shards = [self._result(name, load, loads) for load in loads.values()]
+        try:
+            shards = [self._result(name, load, loads) for load in loads.values()]
+        except BaseException:
+            _release([*tensors, *loads.values()])
+            raise
         info = _describe(name, next(self._versions), _infos(shards), replicate)
+        if name in self._sets:
+            self.delete(name)
         self._sets[name] = _Set(info, replicate, shards, workers, tensors)
         return info
 
     def delete(self, name: str) -> None:
-        self._find(name)
+        _release(self._find(name).tensors)
         del self._sets[name]
 
     def sets(self) -> list[SetInfo]:
@@ -181,10 +190,13 @@ class Cluster(Queries):
             merged = self._submit(merge, [], batch.options, len(chunk), *parts.values())
             chunks.append((merged, parts, first + len(chunk)))
         answers = []
-        with Progress(batch, self._progress) as progress:
-            for merged, parts, done in chunks:
-                answers.append(self._result(name, merged, parts))
-                progress.reach(done)
+        try:
+            with Progress(batch, self._progress) as progress:
+                for merged, parts, done in chunks:
+                    answers.append(self._result(name, merged, parts))
+                    progress.reach(done)
+        finally:
+            _release(task for merged, parts, _ in chunks for task in (merged, *parts.values()))
         whole = Answer.join(answers)
         return Answer(whole.tensors, [replace(r, set=name, version=target.info["version"]) for r in whole.receipts])
 
@@ -201,6 +213,12 @@ class Cluster(Queries):
                 routes = {index: rows for index, rows in enumerate(route(chunk, _infos(target.shards))) if len(rows)}
             # An empty batch still has a daemon check the options and say what an answer looks like.
             yield first, chunk, routes or {0: np.arange(0)}
+
+
+def _release(futures: Iterable[distributed.Future[Any]]) -> None:
+    """Waiting for them to be collected would leave work queued, and shards on GPUs, as long as a traceback lives."""
+    for future in futures:
+        future.release()
 
 
 def _infos(shards: Sequence[_worker.Shard]) -> list[SetInfo]:

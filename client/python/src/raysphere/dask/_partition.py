@@ -105,5 +105,6 @@ def _group_ids(ids: Array, count: int) -> list[Array]:
 
 
 def _repeated_ids(pieces: Sequence[Array]) -> Array:
-    ids: Array = np.sort(np.concatenate(pieces))
-    return ids[1:][ids[1:] == ids[:-1]][:1]
+    ids = np.sort(np.concatenate(pieces))
+    repeated: Array = ids[1:][ids[1:] == ids[:-1]]
+    return repeated[:1]

@@ -16,7 +16,7 @@ from typing import Any, cast
 from distributed import Worker, WorkerPlugin, get_worker
 
 from raysphere._client import Client
-from raysphere._errors import ApiError, Error
+from raysphere._errors import ApiError, Error, TransportError
 from raysphere._queries import Batch, renumbered
 from raysphere._results import Answer
 from raysphere._sets import SetInfo
@@ -47,7 +47,7 @@ class DaemonPlugin(WorkerPlugin):
     async def setup(self, worker: Worker) -> None:
         if self._device is not None:
             self._command += ["--device", str(self._device(worker) if callable(self._device) else self._device)]
-        self._folder = worker.local_directory
+        self._worker = worker
         self._lock = threading.Lock()
         self._daemon: Daemon | None = None
         self._loaded: dict[Hashable, Shard] = {}
@@ -58,13 +58,17 @@ class DaemonPlugin(WorkerPlugin):
             await asyncio.to_thread(self._daemon.stop)
 
     def transition(self, key: Hashable, start: str, finish: str, **details: Any) -> None:
-        if start == "memory" and (shard := self._loaded.pop(key, None)) and shard.info and self._daemon:
+        if start == "memory":
+            self._drop(key)
+
+    def _drop(self, key: Hashable) -> None:
+        if (shard := self._loaded.pop(key, None)) and shard.info and self._daemon:
             threading.Thread(target=_unload, args=(self._daemon.client, shard.info["name"]), daemon=True).start()
 
     def _running_daemon(self) -> Daemon:
         if self._daemon is None or self._daemon.has_ended():
             self._loaded.clear()
-            self._daemon = Daemon(self._command, self._folder)
+            self._daemon = Daemon(self._command, self._worker.local_directory)
         return self._daemon
 
     @contextmanager
@@ -73,14 +77,17 @@ class DaemonPlugin(WorkerPlugin):
         try:
             with self._lock:
                 client = self._running_daemon().client
-                if shard.key not in self._loaded:
-                    self._loaded[shard.key] = _upload(client, shard, tensors)
-                loaded = self._loaded[shard.key]
+                loaded = self._loaded.get(shard.key) or _upload(client, shard, tensors)
+                self._loaded[shard.key] = loaded
             yield client, loaded
-        except Error as error:
-            if self._daemon and (not isinstance(error, ApiError) or error.code in ("device_error", "unavailable")):
+        except (TransportError, ApiError) as error:
+            if self._daemon and (isinstance(error, TransportError) or error.code in ("device_error", "unavailable")):
                 self._daemon.has_ended(within=_DYING_TIME)  # So that Dask's next try starts a new one.
             raise
+        finally:
+            # A cancelled task runs on, so Dask may have released the shard before it was loaded.
+            if not (task := self._worker.state.tasks.get(shard.key)) or task.state != "memory":
+                self._drop(shard.key)
 
 
 def _upload(client: Client, shard: Shard, tensors: Tensors) -> Shard:
