@@ -36,7 +36,8 @@ def closed_form(separation: NDArray[np.float64]) -> NDArray[np.float64]:
     a, b = CARBON + PROBE, OXYGEN + PROBE
     distance = np.minimum(separation, a + b)
     plane = (distance**2 + a**2 - b**2) / (2 * distance)
-    return 2 * np.pi * (a * (a + plane) + b * (b + distance - plane))
+    area: NDArray[np.float64] = 2 * np.pi * (a * (a + plane) + b * (b + distance - plane))
+    return area
 
 
 client = raysphere.Client(os.environ.get("RAYSPHERE_URL", "http://127.0.0.1:8470"))

@@ -30,11 +30,13 @@ static bool can_merge(const struct job *job, const struct job *other)
 /* Takes the first job, and those that can go with it. */
 static struct batch take_batch(struct job_list *waiting, size_t max_probes)
 {
-    struct batch batch = {0};
+    struct job *first = job_list_pop(waiting);
+    struct batch batch = {.job_count = 1, .probe_count = first->query.probes.count};
     struct job_list others = {0};
+    job_list_append(&batch.jobs, first);
     for (struct job *job; (job = job_list_pop(waiting));) {
         size_t count = job->query.probes.count;
-        bool joins = !batch.job_count || (batch.probe_count + count <= max_probes && can_merge(batch.jobs.first, job));
+        bool joins = batch.probe_count + count <= max_probes && can_merge(first, job);
         job_list_append(joins ? &batch.jobs : &others, job);
         batch.job_count += joins;
         batch.probe_count += joins ? count : 0;

@@ -53,7 +53,7 @@ static struct search_request next_chunk(const struct engine *engine, const struc
     struct search_budget budget = budget_for(engine, job->progress.patience);
     /* Even chunks, so that the last is not a sliver that leaves the device idle. */
     size_t left = job->query.probes.count - job->progress.answered;
-    size_t chunks = howmany(left, MIN(job->progress.chunk, budget.probes));
+    size_t chunks = howmany(left, MAX(1, MIN(job->progress.chunk, budget.probes)));
     return (struct search_request){
         .table = &job->target->table,
         .tree = &job->target->tree,

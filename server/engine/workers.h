@@ -26,10 +26,10 @@ struct engine {
     atomic_bool device_lost;
 };
 
-/* The workers' threads. Each takes its struct worker. */
-void *run_batcher(void *worker);
-void *run_chunker(void *worker);
-void *run_writer(void *worker);
+/* The workers' threads. The argument of each is its struct worker. */
+void *run_batcher(void *argument);
+void *run_chunker(void *argument);
+void *run_writer(void *argument);
 
 /* Before the writer starts. A set that the device has no room for is listed, but not resident. */
 bool load_stored_sets(struct worker *writer, struct error *err);
