@@ -7,15 +7,10 @@ import sys
 
 import pytest
 
-from support.daemon import ROOT
+from support.docs import code_blocks
 
 COMMENT = re.compile(r"(?:^#.*\n)+", re.MULTILINE)
 END_OF_REPLY = "\n--\n"
-
-
-def code_blocks(page, language, daemon):
-    text = re.sub(r"(127\.0\.0\.1|localhost):8470", daemon.api.address, (ROOT / page).read_text())
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 def assert_shows(reply, shown):
@@ -47,3 +42,8 @@ def test_page_shows_the_real_replies(start_daemon, page):
     check_shell("".join(code_blocks(page, "sh", daemon)))
     for script in code_blocks(page, "python", daemon):
         subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_readme_shows_the_real_replies(start_daemon):
+    blocks = code_blocks("README.md", "sh", start_daemon("--demo"))
+    check_shell("".join(block for block in blocks if block.startswith("curl")))

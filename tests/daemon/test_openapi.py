@@ -25,7 +25,6 @@ PROBES = {"rays": X_RAY, "points": [3, 0, 0]}
 SMALL_LIMITS = ("--max-spheres", 1000, "--max-hits", 10_000, "--max-wraps", 10)
 
 
-
 @pytest.fixture(scope="module")
 def daemon():
     with Daemon(*SMALL_LIMITS) as own:

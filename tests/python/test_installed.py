@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.daemon import ROOT, Daemon, environment
+from support.docs import code_blocks
 
 PACKAGE = ROOT / "client" / "python"
 QUERY = """
@@ -74,11 +75,6 @@ def test_example_checks_itself_and_plots(python, installed_daemon, tmp_path, exa
     assert (tmp_path / f"{example.stem}.png").read_bytes().startswith(b"\x89PNG")
 
 
-def blocks(page, language, daemon):
-    text = re.sub(r"(127\.0\.0\.1|localhost):8470", daemon.api.address, (ROOT / page).read_text())
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-
-
 @pytest.fixture
 def user_folder(tmp_path):
     """Holds the files that the docs read."""
@@ -91,7 +87,7 @@ def user_folder(tmp_path):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_python_in_the_docs_runs_and_prints_what_they_show(python, installed_daemon, user_folder, page):
-    script = "".join(blocks(page, "python", installed_daemon))
+    script = "".join(code_blocks(page, "python", installed_daemon))
     assert "raysphere.Client(" in script
     assert "raysphere.Client()" not in script, "the tests can only redirect a client that names its address"
     printed = iter(run(python, "-c", script, cwd=user_folder).splitlines())
@@ -100,7 +96,7 @@ def test_python_in_the_docs_runs_and_prints_what_they_show(python, installed_dae
 
 
 def test_commands_in_the_docs_run(python, installed_daemon, user_folder):
-    (script,) = (block for block in blocks("docs/python.md", "sh", installed_daemon) if "-m raysphere" in block)
+    (script,) = (block for block in code_blocks("docs/python.md", "sh", installed_daemon) if "-m raysphere" in block)
     path = f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}"
     printed = run("bash", "-ec", script, cwd=user_folder, PATH=path, RAYSPHERE_URL=installed_daemon.url)
     assert "query,id,distance,exit\n0,1,2.0,4.0\n" in printed
