@@ -1,53 +1,32 @@
 /* The two ways to find candidates in one part of a set: down its tree, or leaf by leaf through all its spheres. */
 
-/* Only a ray with a limit gains by going to the nearest child first, and by dropping those that the bound has passed.
- */
+/* Only a ray with a limit gains by going to the nearest child first. */
 #define NEAR_FIRST (RAYS && COLLECTOR == COLLECT_FIRST)
 
 /* A node leaves at most WIDTH - 1 children waiting, and the build bounds the depth. */
 #define STACK_SIZE ((WIDTH - 1) * MAX_DEPTH + 2)
 
-/* A child that waits its turn, and the bits of how far along the rough ray it begins. */
-struct waiting {
-    uint child;
-#if NEAR_FIRST
-    int entry;
-#endif
-} ALIGNED(NEAR_FIRST ? 8 : 4);
-
 struct traversal {
     struct rough_probe rough;
-    uint next;           /* The node or leaf to search, or NO_CHILD at the end. */
-    struct waiting *top; /* Of a stack whose bottom is NO_CHILD. */
+    uint next; /* The node or leaf to search, or NO_CHILD at the end. */
+    uint *top; /* Of the stack of children that wait their turn, whose bottom is NO_CHILD. */
     uint flat_end;
 };
 
-INLINE struct waiting waiting_child(uint child, int entry)
-{
-#if NEAR_FIRST
-    return (struct waiting){child, entry};
-#else
-    return (struct waiting){child};
-#endif
-}
-
-INLINE void push_if(struct traversal *traversal, bool wanted, uint child, int entry)
+/* A child's distance is not kept. Dropping those that a limit has passed saves less than storing it costs. */
+INLINE void push_if(struct traversal *traversal, bool wanted, uint child)
 {
     if (ON_CPU) { /* A CPU would rather store in vain than branch. */
-        traversal->top[1] = waiting_child(child, entry);
+        traversal->top[1] = child;
         traversal->top += wanted;
     } else if (wanted) {
-        *++traversal->top = waiting_child(child, entry);
+        *++traversal->top = child;
     }
 }
 
 INLINE uint pop(struct traversal *traversal)
 {
-    struct waiting waiting = *traversal->top--;
-#if NEAR_FIRST
-    while (waiting.entry > as_int(traversal->rough.length)) waiting = *traversal->top--;
-#endif
-    return waiting.child;
+    return *traversal->top--;
 }
 
 INLINE int least(int8 values)
@@ -68,7 +47,7 @@ INLINE uint open_node(struct traversal *traversal, __global const struct node *n
     int best = NEAR_FIRST ? least(ranks) : INT_MAX;
     if (NEAR_FIRST) touched &= ranks != best;
 
-#define PUSH(slot) push_if(traversal, touched.slot, children.slot, entry.slot)
+#define PUSH(slot) push_if(traversal, touched.slot, children.slot)
     PUSH(s7), PUSH(s6), PUSH(s5), PUSH(s4), PUSH(s3), PUSH(s2), PUSH(s1), PUSH(s0);
 #undef PUSH
     return best == INT_MAX ? pop(traversal) : node->children[best & (WIDTH - 1)];
@@ -95,10 +74,13 @@ INLINE uint search_leaf(const struct scene *scene, struct walker *walker, struct
     return scene->search->flat_span ? flat_leaf(traversal, first + WIDTH) : pop(traversal);
 }
 
-/* A node and then a leaf, so that a GPU's lanes, which run through both anyway, are of use in both. */
+/* A node and then a leaf, so that a GPU's lanes, which run through both anyway, are of use in both. A ray with a limit
+ * meets fewer leaves for each node, and takes two nodes. */
 INLINE void take_turn(const struct scene *scene, struct walker *walker, struct traversal *traversal)
 {
     walker->steps++;
-    if (!is_leaf(traversal->next)) traversal->next = open_node(traversal, &scene->nodes[traversal->next]);
+#pragma unroll
+    for (uint i = 0; i < (NEAR_FIRST ? 2 : 1); i++)
+        if (traversal->next < NO_CHILD) traversal->next = open_node(traversal, &scene->nodes[traversal->next]);
     if (is_leaf(traversal->next)) traversal->next = search_leaf(scene, walker, traversal, traversal->next);
 }

@@ -113,8 +113,8 @@ walk(struct search search, __global uchar *exchange, __global const uint *restri
                           AT(struct status, exchange, search.status),
                           pool,
                           page_owners};
-    struct waiting stack[STACK_SIZE];
-    stack[0] = waiting_child(NO_CHILD, 0);
+    uint stack[STACK_SIZE];
+    stack[0] = NO_CHILD;
     struct traversal traversal = {.next = NO_CHILD};
     struct image_cursor images = {0};
     struct walker walker = {.index = NO_WALKER, .state = SATISFIED};
