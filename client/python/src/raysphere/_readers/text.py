@@ -79,7 +79,7 @@ def parse_columns(rows: Iterable[Row], names: Sequence[str], wanted: Sequence[in
 
 def _require_number(line: int, name: str, text: str) -> float:
     if (number := parse_number(text)) is None:
-        raise FileFormatError(f"line {line}: {name} is {text.strip()[:40]!r}, not a number")
+        raise FileFormatError(f"line {line}: {name.strip()} is {text.strip()[:40]!r}, not a number")
     return number
 
 
