@@ -1,6 +1,8 @@
 """Batches that take several requests."""
 
 import io
+import itertools
+import threading
 
 import numpy as np
 import pytest
@@ -36,6 +38,37 @@ def test_a_split_batch_equals_a_whole_one(daemon, client, small_daemon, rng, ray
             np.testing.assert_array_equal(split, whole)
         else:
             np.testing.assert_equal((split.offsets, split.fields), (whole.offsets, whole.fields))
+
+
+@pytest.mark.parametrize("options", [{"fields": ["id", "sphere"]}, {"mode": "any"}, {"layers": 2}])
+def test_a_batch_shared_among_connections_equals_one_request(daemon, client, rng, options):
+    client.put("py-split", cloud(rng, 300, 0.1), durable=False)
+    points = rng.uniform(size=(3 * 2**16 + 1, 3))
+    shared = client.points("py-split", points, **options)
+    whole = raysphere.Client(daemon.url, connections=1).points("py-split", points, **options)
+    assert (len(shared.query_ids), len(whole.query_ids)) == (3, 1)
+    if "mode" in options:
+        np.testing.assert_array_equal(shared, whole, strict=True)
+    else:
+        np.testing.assert_equal((shared.offsets, shared.fields), (whole.offsets, whole.fields))
+
+    points[-2, 0] = np.nan
+    with pytest.raises(raysphere.ApiError, match=rf"points\[{len(points) - 2}\]"):
+        client.points("py-split", points, **options)
+
+
+def test_a_write_between_two_connections_mixes_no_versions(client, monkeypatch):
+    request, turn = client._request, threading.Lock()
+
+    def write_and_request(*arguments):
+        with turn:
+            client.put("py-split", [[0, 0, 0, 1]] * next(counts), durable=False)
+            return request(*arguments)
+
+    counts = itertools.count(1)
+    monkeypatch.setattr(client, "_request", write_and_request)
+    found = client.points("py-split", np.zeros((2**17, 3)), mode="count")
+    assert (set(found), found.version) == ({3}, client.describe("py-split")["version"])
 
 
 def test_one_query_past_the_limit_is_refused(small_daemon):

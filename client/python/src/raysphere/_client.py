@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from functools import partial
-from operator import add
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -15,9 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from raysphere._errors import ApiError, TransportError
-from raysphere._queries import Batch, Progress, Queries, renumbered
+from raysphere._queries import Batch, Queries
 from raysphere._results import Answer, Receipt
 from raysphere._sets import SetInfo, SphereSet, set_columns, sphere_tensors
+from raysphere._splitting import Splitter
 from raysphere._tensors import MEDIA_TYPE, as_integers, pack, unpack
 from raysphere._transport import Transport
 
@@ -29,7 +29,8 @@ class Client(Queries):
 
     `timeout` is the seconds that a reply may keep us waiting, and `retries` how often a busy daemon is asked again.
     `ca_file` holds the certificates to trust instead of the system's. A batch above `batch_size` goes in several
-    requests, with a progress bar if `progress` is true and stderr is a terminal.
+    parts, with a progress bar if `progress` is true and stderr is a terminal. A big part is shared among as many
+    `connections`.
 
     Every call on a set takes `if_match`, a version, and fails with status 412 if the set has another.
     """
@@ -43,13 +44,13 @@ class Client(Queries):
         retries: int = 5,
         ca_file: str | PathLike[str] | None = None,
         batch_size: int = 2**20,
+        connections: int = 8,
         progress: bool = True,
     ) -> None:
-        if batch_size < 1:
-            raise ValueError("batch_size must be at least 1")
+        if min(batch_size, connections) < 1:
+            raise ValueError("batch_size and connections must be at least 1")
         self._transport = Transport(url, api_key, timeout, retries, ca_file)
-        self._batch_size = batch_size
-        self._progress = progress
+        self._splitter = Splitter(batch_size, connections, progress)
 
     def close(self) -> None:
         self._transport.close()
@@ -209,23 +210,7 @@ class Client(Queries):
         return cast(SetInfo, json.loads(reply.tobytes()))
 
     def _answer(self, name: str, batch: Batch, if_match: int | None) -> Answer:
-        """Asks in parts no bigger than the daemon takes. The first reply pins the rest to its version."""
-        parts: list[Answer] = []
-        done, size = 0, self._batch_size
-        with Progress(batch, self._progress) as progress:
-            while done < len(batch) or not parts:
-                part = batch.take(slice(done, done + size))
-                try:
-                    parts.append(self._request(name, part, if_match))
-                except ApiError as error:
-                    if len(part) < 2 or not _less_would_fit(error):
-                        raise renumbered(error, partial(add, done)) from None
-                    size = (len(part) + 1) // 2
-                else:
-                    if_match = parts[0].receipts[0].version
-                    done += len(part)
-                    progress.reach(done)
-        return Answer.join(parts)
+        return self._splitter.answer(partial(self._request, name), batch, if_match)
 
     def _request(self, name: str, batch: Batch, if_match: int | None) -> Answer:
         reply = self._transport.send(
@@ -244,9 +229,3 @@ class Client(Queries):
 
 def _set_path(name: str) -> str:
     return f"/v1/sets/{quote(name, safe='')}"
-
-
-def _less_would_fit(error: ApiError) -> bool:
-    return error.status == 413 and any(
-        limit in error.detail for limit in ("--max-hits", "--max-body", "--max-in-flight")
-    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsIndex
 
@@ -32,17 +32,21 @@ class Answer:
     receipts: Sequence[Receipt]
 
     @classmethod
-    def join(cls, parts: Sequence[Answer]) -> Answer:
-        """Puts the answers to consecutive batches together."""
+    def join(cls, parts: Sequence[Answer], run: Callable[..., Iterable[None]] = map) -> Answer:
+        """Puts the answers to consecutive batches together. `run` is a `map` that may copy them in threads."""
         if len(parts) == 1:
             return parts[0]
-        tensors = {}
-        for name in parts[0].tensors:
+        tensors, sources, targets = {}, [], []
+        for name, first in parts[0].tensors.items():
             columns = [part.tensors[name] for part in parts]
             if name == "offsets":
-                tensors[name] = offsets_from(np.concatenate([np.diff(offsets) for offsets in columns]))
-            else:
-                tensors[name] = np.concatenate(columns)
+                starts = offsets_from(np.array([offsets[-1] for offsets in columns[:-1]]))
+                columns = [first[:1], *(offsets[1:] + start for offsets, start in zip(columns, starts, strict=True))]
+            *cuts, length = np.cumsum([len(column) for column in columns])
+            tensors[name] = np.empty((length, *first.shape[1:]), first.dtype)
+            sources += columns
+            targets += np.split(tensors[name], cuts)
+        list(run(np.copyto, targets, sources))
         return cls(tensors, [receipt for part in parts for receipt in part.receipts])
 
     def result(self) -> Hits | Values:
