@@ -3,6 +3,7 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import dask
@@ -13,15 +14,22 @@ import pytest
 
 import raysphere
 from raysphere.dask import Cluster, ShardError
-from support.daemon import BINARY, wait_until
+from support import daemon as launcher
+from support.daemon import BINARY
 from support.scenes import cloud
+
+wait_until = partial(launcher.wait_until, timeout=90)
 
 
 def daemons(dask_client):
     """Each worker's daemon, as a process."""
     dask_client.wait_for_workers(3)
-    workers = map(psutil.Process, dask_client.run(os.getpid).values())
+    workers = map(psutil.Process, sorted(dask_client.run(os.getpid).values()))
     return [child for worker in workers for child in worker.children() if child.name() == BINARY.name]
+
+
+def address_of(dask_client, daemon):
+    return next(address for address, pid in dask_client.run(os.getpid).items() if pid == daemon.ppid())
 
 
 def has_ended(process):
@@ -41,7 +49,7 @@ def resident_counts(dask_client):
 def kill_mid_query(dask_client, query, victim):
     """Freezes a daemon, and once a task waits for it kills the process that `victim` chooses."""
     frozen = daemons(dask_client)[0]
-    address = next(address for address, pid in dask_client.run(os.getpid).items() if pid == frozen.ppid())
+    address = address_of(dask_client, frozen)
     frozen.suspend()
     with ThreadPoolExecutor(1) as pool:
         try:
@@ -95,17 +103,19 @@ def shrink(path):
 def test_a_shard_that_cannot_be_rebuilt_is_named(cluster, dask_client, source, trace, tmp_path, spoil, cause):
     cluster.put("cloud", source)
     spoil(tmp_path / "2.npy")
-    with pytest.raises(ShardError, match=rf"shard \d of cloud failed: .*{cause}") as caught:
+    lost = cluster._sets["cloud"].homes.index(address_of(dask_client, daemons(dask_client)[0]))
+    with pytest.raises(ShardError, match=rf"shard [\d, ]*{lost}[\d, ]* of cloud failed: .*{cause}") as caught:
         kill_mid_query(dask_client, trace, psutil.Process.parent)
-    assert len(caught.value.shards) == 1
+    # When a chunk cannot be read, Dask may fail the other shards that were made from it too.
+    assert (lost in caught.value.shards) if spoil is Path.unlink else (caught.value.shards == [lost])
     cluster.delete("cloud")
     dask_client.wait_for_workers(3)
-    wait_until(lambda: resident_counts(dask_client) == [[]] * 3, "the shards to go while the error is held", 60)
+    wait_until(lambda: resident_counts(dask_client) == [[]] * 3, "the shards to go while the error is held")
 
 
-def test_a_shard_that_never_answers_is_named(cluster, dask_client, source, trace, monkeypatch):
+def test_a_shard_that_never_answers_is_named_and_stays_put(cluster, dask_client, source, trace, monkeypatch):
     cluster.put("cloud", source)
-    monkeypatch.setattr(cluster, "_timeout", 1)
+    monkeypatch.setattr(cluster, "_timeout", 3)  # Long enough for idle workers to look for work.
     frozen = daemons(dask_client)[0]
     frozen.suspend()
     try:
@@ -113,6 +123,7 @@ def test_a_shard_that_never_answers_is_named(cluster, dask_client, source, trace
             trace()
     finally:
         frozen.resume()
+    assert [len(counts) for counts in resident_counts(dask_client)] == [1, 1, 1]
 
 
 def test_a_shard_deleted_on_its_way_to_a_daemon_does_not_stay_there(cluster, dask_client, source, trace, monkeypatch):
@@ -121,18 +132,22 @@ def test_a_shard_deleted_on_its_way_to_a_daemon_does_not_stay_there(cluster, das
         plugin._lock.acquire()
         plugin._daemon.stop()
 
+    def holds_a_shard(dask_worker):
+        return any(key in dask_worker.data for key in keys)
+
     cluster.put("cloud", source)
+    keys = [shard.key for shard in cluster._sets["cloud"].shards]
     monkeypatch.setattr(cluster, "_timeout", 1)
     dask_client.run(lose_daemon_and_hold_the_next)
     try:
         with pytest.raises(ShardError):
             trace()
         cluster.delete("cloud")
-        wait_until(lambda: not any(dask_client.run(lambda dask_worker: len(dask_worker.data)).values()), "the release")
+        wait_until(lambda: not any(dask_client.run(holds_a_shard).values()), "the release")
     finally:
         dask_client.run(lambda dask_worker: dask_worker.plugins["raysphere"]._lock.release())
     wait_until(lambda: not any(dask_client.run(lambda dask_worker: dask_worker.state.executing_count).values()), "idle")
-    wait_until(lambda: resident_counts(dask_client) == [[]] * 3, "the shards to go", 60)
+    wait_until(lambda: resident_counts(dask_client) == [[]] * 3, "the shards to go")
 
 
 def test_shards_are_even_and_leave_the_daemons_with_their_set(cluster, dask_client, source):

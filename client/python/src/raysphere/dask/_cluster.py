@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import distributed
+import distributed.stealing
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -76,6 +77,7 @@ class Cluster(Queries):
         self._sets: dict[str, _Set] = {}
         self._versions = itertools.count(1)
         self._turns = itertools.count()
+        dask_client.run_on_scheduler(_forbid_stealing)
         try:
             dask_client.register_plugin(_worker.DaemonPlugin(command, options, device), name=_worker.PLUGIN_NAME)
         except Error:
@@ -135,8 +137,11 @@ class Cluster(Queries):
         return info
 
     def delete(self, name: str) -> None:
-        _release(self._find(name).tensors)
+        deleted = self._find(name)
         del self._sets[name]
+        _release(deleted.tensors)
+        # After a rebuild has failed, Dask may forget the other shards without telling their workers.
+        self._dask.run(_worker.unload, deleted.shards, on_error="ignore")
 
     def sets(self) -> list[SetInfo]:
         return [self.describe(name) for name in sorted(self._sets)]
@@ -161,7 +166,7 @@ class Cluster(Queries):
 
     def _submit(self, task: Callable[..., Any], workers: Sequence[str], *arguments: Any) -> distributed.Future[Any]:
         """Runs a task on one of `workers`, or on any other once they have died."""
-        key = f"raysphere-{task.__name__}-{uuid.uuid4().hex}"
+        key = f"{_prefix(task)}-{uuid.uuid4().hex}"
         place = {"workers": workers, "allow_other_workers": True} if workers else {}
         return self._dask.submit(task, *arguments, key=key, retries=_RETRIES, **place)
 
@@ -213,6 +218,15 @@ class Cluster(Queries):
                 routes = {index: rows for index, rows in enumerate(route(chunk, _infos(target.shards))) if len(rows)}
             # An empty batch still has a daemon check the options and say what an answer looks like.
             yield first, chunk, routes or {0: np.arange(0)}
+
+
+def _forbid_stealing() -> None:
+    """Else an idle worker takes over a busy one's tasks, and with them a second shard that its GPU has no room for."""
+    distributed.stealing.fast_tasks.update([_prefix(_partition.join), _prefix(_worker.load), _prefix(_worker.ask)])
+
+
+def _prefix(task: Callable[..., Any]) -> str:
+    return f"raysphere-{task.__name__}"
 
 
 def _release(futures: Iterable[distributed.Future[Any]]) -> None:

@@ -59,11 +59,11 @@ class DaemonPlugin(WorkerPlugin):
 
     def transition(self, key: Hashable, start: str, finish: str, **details: Any) -> None:
         if start == "memory":
-            self._drop(key)
+            self.drop(key)
 
-    def _drop(self, key: Hashable) -> None:
+    def drop(self, key: Hashable) -> None:
         if (shard := self._loaded.pop(key, None)) and shard.info and self._daemon:
-            threading.Thread(target=_unload, args=(self._daemon.client, shard.info["name"]), daemon=True).start()
+            threading.Thread(target=_delete, args=(self._daemon.client, shard.info["name"]), daemon=True).start()
 
     def _running_daemon(self) -> Daemon:
         if self._daemon is None or self._daemon.has_ended():
@@ -87,7 +87,7 @@ class DaemonPlugin(WorkerPlugin):
         finally:
             # A cancelled task runs on, so Dask may have released the shard before it was loaded.
             if not (task := self._worker.state.tasks.get(shard.key)) or task.state != "memory":
-                self._drop(shard.key)
+                self.drop(shard.key)
 
 
 def _upload(client: Client, shard: Shard, tensors: Tensors) -> Shard:
@@ -103,7 +103,7 @@ def _upload(client: Client, shard: Shard, tensors: Tensors) -> Shard:
     return replace(shard, checksum=checksum, info=info)
 
 
-def _unload(client: Client, name: str) -> None:
+def _delete(client: Client, name: str) -> None:
     with suppress(Error):  # A daemon that has gone holds nothing.
         client.delete(name)
 
@@ -115,6 +115,11 @@ def _plugin() -> DaemonPlugin:
 def load(shard: Shard, tensors: Tensors) -> Shard:
     with _plugin().serving(shard, tensors) as (_, loaded):
         return loaded
+
+
+def unload(shards: Sequence[Shard], dask_worker: Worker) -> None:
+    for shard in shards:
+        cast(DaemonPlugin, dask_worker.plugins[PLUGIN_NAME]).drop(shard.key)
 
 
 def ask(shard: Shard, tensors: Tensors, batch: Batch, first: int, rows: Array) -> tuple[Array, Answer]:
