@@ -71,6 +71,18 @@ def test_a_write_between_two_connections_mixes_no_versions(client, monkeypatch):
     assert (set(found), found.version) == ({3}, client.describe("py-split")["version"])
 
 
+def test_shares_that_find_the_daemon_busy_go_again_as_one_request(client, monkeypatch):
+    def refuse_shares(name, batch, if_match):
+        if len(batch) < 2**17:
+            raise raysphere.ApiError(503, "busy", "other running queries hold more hits than --max-hits")
+        return request(name, batch, if_match)
+
+    client.put("py-split", [[0, 0, 0, 1]], durable=False)
+    request = client._request
+    monkeypatch.setattr(client, "_request", refuse_shares)
+    assert client.points("py-split", np.zeros((2**17, 3)), mode="count").sum() == 2**17
+
+
 def test_one_query_past_the_limit_is_refused(small_daemon):
     client = raysphere.Client(small_daemon.url)
     client.put("pile", [[0, 0, 0, 1]] * 301, durable=False)

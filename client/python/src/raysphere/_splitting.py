@@ -1,9 +1,10 @@
 """Big batches as several requests: parts one after another, each shared among connections."""
 
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from operator import add
 
 from raysphere._errors import ApiError
@@ -50,10 +51,13 @@ class Splitter:
         count = min(self.connections, len(rows) // _SMALLEST_SHARE)
         if count > 1:
             edges = [rows.start + len(rows) * share // count for share in range(count + 1)]
-            shares = list(threads.map(ask, edges[:-1], edges[1:]))
-            # If a write came between them, one request still sees one version.
-            if len(set(map(_version, shares))) == 1:
-                return shares
+            shares = [threads.submit(ask, first, end) for first, end in pairwise(edges)]
+            wait(shares)
+            # One request is not crowded out by its own kind, and sees one version even if a write comes.
+            if not any(_was_busy(share.exception()) for share in shares):
+                answers = [share.result() for share in shares]
+                if len(set(map(_version, answers))) == 1:
+                    return answers
         return [ask(rows.start, rows.stop)]
 
 
@@ -66,6 +70,10 @@ def _ask_rows(request: Request, batch: Batch, if_match: int | None, first: int, 
 
 def _version(answer: Answer) -> int:
     return answer.receipts[0].version
+
+
+def _was_busy(error: BaseException | None) -> bool:
+    return isinstance(error, ApiError) and error.code == "busy"
 
 
 def _less_would_fit(error: ApiError) -> bool:
