@@ -34,6 +34,8 @@ class Container:
         self.buildah, self.volumes = buildah, volumes
         self.name = output(*buildah, "from", "--pull-never", "raysphere")
         self.config = json.loads(output(*buildah, "inspect", self.name))["Docker"]["config"]
+        # Else buildah lays anonymous volumes over the folders that `command` mounts.
+        output(*buildah, "config", *(f"--volume={path}-" for path in self.config["Volumes"]), self.name)
 
     def command(self, **env):
         """The start of a command that runs in the container, as the image's user and on the host's network."""
