@@ -14,7 +14,5 @@ test-cluster:
 	@$(MAKE) $(PARALLEL) all venv
 	$(PYTHON) -m pytest tests/cluster
 
-bench-cluster:
-	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES)
-	@$(MAKE) $(PARALLEL) all venv
-	PYTHONPATH=client/python/src:tests $(PYTHON) -m loadtest.cluster $(ARGS)
+bench-cluster: loadtest-setup
+	$(LOADTEST).cluster $(ARGS)

@@ -4,7 +4,6 @@ FAULT_LIBRARIES := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/faults/*.c))
 KILLS ?= 200
 
 TEST_NEEDS += $(FAULT_LIBRARIES)
-TEST_PACKAGES += sqlite3
 
 .PHONY: test-crash
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.daemon import ROOT, Daemon, environment
+from support.docs import code_blocks
 
 HERE = Path(__file__).parent
 TSC = [ROOT / "node_modules/.bin/tsc", "--noEmit", "--strict", "--module", "nodenext", "--target", "es2022"]
@@ -50,11 +51,11 @@ def test_client_against_the_daemon(project, binary):
 
 
 def test_documented_snippets_print_what_they_say_and_type_check(project, binary):
-    source = "".join(re.findall(r"```js\n(.*?)```", (ROOT / "docs/javascript.md").read_text(), re.DOTALL))
-    promised = " ".join(re.findall(r"// → (.*)", source))
-    assert promised
     with Daemon(binary=binary) as daemon:
-        (project / "snippets.js").write_text(source.replace("http://127.0.0.1:8470", daemon.url))
+        source = "".join(code_blocks("docs/javascript.md", "js", daemon))
+        promised = " ".join(re.findall(r"// → (.*)", source))
+        assert promised
+        (project / "snippets.js").write_text(source)
         assert run("node", "snippets.js", cwd=project, FORCE_COLOR=0).split() == promised.split()
 
     shutil.copy(HERE / "typed_use.ts", project)
