@@ -12,7 +12,7 @@ struct scene {
     __global const long *ids;
     __global const uint *layers;
     __global const double *weights;
-    __global uchar *exchange;
+    __global uchar *io;
     __global struct status *status;
     __global struct hit *pool;
     __global struct page_owner *page_owners;
@@ -37,7 +37,7 @@ struct walker {
 
     uint count, slot;
     double sum;
-    uint charges;
+    uint work;
     enum { WALKING, SATISFIED, GIVEN_UP } state;
 
     /* These pass on to the work-item's next walker. */
@@ -54,12 +54,11 @@ INLINE bool precedes(double distance, uint row, double other_distance, uint othe
 INLINE void pay_for_steps(const struct scene *scene, struct walker *walker)
 {
     const struct search *search = scene->search;
-    uint due = walker->steps / STEPS_PER_CHARGE;
+    uint due = walker->steps / STEPS_PER_WORK_UNIT;
     if (!due) return;
-    walker->steps %= STEPS_PER_CHARGE;
-    walker->charges += due;
-    if (atomic_add(&scene->status->charges, due) < search->max_charges && walker->charges <= search->max_walker_charges)
-        return;
+    walker->steps %= STEPS_PER_WORK_UNIT;
+    walker->work += due;
+    if (atomic_add(&scene->status->work, due) < search->max_work && walker->work <= search->max_walker_work) return;
     atomic_or(&scene->status->overrun, 1);
     walker->state = GIVEN_UP;
 }
@@ -73,7 +72,7 @@ INLINE bool passes_filters(const struct scene *scene, const struct walker *walke
         return false;
     if (search->excluded == ABSENT) return true;
     uint row = scene->rows[place];
-    if ((scene->ids ? scene->ids[row] : row) != AT(const long, scene->exchange, search->excluded)[walker->probe_index])
+    if ((scene->ids ? scene->ids[row] : row) != AT(const long, scene->io, search->excluded)[walker->probe_index])
         return true;
     return PERIODIC && any(walker->image != periods_in(walker->probe.origin - centre, search->cell));
 }
@@ -81,7 +80,7 @@ INLINE bool passes_filters(const struct scene *scene, const struct walker *walke
 /* One walk both finds and stores the hits. Nobody knows yet how many there are, so they go in pages of a pool. */
 INLINE bool uses_pages(const struct scene *scene)
 {
-    return COLLECTOR == COLLECT_FIRST ? !scene->search->nearest : COLLECTOR == COLLECT_ALL;
+    return COLLECTOR == COLLECT_FIRST ? !scene->search->one_slot_each : COLLECTOR == COLLECT_ALL;
 }
 
 /* Whether there is room for all that a leaf can yield. */

@@ -27,8 +27,8 @@ INLINE void end_at(struct rough_probe *rough, double distance)
 
 /* Narrows the stretch [from, to] of a probe whose origin, give or take `blur`, is `origin` in a part's frame. False if
  * it stays clear of the part. */
-INLINE bool narrow_probe(double3 origin, double3 unit, double from, double to, double radius, double blur,
-                         double inverse_scale, struct rough_probe *rough)
+INLINE bool make_rough_probe(double3 origin, double3 unit, double from, double to, double radius, double blur,
+                             double inverse_scale, struct rough_probe *rough)
 {
     double size = fabs(origin.x) + fabs(origin.y) + fabs(origin.z) + blur * inverse_scale;
     double margin = radius * inverse_scale + DOUBLE_MARGIN * size;

@@ -25,13 +25,13 @@ enum {
     TILE = GROUP * RUN_PER_ITEM,
     RADIX_BITS = 8,
     RADIX = 1 << RADIX_BITS,
-    WIDTH = 8,              /* Children of a node, and spheres in a leaf. */
-    MAX_DEPTH = 14,         /* Levels of nodes. */
-    MAX_PARTS = 4,          /* Trees in a set: one for its core, the others for ever more distant outliers. */
-    MAX_SPHERES = 1 << 28,  /* What a leaf reference has bits for. */
-    PAGE = 8,               /* Hit slots in a page of the pool. No fewer than a leaf can yield. */
-    STEPS_PER_CHARGE = 256, /* A step is a turn of the walk, or an exact test. */
-    IMAGE_BITS = 21,        /* For each axis of a packed image. */
+    WIDTH = 8,                 /* Children of a node, and spheres in a leaf. */
+    MAX_DEPTH = 14,            /* Levels of nodes. */
+    MAX_PARTS = 4,             /* Trees in a set: one for its core, the others for ever more distant outliers. */
+    MAX_SPHERES = 1 << 28,     /* What a leaf reference has bits for. */
+    PAGE = 8,                  /* Hit slots in a page of the pool. No fewer than a leaf can yield. */
+    STEPS_PER_WORK_UNIT = 256, /* A step is a turn of the walk, or an exact test. */
+    IMAGE_BITS = 21,           /* For each axis of a packed image. */
 };
 
 /* A child is a node's index, or LEAF_BIT | first sphere << 3 | spheres - 1. An unused slot repeats no child:
@@ -100,7 +100,7 @@ struct page_owner {
 /* What the kernels of a search tell the host. Zero at the start. */
 struct status {
     u32 pages;    /* Asked of the pool. More than it has: the search is void. */
-    u32 charges;  /* Work done, in STEPS_PER_CHARGE. */
+    u32 work;     /* Work done, in STEPS_PER_WORK_UNIT. */
     u32 overrun;  /* A walker ran out of work allowance: the search is void. */
     u32 hits;     /* Found. */
     u32 rows;     /* To report. */
@@ -121,23 +121,23 @@ enum {
     COLUMN_APPROACH,
     COLUMN_IMPACT,
     COLUMN_IMAGE,
-    COLUMN_COUNT
+    NUM_COLUMNS
 };
 
 /* What a walker does with a hit. Each is a program of its own. */
-enum collector { COLLECT_ALL, COLLECT_FIRST, COLLECT_COUNT, COLLECT_SUM, COLLECTOR_COUNT };
+enum collector { COLLECT_ALL, COLLECT_FIRST, COLLECT_COUNT, COLLECT_SUM, NUM_COLLECTORS };
 
 #define ABSENT 0xffffffffffffffffUL
 
-/* One launch's worth of a query. Inputs, status, offsets and values share one buffer, the exchange. */
+/* One launch's worth of a query. Inputs, status, offsets and values share one buffer, the io buffer. */
 struct search {
     struct cell cell;
     double radius, min_distance, max_distance;
-    /* Byte offsets into the exchange, or ABSENT. */
+    /* Byte offsets into the io buffer, or ABSENT. */
     u64 origins, vectors, segments, min_distances, max_distances, excluded;
     u64 status, offsets, values;
-    u64 columns[COLUMN_COUNT]; /* Byte offsets into the buffer of columns, or ABSENT. */
-    u64 first_row;             /* Rows of the query that earlier launches gave. */
+    u64 columns[NUM_COLUMNS]; /* Byte offsets into the buffer of columns, or ABSENT. */
+    u64 first_row;            /* Rows of the query that earlier launches gave. */
 
     u32 probe_count, part_count;
     u32 slices;    /* Walkers for each probe: probe p has walkers [p * slices, (p + 1) * slices). */
@@ -146,12 +146,12 @@ struct search {
     u32 limit; /* UINT_MAX: none. */
     u32 layers;
     u32 page_count, pages_at_once;
-    u32 max_charges, max_walker_charges;
+    u32 max_work, max_walker_work;
     u32 max_hits;   /* Room in the buffers after the pool. With more hits, the kernels that use them do nothing. */
     u32 sorted_run; /* Hits that are ordered by counting; longer lists are merged from such runs. */
     /* Flags. */
-    u32 rays, periodic, all_segments, filter_layers, skip_inside, narrow;
-    u32 nearest; /* Each probe keeps one hit, in the slot with its index, and takes no pages. */
+    u32 rays, periodic, all_segments, filter_layers, skip_inside, single_precision;
+    u32 one_slot_each; /* Each probe keeps one hit, in the slot with its index, and takes no pages. */
 };
 
 #endif

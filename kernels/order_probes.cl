@@ -3,12 +3,12 @@
 
 /* `tickets` gets the probe's bin and its place there. `bins` starts as zeros. */
 KERNEL(GROUP)
-bin_probes(struct search search, __global const uchar *exchange, __global const struct part *core, uint origin_bits,
+bin_probes(struct search search, __global const uchar *io, __global const struct part *core, uint origin_bits,
            uint direction_bits, __global uint *bins, __global uint2 *tickets)
 {
     uint index = get_global_id(0);
     if (index >= search.probe_count) return;
-    struct probe probe = load_probe(&search, exchange, index, direction_bits > 0, search.periodic);
+    struct probe probe = load_probe(&search, io, index, direction_bits > 0, search.periodic);
     uint bin = morton_key(to_frame(probe.origin, core), origin_bits);
     if (direction_bits)
         bin |= morton_key(probe.unit / largest_magnitude(probe.unit), direction_bits) << 3 * origin_bits;

@@ -8,25 +8,25 @@ struct probe {
     double from, to;
 };
 
-INLINE double3 given_origin(const struct search *search, __global const uchar *exchange, uint index)
+INLINE double3 given_origin(const struct search *search, __global const uchar *io, uint index)
 {
-    return vload3(index, AT(const double, exchange, search->origins));
+    return vload3(index, AT(const double, io, search->origins));
 }
 
-INLINE struct probe load_probe(const struct search *search, __global const uchar *exchange, uint index, bool rays,
+INLINE struct probe load_probe(const struct search *search, __global const uchar *io, uint index, bool rays,
                                bool periodic)
 {
-    double3 origin = given_origin(search, exchange, index);
+    double3 origin = given_origin(search, io, index);
     struct probe probe = {periodic ? wrap(origin, search->cell) : origin, 0, 0, INFINITY};
     if (!rays) return probe;
 
     /* Adding 0 turns -0 into 0, which would otherwise show in a clipped distance. */
     probe.from = 0.0 + (search->min_distances == ABSENT ? search->min_distance
-                                                        : AT(const double, exchange, search->min_distances)[index]);
+                                                        : AT(const double, io, search->min_distances)[index]);
     probe.to = 0.0 + (search->max_distances == ABSENT ? search->max_distance
-                                                      : AT(const double, exchange, search->max_distances)[index]);
-    bool segment = search->segments == ABSENT ? search->all_segments : exchange[search->segments + index];
-    double3 direction = vload3(index, AT(const double, exchange, search->vectors));
+                                                      : AT(const double, io, search->max_distances)[index]);
+    bool segment = search->segments == ABSENT ? search->all_segments : io[search->segments + index];
+    double3 direction = vload3(index, AT(const double, io, search->vectors));
     if (segment) direction -= origin;
 
     /* A power of two keeps the squares of a tiny direction from underflowing, and changes no digit. */

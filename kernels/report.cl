@@ -2,27 +2,28 @@
 
 struct output {
     const struct search *search;
-    __global uchar *exchange, *columns;
+    __global uchar *io, *columns;
 };
 
 INLINE __global struct status *status_of(struct output out)
 {
-    return AT(struct status, out.exchange, out.search->status);
+    return AT(struct status, out.io, out.search->status);
 }
 
 /* Where a probe's rows begin in this launch's columns. */
 INLINE uint first_row_of(struct output out, uint probe)
 {
-    return AT(const ulong, out.exchange, out.search->offsets)[probe] - out.search->first_row;
+    return AT(const ulong, out.io, out.search->offsets)[probe] - out.search->first_row;
 }
 
 INLINE void put_real(struct output out, __global uchar *reals, ulong index, double value)
 {
-    if (out.search->narrow)
+    if (out.search->single_precision)
         AT(float, reals, 0)[index] = value;
     else
         AT(double, reals, 0)[index] = value;
-    if (out.search->narrow ? !isfinite((float)value) : !isfinite(value)) atomic_or(&status_of(out)->overflow, 1);
+    if (out.search->single_precision ? !isfinite((float)value) : !isfinite(value))
+        atomic_or(&status_of(out)->overflow, 1);
 }
 
 INLINE void put_field(struct output out, ulong column, ulong index, double value)
@@ -41,8 +42,8 @@ INLINE void put_triple(struct output out, ulong column, ulong index, double3 val
 INLINE void put_geometry(struct output out, const struct hit *hit, double4 sphere, ulong row)
 {
     const struct search *search = out.search;
-    struct probe probe = load_probe(search, out.exchange, hit->probe, search->rays, search->periodic);
-    double3 origin = given_origin(search, out.exchange, hit->probe), offset = sphere.xyz - origin, image = 0;
+    struct probe probe = load_probe(search, out.io, hit->probe, search->rays, search->periodic);
+    double3 origin = given_origin(search, out.io, hit->probe), offset = sphere.xyz - origin, image = 0;
     if (search->periodic) {
         double3 centre = wrap(sphere.xyz, search->cell);
         image = unpack_image(hit->image);
@@ -72,14 +73,14 @@ KERNEL(GROUP) limit_counts(struct search search, __global const uint *starts, __
 
 /* A work-item takes a probe, and one more closes the offsets. `row_starts` is NULL if every hit is a row. */
 KERNEL(GROUP)
-report_probes(struct search search, __global uchar *exchange, __global const uint *starts,
-              __global const uint *row_starts, __global const double *sums)
+report_probes(struct search search, __global uchar *io, __global const uint *starts, __global const uint *row_starts,
+              __global const double *sums)
 {
-    struct output out = {&search, exchange, 0};
+    struct output out = {&search, io, 0};
     uint probe = get_global_id(0);
     if (probe > search.probe_count) return;
     uint first_hit = starts[probe * search.slices], first_row = row_starts ? row_starts[probe] : first_hit;
-    AT(ulong, exchange, search.offsets)[probe] = search.first_row + first_row;
+    AT(ulong, io, search.offsets)[probe] = search.first_row + first_row;
     if (probe == search.probe_count) {
         status_of(out)->hits = first_hit;
         status_of(out)->rows = first_row;
@@ -88,34 +89,34 @@ report_probes(struct search search, __global uchar *exchange, __global const uin
 
     uint count = starts[(probe + 1) * search.slices] - first_hit;
     if (search.answer == ANSWER_COUNT) {
-        AT(long, exchange, search.values)[probe] = count;
+        AT(long, io, search.values)[probe] = count;
     } else if (search.answer == ANSWER_ANY) {
-        exchange[search.values + probe] = count > 0;
+        io[search.values + probe] = count > 0;
     } else if (search.answer == ANSWER_SUM) {
         double sum = 0;
         for (uint slice = 0; slice < search.slices; slice++) sum += sums[probe * search.slices + slice];
-        put_real(out, exchange + search.values, probe, sum);
+        put_real(out, io + search.values, probe, sum);
     } else if (count > search.sorted_run) {
         atomic_max(&status_of(out)->longest, count);
     }
 }
 
-/* A work-item takes a place in the ordered lists; or, if `search.nearest`, a probe and its slot of the pool. */
+/* A work-item takes a place in the ordered lists; or, if `search.one_slot_each`, a probe and its slot of the pool. */
 KERNEL(GROUP)
-report_hits(struct search search, __global uchar *exchange, __global const struct hit *restrict hits,
+report_hits(struct search search, __global uchar *io, __global const struct hit *restrict hits,
             __global const uint *restrict starts, __global const uint *restrict order,
             __global const double4 *restrict spheres, __global const long *restrict ids, __global uchar *columns)
 {
-    struct output out = {&search, exchange, columns};
+    struct output out = {&search, io, columns};
     uint item = get_global_id(0);
-    if (search.nearest) {
+    if (search.one_slot_each) {
         if (!hits_fit(&search, status_of(out)) || item >= search.probe_count || starts[item + 1] == starts[item])
             return;
-    } else if (!has_hit(&search, exchange)) {
+    } else if (!has_hit(&search, io)) {
         return;
     }
-    struct hit hit = hits[search.nearest ? item : order[item]];
-    uint rank = search.nearest ? 0 : item - starts[hit.probe * search.slices];
+    struct hit hit = hits[search.one_slot_each ? item : order[item]];
+    uint rank = search.one_slot_each ? 0 : item - starts[hit.probe * search.slices];
     if (rank >= search.limit) return;
 
     uint row = first_row_of(out, hit.probe) + rank;
@@ -129,11 +130,11 @@ report_hits(struct search search, __global uchar *exchange, __global const struc
 /* A work-item merges the chords of one ray. It runs twice for intervals: with `row_counts` to count them, and then with
  * `columns` to write them. */
 KERNEL(GROUP)
-report_intervals(struct search search, __global uchar *exchange, __global const struct hit *restrict hits,
+report_intervals(struct search search, __global uchar *io, __global const struct hit *restrict hits,
                  __global const uint *restrict starts, __global const uint *restrict order,
                  __global uint *restrict row_counts, __global uchar *columns)
 {
-    struct output out = {&search, exchange, columns};
+    struct output out = {&search, io, columns};
     uint probe = get_global_id(0), count = 0;
     if (probe >= search.probe_count) return;
     struct list list = hits_fit(&search, status_of(out)) ? list_of(&search, starts, probe) : (struct list){0, 0};
@@ -147,5 +148,5 @@ report_intervals(struct search search, __global uchar *exchange, __global const 
         put_field(out, search.columns[COLUMN_EXIT], first_row_of(out, probe) + count, to);
     }
     if (row_counts) row_counts[probe] = count;
-    if (search.answer == ANSWER_COVERED) put_real(out, exchange + search.values, probe, covered);
+    if (search.answer == ANSWER_COVERED) put_real(out, io + search.values, probe, covered);
 }

@@ -19,19 +19,19 @@ INLINE bool hits_fit(const struct search *search, __global const struct status *
 }
 
 /* Whether this work-item has a hit to take. */
-INLINE bool has_hit(const struct search *search, __global const uchar *exchange)
+INLINE bool has_hit(const struct search *search, __global const uchar *io)
 {
-    __global const struct status *status = AT(const struct status, exchange, search->status);
+    __global const struct status *status = AT(const struct status, io, search->status);
     return hits_fit(search, status) && get_global_id(0) < status->hits;
 }
 
 /* A work-item takes every so many slots of the pool. */
 KERNEL(GROUP)
-compact_hits(struct search search, __global const uchar *exchange, __global const struct hit *restrict pool,
+compact_hits(struct search search, __global const uchar *io, __global const struct hit *restrict pool,
              __global const struct page_owner *restrict page_owners, __global const uint *restrict starts,
              __global struct hit *restrict hits)
 {
-    __global const struct status *status = AT(const struct status, exchange, search.status);
+    __global const struct status *status = AT(const struct status, io, search.status);
     if (!hits_fit(&search, status)) return;
     for (uint slot = get_global_id(0); slot < status->pages * PAGE; slot += get_global_size(0)) {
         struct page_owner owner = page_owners[slot / PAGE];
@@ -51,10 +51,10 @@ INLINE bool comes_before(__global const struct hit *hits, uint place, const stru
 /* A work-item takes a hit, and counts those of its run that come before it. That is quadratic, but neighbours read the
  * same hits and never branch apart, which beats cleverer sorts on short lists. `order` gets places in `hits`. */
 KERNEL(GROUP)
-sort_runs(struct search search, __global const uchar *exchange, __global const struct hit *restrict hits,
+sort_runs(struct search search, __global const uchar *io, __global const struct hit *restrict hits,
           __global const uint *restrict starts, __global uint *restrict order)
 {
-    if (!has_hit(&search, exchange)) return;
+    if (!has_hit(&search, io)) return;
     uint place = get_global_id(0);
     struct hit hit = hits[place];
     struct list list = list_of(&search, starts, hit.probe);
@@ -74,11 +74,11 @@ sort_runs(struct search search, __global const uchar *exchange, __global const s
 
 /* Merges pairs of ordered runs of length `run`. A work-item takes a hit, and finds its place in the other run. */
 KERNEL(GROUP)
-merge_runs(struct search search, __global const uchar *exchange, __global const struct hit *restrict hits,
+merge_runs(struct search search, __global const uchar *io, __global const struct hit *restrict hits,
            __global const uint *restrict starts, uint run, __global const uint *restrict order,
            __global uint *restrict merged)
 {
-    if (!has_hit(&search, exchange)) return;
+    if (!has_hit(&search, io)) return;
     uint position = get_global_id(0), place = order[position];
     struct hit hit = hits[place];
     struct list list = list_of(&search, starts, hit.probe);

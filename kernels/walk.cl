@@ -43,7 +43,7 @@ INLINE bool begin_walker(const struct scene *scene, __global const uint *probe_o
     *walker = (struct walker){
         .index = probe * search->slices + slice,
         .probe_index = probe,
-        .probe = load_probe(search, scene->exchange, probe, RAYS, PERIODIC),
+        .probe = load_probe(search, scene->io, probe, RAYS, PERIODIC),
         .bound = INFINITY,
         .steps = steps,
         .spare = spare,
@@ -81,8 +81,8 @@ INLINE uint enter_region(const struct scene *scene, const struct walker *walker,
         blur = inner(fabs(walker->image) + 1, period);
     }
     struct stretch own = own_stretch(walker);
-    if (!narrow_probe(to_frame(origin, part), walker->probe.unit, own.from, own.to, search->radius, blur,
-                      part->inverse_scale, &traversal->rough))
+    if (!make_rough_probe(to_frame(origin, part), walker->probe.unit, own.from, own.to, search->radius, blur,
+                          part->inverse_scale, &traversal->rough))
         return NO_CHILD;
     if (!search->flat_span) return root;
 
@@ -93,26 +93,16 @@ INLINE uint enter_region(const struct scene *scene, const struct walker *walker,
 
 /* `probe_order` is NULL, or the order in which to take the probes. */
 KERNEL(WALK_GROUP)
-walk(struct search search, __global uchar *exchange, __global const uint *restrict probe_order,
+walk(struct search search, __global uchar *io, __global const uint *restrict probe_order,
      __global const struct part *restrict parts, __global const struct node *restrict nodes,
      __global const float4 *restrict rough, __global const double4 *restrict exact, __global const uint *restrict rows,
      __global const long *restrict ids, __global const uint *restrict layers, __global const double *restrict weights,
      __global struct hit *restrict pool, __global struct page_owner *restrict page_owners,
      __global uint *restrict counts, __global double *restrict sums)
 {
-    struct scene scene = {&search,
-                          parts,
-                          nodes,
-                          rough,
-                          exact,
-                          rows,
-                          ids,
-                          layers,
-                          weights,
-                          exchange,
-                          AT(struct status, exchange, search.status),
-                          pool,
-                          page_owners};
+    struct scene scene = {
+        &search, parts,      nodes, rough, exact, rows, ids, layers, weights, io, AT(struct status, io, search.status),
+        pool,    page_owners};
     uint stack[STACK_SIZE];
     stack[0] = NO_CHILD;
     struct traversal traversal = {.next = NO_CHILD};

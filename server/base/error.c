@@ -7,7 +7,7 @@
 static const struct {
     const char *name;
     unsigned status;
-} codes[ERROR_CODE_COUNT] = {
+} codes[NUM_ERROR_CODES] = {
     [ERROR_NONE] = {"none", 200},
     [ERROR_BAD_INPUT] = {"bad_input", 400},
     [ERROR_UNAUTHORIZED] = {"unauthorized", 401},

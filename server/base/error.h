@@ -24,7 +24,7 @@ enum error_code {
     ERROR_DEVICE_MEMORY,
     ERROR_HOST_MEMORY,
     ERROR_DISK_FULL,
-    ERROR_CODE_COUNT
+    NUM_ERROR_CODES
 };
 
 struct error {

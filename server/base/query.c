@@ -1,16 +1,16 @@
 /* Names and sizes of the parts of a query. */
 #include "base/query.h"
 
-const char *const kind_names[KIND_COUNT] = {"rays", "points"};
-const char *const mode_names[QUERY_MODE_COUNT] = {"hits", "count", "any", "sum", "intervals", "covered"};
-const char *const method_names[METHOD_COUNT] = {"auto", "flat", "tree"};
-const char *const profile_names[PROFILE_COUNT] = {"uniform", "cubic_spline", "wendland_c2"};
-const char *const field_names[FIELD_COUNT] = {"id",       "distance", "exit",   "sphere",
-                                              "position", "approach", "impact", "image"};
+const char *const kind_names[NUM_KINDS] = {"rays", "points"};
+const char *const mode_names[NUM_MODES] = {"hits", "count", "any", "sum", "intervals", "covered"};
+const char *const method_names[NUM_METHODS] = {"auto", "flat", "tree"};
+const char *const profile_names[NUM_PROFILES] = {"uniform", "cubic_spline", "wendland_c2"};
+const char *const field_names[NUM_FIELDS] = {"id",       "distance", "exit",   "sphere",
+                                             "position", "approach", "impact", "image"};
 
 static size_t real_size(const struct query_options *options)
 {
-    return options->narrow ? sizeof(float) : sizeof(double);
+    return options->single_precision ? sizeof(float) : sizeof(double);
 }
 
 size_t field_size(const struct query_options *options, enum field field)

@@ -4,10 +4,10 @@
 #include "base/block.h"
 #include "base/common.h"
 
-enum query_kind { KIND_RAYS, KIND_POINTS, KIND_COUNT };
-enum query_mode { MODE_HITS, MODE_COUNT, MODE_ANY, MODE_SUM, MODE_INTERVALS, MODE_COVERED, QUERY_MODE_COUNT };
-enum query_method { METHOD_AUTO, METHOD_FLAT, METHOD_TREE, METHOD_COUNT };
-enum query_profile { PROFILE_UNIFORM, PROFILE_CUBIC_SPLINE, PROFILE_WENDLAND_C2, PROFILE_COUNT };
+enum query_kind { KIND_RAYS, KIND_POINTS, NUM_KINDS };
+enum query_mode { MODE_HITS, MODE_COUNT, MODE_ANY, MODE_SUM, MODE_INTERVALS, MODE_COVERED, NUM_MODES };
+enum query_method { METHOD_AUTO, METHOD_FLAT, METHOD_TREE, NUM_METHODS };
+enum query_profile { PROFILE_UNIFORM, PROFILE_CUBIC_SPLINE, PROFILE_WENDLAND_C2, NUM_PROFILES };
 enum field {
     FIELD_ID,
     FIELD_DISTANCE,
@@ -17,17 +17,17 @@ enum field {
     FIELD_APPROACH,
     FIELD_IMPACT,
     FIELD_IMAGE,
-    FIELD_COUNT
+    NUM_FIELDS
 };
 
 #define FIELD_BIT(field) (1u << (field))
 
 /* As the API spells them. */
-extern const char *const kind_names[KIND_COUNT];
-extern const char *const mode_names[QUERY_MODE_COUNT];
-extern const char *const method_names[METHOD_COUNT];
-extern const char *const profile_names[PROFILE_COUNT];
-extern const char *const field_names[FIELD_COUNT];
+extern const char *const kind_names[NUM_KINDS];
+extern const char *const mode_names[NUM_MODES];
+extern const char *const method_names[NUM_METHODS];
+extern const char *const profile_names[NUM_PROFILES];
+extern const char *const field_names[NUM_FIELDS];
 
 struct query_options {
     enum query_kind kind;
@@ -39,7 +39,7 @@ struct query_options {
     uint32_t layers;
     bool filter_layers; /* Whether `layers` was given. */
     bool skip_inside;
-    bool narrow;     /* Reals leave as float, not double. */
+    bool single_precision; /* Reals leave as float, not double. */
     unsigned fields; /* FIELD_BITs, defaults filled in. For `intervals`, distance and exit; 0 in modes without lists. */
 };
 
@@ -73,8 +73,8 @@ struct result_piece {
     size_t probe_count;
     /* Modes with lists: probe_count + 1 offsets into the whole answer, so row 0 of `columns` is row offsets[0]. */
     int64_t *offsets;
-    void *columns[FIELD_COUNT]; /* Those in `fields`; see field_width. */
-    void *values;               /* Other modes, one for each probe: int64_t count, uint8_t any, else a real. */
+    void *columns[NUM_FIELDS]; /* Those in `fields`; see field_width. */
+    void *values;              /* Other modes, one for each probe: int64_t count, uint8_t any, else a real. */
 };
 
 struct results {

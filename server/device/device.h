@@ -1,4 +1,4 @@
-/* An open device: its context, programs and memory, which all its lanes share. */
+/* An open device: its context, programs and memory, which all its streams share. */
 #pragma once
 
 #include "device/catalog.h"
@@ -11,8 +11,8 @@
 struct search_budget {
     size_t probes;
     size_t scratch_bytes;
-    uint32_t charges, walker_charges; /* Work, in STEPS_PER_CHARGE: of all walkers together, and of one. */
-    uint32_t sorted_run;              /* See struct search. Long runs take fewer launches, and short ones less work. */
+    uint32_t work, walker_work; /* Work, in STEPS_PER_WORK_UNIT: of all walkers together, and of one. */
+    uint32_t sorted_run;        /* See struct search. Long runs take fewer launches, and short ones less work. */
 };
 
 /* What suits a kind of device. The answers do not depend on it. */
@@ -39,7 +39,7 @@ struct device {
     cl_context context;
     struct programs programs;
     struct memory memory;
-    struct kernel_time kernel_times[KERNEL_COUNT];
+    struct kernel_time kernel_times[NUM_KERNELS];
 };
 
 /* `kernel_cache` may be NULL, and `max_memory` 0 for all there is. Large host blocks come from the device until it is

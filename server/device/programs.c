@@ -73,10 +73,10 @@ static char *join_sources(const char *const *paths)
 {
     char *text = NULL;
     size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream) return NULL;
-    for (; *paths; paths++) fprintf(stream, "#line 1 \"%s\"\n%s", *paths, embedded_find(*paths)->data);
-    fclose(stream);
+    FILE *joined = open_memstream(&text, &size);
+    if (!joined) return NULL;
+    for (; *paths; paths++) fprintf(joined, "#line 1 \"%s\"\n%s", *paths, embedded_find(*paths)->data);
+    fclose(joined);
     return text;
 }
 
@@ -147,12 +147,12 @@ cl_kernel kernel_new(struct device *device, enum kernel kernel, struct error *er
 void programs_init(struct device *device, const char *cache)
 {
     device->programs.cache = cache;
-    for (size_t i = 0; i < PROGRAM_COUNT; i++) pthread_mutex_init(&device->programs.all[i].lock, NULL);
+    for (size_t i = 0; i < NUM_PROGRAMS; i++) pthread_mutex_init(&device->programs.all[i].lock, NULL);
 }
 
 void programs_release(struct device *device)
 {
-    for (size_t i = 0; i < PROGRAM_COUNT; i++) {
+    for (size_t i = 0; i < NUM_PROGRAMS; i++) {
         if (device->programs.all[i].built) clReleaseProgram(device->programs.all[i].built);
         pthread_mutex_destroy(&device->programs.all[i].lock);
     }

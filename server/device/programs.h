@@ -36,11 +36,11 @@ enum kernel {
     KERNEL_REPORT_HITS,
     KERNEL_REPORT_INTERVALS,
     KERNEL_WALK, /* The first of the variants that walk_kernel names. */
-    KERNEL_COUNT = KERNEL_WALK + 4 * COLLECTOR_COUNT
+    NUM_KERNELS = KERNEL_WALK + 4 * NUM_COLLECTORS
 };
 
 /* One program holds the kernels before KERNEL_WALK, and each walk has its own. */
-#define PROGRAM_COUNT (1 + KERNEL_COUNT - KERNEL_WALK)
+#define NUM_PROGRAMS (1 + NUM_KERNELS - KERNEL_WALK)
 
 struct programs {
     const char *cache; /* A folder, or NULL. */
@@ -48,7 +48,7 @@ struct programs {
     struct program {
         pthread_mutex_t lock;
         cl_program built;
-    } all[PROGRAM_COUNT];
+    } all[NUM_PROGRAMS];
 };
 
 enum kernel walk_kernel(bool rays, enum collector collector, bool periodic);

@@ -20,7 +20,7 @@ struct search_request {
 
 enum search_verdict {
     SEARCH_ANSWERED,
-    SEARCH_FAILED,      /* The lane has the error. */
+    SEARCH_FAILED,      /* The stream has the error. */
     SEARCH_OUT_OF_WORK, /* These two say that the budget was too small. */
     SEARCH_OUT_OF_SCRATCH,
     SEARCH_TOO_MANY_ROWS,
@@ -28,14 +28,14 @@ enum search_verdict {
 };
 
 struct search_outcome {
-    struct result_piece *piece; /* In the arena. Its rows may be on their way until the lane has finished. */
+    struct result_piece *piece; /* In the arena. Its rows may be on their way until the stream has finished. */
     size_t hits, rows;
     double load; /* The share of the budget's work or scratch that it took, whichever is larger. */
 };
 
-/* The caller finishes the lane afterwards, whatever the verdict. */
-enum search_verdict search_run(struct lane *lane, const struct search_request *request, struct arena *arena,
+/* The caller finishes the stream afterwards, whatever the verdict. */
+enum search_verdict search_run(struct stream *stream, const struct search_request *request, struct arena *arena,
                                struct search_outcome *outcome);
 
 /* Compiles the walks that sets with or without a period need. */
-void search_prepare(struct lane *lane, bool periodic);
+void search_prepare(struct stream *stream, bool periodic);

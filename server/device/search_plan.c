@@ -4,7 +4,7 @@
 #include <assert.h>
 
 static_assert((int)ANSWER_COVERED == MODE_COVERED && (int)SHAPE_WENDLAND_C2 == PROFILE_WENDLAND_C2 &&
-                  (int)COLUMN_COUNT == FIELD_COUNT,
+                  (int)NUM_COLUMNS == NUM_FIELDS,
               "the kernels' enumerations follow the host's");
 
 #define SHORTEST_FLAT_SPAN ((size_t)16 * WIDTH)
@@ -26,7 +26,7 @@ static size_t pages_in_budget(const struct search_request *request)
 {
     /* A hit may be in the pool, the compacted lists, two orders and the columns, in buffers that are rounded up. */
     size_t hit_bytes = 2 * sizeof(struct hit) + 2 * sizeof(u32);
-    for (enum field field = 0; field < FIELD_COUNT; field++)
+    for (enum field field = 0; field < NUM_FIELDS; field++)
         if (request->options->fields & FIELD_BIT(field)) hit_bytes += field_size(request->options, field);
     hit_bytes += hit_bytes / 8;
     return MIN(howmany(request->budget.scratch_bytes, hit_bytes * PAGE), INT32_MAX / PAGE);
@@ -93,21 +93,21 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .shape = options->profile,
                 .limit = (u32)MIN(limit, UINT32_MAX),
                 .layers = options->layers,
-                .max_charges = request->budget.charges,
-                .max_walker_charges = request->budget.walker_charges,
+                .max_work = request->budget.work,
+                .max_walker_work = request->budget.walker_work,
                 .sorted_run = request->budget.sorted_run,
                 .rays = options->kind == KIND_RAYS,
                 .periodic = tree_is_periodic(request->tree),
                 .all_segments = request->probes.all_segments,
                 .filter_layers = options->filter_layers,
                 .skip_inside = options->skip_inside,
-                .narrow = options->narrow,
+                .single_precision = options->single_precision,
             },
     };
     divide_work(device, request, &plan);
     plan.keeps_hits = plan.collector == COLLECT_ALL || plan.collector == COLLECT_FIRST;
-    plan.search.nearest = options->limit == 1 && plan.search.slices == 1;
-    if (plan.keeps_hits && !plan.search.nearest) size_pool(request, &plan);
+    plan.search.one_slot_each = options->limit == 1 && plan.search.slices == 1;
+    if (plan.keeps_hits && !plan.search.one_slot_each) size_pool(request, &plan);
     choose_order(device, request, &plan);
     return plan;
 }

@@ -1,12 +1,13 @@
 /* A set's spheres on the device, as they were given and in id order. A table never changes once it is made.
  *
- * The makers queue their work on a lane, and fail through it. Release the table even then, once the lane has finished.
+ * The makers queue their work on a stream, and fail through it. Release the table even then, once the stream has
+ * finished.
  */
 #pragma once
 
 #include "base/block.h"
 #include "base/spheres.h"
-#include "device/lane.h"
+#include "device/stream.h"
 
 struct table {
     size_t count;
@@ -15,16 +16,16 @@ struct table {
 };
 
 /* Refuses repeated ids. */
-void table_upload(struct lane *lane, const struct sphere_list *list, struct table *table);
+void table_upload(struct stream *stream, const struct sphere_list *list, struct table *table);
 
-void table_generate(struct lane *lane, const struct recipe *recipe, struct table *table);
+void table_generate(struct stream *stream, const struct recipe *recipe, struct table *table);
 
 /* Refuses an id that the patch writes twice, or writes and deletes. */
-void table_patch(struct lane *lane, const struct table *old, const struct set_write *patch, struct table *table);
+void table_patch(struct stream *stream, const struct table *old, const struct set_write *patch, struct table *table);
 
 void table_release(struct device *device, struct table *table);
 size_t table_bytes(const struct table *table);
 
-/* Copies rows to memory of `arena`, and finishes the lane. */
-bool table_download(struct lane *lane, const struct table *table, size_t first, size_t count, struct arena *arena,
+/* Copies rows to memory of `arena`, and finishes the stream. */
+bool table_download(struct stream *stream, const struct table *table, size_t first, size_t count, struct arena *arena,
                     struct sphere_list *list, struct error *err);

@@ -13,7 +13,7 @@
 
 /* The host's copies of what a build writes to the device, which must last until it next waits. */
 struct build {
-    struct lane *lane;
+    struct stream *stream;
     const struct table *table;
     struct tree *tree;
     struct sortable sorted;
@@ -40,13 +40,13 @@ static struct extent join_extents(const struct extent *shares, size_t count)
 /* Of the spheres from `first` on that lie in `core`. */
 static struct extent measure(struct build *build, size_t first, struct cell cell, cl_mem core)
 {
-    struct lane *lane = build->lane;
+    struct stream *stream = build->stream;
     size_t count = build->table->count - first, groups = MIN(howmany(count, TILE), MEASURING_GROUPS);
-    LAUNCH(lane, KERNEL_MEASURE_CORE, groups * GROUP, BUFFER(build->table->spheres),
+    LAUNCH(stream, KERNEL_MEASURE_CORE, groups * GROUP, BUFFER(build->table->spheres),
            BUFFER(first ? build->tree->rows : NULL), UINT(first), UINT(count), RECORD(cell), BUFFER(core),
            BUFFER(build->extents));
-    lane_read(lane, build->extents, 0, groups * sizeof(struct extent), lane->staging);
-    return lane_wait(lane) ? join_extents(lane->staging, groups) : (struct extent){0};
+    stream_read(stream, build->extents, 0, groups * sizeof(struct extent), stream->staging);
+    return stream_wait(stream) ? join_extents(stream->staging, groups) : (struct extent){0};
 }
 
 static struct part frame_around(const struct extent *extent, size_t first)
@@ -67,12 +67,12 @@ static struct part frame_around(const struct extent *extent, size_t first)
 /* Makes the next part from the core of the spheres from `first` on, and returns how many it took. */
 static size_t place_part(struct build *build, size_t first)
 {
-    struct lane *lane = build->lane;
+    struct stream *stream = build->stream;
     struct tree *tree = build->tree;
     size_t index = tree->part_count++, count = build->table->count - first;
     cl_mem spheres = build->table->spheres, core = tree->part_count < MAX_PARTS ? build->core : NULL;
     if (core)
-        LAUNCH(lane, KERNEL_FIND_CORE, GROUP, BUFFER(spheres), BUFFER(first ? tree->rows : NULL), UINT(first),
+        LAUNCH(stream, KERNEL_FIND_CORE, GROUP, BUFFER(spheres), BUFFER(first ? tree->rows : NULL), UINT(first),
                UINT(count), RECORD(tree->cell), BUFFER(core));
     struct extent extent = measure(build, first, tree->cell, core);
     if (first == 0) {
@@ -82,32 +82,32 @@ static size_t place_part(struct build *build, size_t first)
 
     build->parts[index] = frame_around(&extent, first);
     build->roots[index] = (struct branch){.first = (u32)first, .count = (u32)extent.count};
-    lane_write(lane, tree->parts, index * sizeof(struct part), sizeof(struct part), &build->parts[index]);
-    LAUNCH(lane, KERNEL_KEY_SPHERES, count, BUFFER(spheres), BUFFER(tree->rows), UINT(first), UINT(count),
+    stream_write(stream, tree->parts, index * sizeof(struct part), sizeof(struct part), &build->parts[index]);
+    LAUNCH(stream, KERNEL_KEY_SPHERES, count, BUFFER(spheres), BUFFER(tree->rows), UINT(first), UINT(count),
            RECORD(tree->cell), BUFFER(core), BUFFER(tree->parts), UINT(index), BUFFER(build->sorted.keys));
-    radix_sort(lane, &build->sorted, first, count);
+    radix_sort(stream, &build->sorted, first, count);
     return extent.count;
 }
 
 /* Returns the branches, and leaves the number in each level in `build`. */
 static cl_mem split_into_nodes(struct build *build)
 {
-    struct lane *lane = build->lane;
+    struct stream *stream = build->stream;
     /* Below the roots, a node has more than WIDTH spheres. Counting those with no inner child, those with one and those
      * with several gives less than a node for every three spheres. */
     size_t count = build->table->count, widest_level = count / (WIDTH + 1), level_bound = build->tree->part_count;
-    cl_mem branches = lane_scratch(lane, (MAX_PARTS + count / 3) * sizeof(struct branch));
-    cl_mem level_sizes = lane_scratch(lane, sizeof build->level_sizes);
+    cl_mem branches = stream_scratch(stream, (MAX_PARTS + count / 3) * sizeof(struct branch));
+    cl_mem level_sizes = stream_scratch(stream, sizeof build->level_sizes);
     build->level_sizes[0] = (u32)build->tree->part_count;
-    lane_write(lane, branches, 0, build->tree->part_count * sizeof(struct branch), build->roots);
-    lane_write(lane, level_sizes, 0, sizeof build->level_sizes, build->level_sizes);
+    stream_write(stream, branches, 0, build->tree->part_count * sizeof(struct branch), build->roots);
+    stream_write(stream, level_sizes, 0, sizeof build->level_sizes, build->level_sizes);
     for (unsigned level = 0; level < MAX_DEPTH; level++) {
-        LAUNCH(lane, KERNEL_SPLIT_LEVEL, level_bound, BUFFER(build->sorted.keys), UINT(level), BUFFER(level_sizes),
+        LAUNCH(stream, KERNEL_SPLIT_LEVEL, level_bound, BUFFER(build->sorted.keys), UINT(level), BUFFER(level_sizes),
                BUFFER(branches));
         level_bound = MIN(level_bound * WIDTH, widest_level);
     }
-    lane_read(lane, level_sizes, 0, sizeof build->level_sizes, build->level_sizes);
-    lane_wait(lane);
+    stream_read(stream, level_sizes, 0, sizeof build->level_sizes, build->level_sizes);
+    stream_wait(stream);
     return branches;
 }
 
@@ -115,30 +115,31 @@ static void fit_boxes(struct build *build, cl_mem branches)
 {
     struct tree *tree = build->tree;
     for (size_t level = 0; level < MAX_DEPTH; level++) tree->node_count += build->level_sizes[level];
-    tree->nodes = lane_keep(build->lane, tree->node_count * sizeof(struct node));
+    tree->nodes = stream_keep(build->stream, tree->node_count * sizeof(struct node));
     for (size_t level = MAX_DEPTH, first = tree->node_count; level-- > 0;) {
         size_t count = build->level_sizes[level];
         first -= count;
-        LAUNCH(build->lane, KERNEL_FIT_LEVEL, count, BUFFER(branches), BUFFER(tree->rough), UINT(build->table->count),
+        LAUNCH(build->stream, KERNEL_FIT_LEVEL, count, BUFFER(branches), BUFFER(tree->rough), UINT(build->table->count),
                UINT(first), UINT(count), BUFFER(tree->nodes));
     }
 }
 
-void tree_build(struct lane *lane, const struct table *table, const double period[3], struct tree *tree)
+void tree_build(struct stream *stream, const struct table *table, const double period[3], struct tree *tree)
 {
     *tree = (struct tree){.cell = {{period[0], period[1], period[2]}}};
     size_t count = table->count;
     if (!count) return;
-    tree->parts = lane_keep(lane, MAX_PARTS * sizeof(struct part));
-    tree->rows = lane_keep(lane, count * sizeof(u32));
-    tree->exact = lane_keep(lane, count * sizeof(cl_double4));
-    tree->rough = lane_keep(lane, (count + WIDTH) * sizeof(cl_float4));
-    struct build build = {.lane = lane, .table = table, .tree = tree, .sorted = sortable_new(lane, tree->rows, count)};
-    build.core = lane_scratch(lane, sizeof(struct core));
-    build.extents = lane_scratch(lane, MEASURING_GROUPS * sizeof(struct extent));
+    tree->parts = stream_keep(stream, MAX_PARTS * sizeof(struct part));
+    tree->rows = stream_keep(stream, count * sizeof(u32));
+    tree->exact = stream_keep(stream, count * sizeof(cl_double4));
+    tree->rough = stream_keep(stream, (count + WIDTH) * sizeof(cl_float4));
+    struct build build = {
+        .stream = stream, .table = table, .tree = tree, .sorted = sortable_new(stream, tree->rows, count)};
+    build.core = stream_scratch(stream, sizeof(struct core));
+    build.extents = stream_scratch(stream, MEASURING_GROUPS * sizeof(struct extent));
 
-    for (size_t placed = 0; placed < count && !lane_failed(lane);) placed += place_part(&build, placed);
-    LAUNCH(lane, KERNEL_COPY_SPHERES, count + WIDTH, BUFFER(table->spheres), BUFFER(tree->rows), UINT(count),
+    for (size_t placed = 0; placed < count && !stream_failed(stream);) placed += place_part(&build, placed);
+    LAUNCH(stream, KERNEL_COPY_SPHERES, count + WIDTH, BUFFER(table->spheres), BUFFER(tree->rows), UINT(count),
            RECORD(tree->cell), BUFFER(tree->parts), BUFFER(tree->exact), BUFFER(tree->rough));
     fit_boxes(&build, split_into_nodes(&build));
 }

@@ -14,8 +14,9 @@ struct tree {
     cl_mem rough; /* float4, in its part's frame. */
 };
 
-/* Queues its last steps on the lane, and fails through it. Release the tree even then, once the lane has finished. */
-void tree_build(struct lane *lane, const struct table *table, const double period[3], struct tree *tree);
+/* Queues its last steps on the stream, and fails through it. Release the tree even then, once the stream has finished.
+ */
+void tree_build(struct stream *stream, const struct table *table, const double period[3], struct tree *tree);
 
 void tree_release(struct device *device, struct tree *tree);
 size_t tree_bytes(const struct tree *tree);

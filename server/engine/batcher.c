@@ -14,7 +14,7 @@ struct batch {
 
 struct batcher {
     struct engine *engine;
-    struct lane *lane;
+    struct stream *stream;
     double hits_per_probe; /* Of late. */
 };
 
@@ -24,7 +24,7 @@ static bool can_merge(const struct job *job, const struct job *other)
     return job->target == other->target && job->results.method == other->results.method && a->kind == b->kind &&
            a->mode == b->mode && a->profile == b->profile && a->limit == b->limit && a->radius == b->radius &&
            a->layers == b->layers && a->filter_layers == b->filter_layers && a->skip_inside == b->skip_inside &&
-           a->narrow == b->narrow && a->fields == b->fields;
+           a->single_precision == b->single_precision && a->fields == b->fields;
 }
 
 /* Takes the first job, and those that can go with it. */
@@ -92,7 +92,7 @@ static void copy_answers(struct job *job, const struct result_piece *whole, size
     size_t count = job->query.probes.count, first_row = (size_t)whole->offsets[first];
     size_t rows = (size_t)whole->offsets[first + count] - first_row;
     size_t size = sizeof *whole + (2 * count + 1) * sizeof(int64_t);
-    for (enum field field = 0; field < FIELD_COUNT; field++)
+    for (enum field field = 0; field < NUM_FIELDS; field++)
         if (whole->columns[field]) size += roundup(rows * field_size(options, field), sizeof(double));
     struct result_piece *piece = arena_alloc(&job->results.memory, size, &job->error);
     if (!piece) return;
@@ -104,7 +104,7 @@ static void copy_answers(struct job *job, const struct result_piece *whole, size
     if (whole->values)
         piece->values =
             append_copy(&end, (char *)whole->values + first * value_size(options), count * value_size(options));
-    for (enum field field = 0; field < FIELD_COUNT; field++) {
+    for (enum field field = 0; field < NUM_FIELDS; field++) {
         size_t row_size = field_size(options, field);
         if (whole->columns[field])
             piece->columns[field] =
@@ -129,10 +129,10 @@ static enum search_verdict search_batch(struct batcher *batcher, const struct ba
     };
     size_t likely_hits = (size_t)(1.5 * batcher->hits_per_probe * (double)batch->probe_count);
     request.expected_hits = SPARE_HITS + MIN(likely_hits, request.budget.scratch_bytes / KIB);
-    if (batch->job_count > 1 && !merge_probes(batch, arena, &request.probes, &batcher->lane->error))
+    if (batch->job_count > 1 && !merge_probes(batch, arena, &request.probes, &batcher->stream->error))
         return SEARCH_FAILED;
 
-    enum search_verdict verdict = search_run(batcher->lane, &request, arena, outcome);
+    enum search_verdict verdict = search_run(batcher->stream, &request, arena, outcome);
     if (verdict == SEARCH_ANSWERED)
         batcher->hits_per_probe += ((double)outcome->hits / (double)batch->probe_count - batcher->hits_per_probe) / 4;
     return verdict;
@@ -143,12 +143,12 @@ static void run_batch(struct batcher *batcher, struct batch *batch)
     struct engine *engine = batcher->engine;
     struct arena arena = {0};
     struct search_outcome outcome;
-    struct lane_timing timing = {0};
+    struct stream_timing timing = {0};
     struct error error = {0};
     double started_ms = now_ms();
     enum search_verdict verdict = search_batch(batcher, batch, &arena, &outcome);
-    bool failed = !lane_finish(batcher->lane, &timing, &error);
-    if (failed) check_device(engine, batcher->lane, &error);
+    bool failed = !stream_finish(batcher->stream, &timing, &error);
+    if (failed) check_device(engine, batcher->stream, &error);
     count_batch(engine, batch->job_count);
 
     size_t first = 0;
@@ -173,7 +173,7 @@ void *run_batcher(void *argument)
 {
     struct worker *worker = argument;
     struct engine *engine = worker->engine;
-    struct batcher batcher = {.engine = engine, .lane = worker->lanes[0]};
+    struct batcher batcher = {.engine = engine, .stream = worker->streams[0]};
     for (struct job_list taken; (taken = queue_take_all(&worker->queue)).first;) {
         struct job_list waiting = {0};
         for (struct job *job; (job = job_list_pop(&taken));) {

@@ -2,7 +2,7 @@
  *
  * A kernel cannot be cancelled, so a query runs in chunks that each keep to a budget of work and scratch memory. A
  * chunk that exceeds it is run again smaller, and the next one's size follows from the load of the last. Between chunks
- * the deadline is checked and other jobs get a turn. Two lanes alternate, so that one chunk's answers travel to the
+ * the deadline is checked and other jobs get a turn. Two streams alternate, so that one chunk's answers travel to the
  * host while the next is computed. */
 #include "engine/jobs.h"
 
@@ -15,10 +15,10 @@
 #define PROBE_BYTES 256
 
 /* A single probe that exceeds the budget gets one this many times larger. */
-#define PATIENCE_FACTOR 4
+#define BOOST_FACTOR 4
 
 /* Keeps the number of hits within 32 bits. */
-#define MOST_CHARGES ((uint32_t)1 << 23)
+#define MOST_WORK ((uint32_t)1 << 23)
 
 static struct probes slice_of(const struct probes *whole, size_t first, size_t count)
 {
@@ -34,15 +34,15 @@ static struct probes slice_of(const struct probes *whole, size_t first, size_t c
 }
 
 /* The tuning's budget, made larger for a probe that needs it and smaller for a device that is nearly full. */
-static struct search_budget budget_for(const struct engine *engine, unsigned patience)
+static struct search_budget budget_for(const struct engine *engine, unsigned budget_boosts)
 {
     struct search_budget budget = engine->device->tuning.large;
     size_t room = MAX(memory_room(&engine->device->memory) / 2, PROBE_BYTES);
     budget.scratch_bytes = MIN(budget.scratch_bytes, room);
-    for (unsigned i = 0; i < patience; i++) {
-        budget.scratch_bytes = MIN(budget.scratch_bytes * PATIENCE_FACTOR, room);
-        budget.charges = MIN(budget.charges * PATIENCE_FACTOR, MOST_CHARGES);
-        budget.walker_charges = MIN(budget.walker_charges * PATIENCE_FACTOR, MOST_CHARGES);
+    for (unsigned i = 0; i < budget_boosts; i++) {
+        budget.scratch_bytes = MIN(budget.scratch_bytes * BOOST_FACTOR, room);
+        budget.work = MIN(budget.work * BOOST_FACTOR, MOST_WORK);
+        budget.walker_work = MIN(budget.walker_work * BOOST_FACTOR, MOST_WORK);
     }
     budget.probes = MIN(budget.probes, howmany(budget.scratch_bytes, PROBE_BYTES));
     return budget;
@@ -50,7 +50,7 @@ static struct search_budget budget_for(const struct engine *engine, unsigned pat
 
 static struct search_request next_chunk(const struct engine *engine, const struct job *job)
 {
-    struct search_budget budget = budget_for(engine, job->progress.patience);
+    struct search_budget budget = budget_for(engine, job->progress.budget_boosts);
     /* Even chunks, so that the last is not a sliver that leaves the device idle. */
     size_t left = job->query.probes.count - job->progress.answered;
     size_t chunks = howmany(left, MAX(1, MIN(job->progress.chunk, budget.probes)));
@@ -73,10 +73,10 @@ static void keep_answers(struct job *job, const struct search_request *chunk, co
     job->progress.answered += chunk->probes.count;
     job->results.hit_count += outcome->rows;
 
-    double growth = job->progress.patience ? 1 : TARGET_LOAD / MAX(outcome->load, TARGET_LOAD / SHRINK_FACTOR);
+    double growth = job->progress.budget_boosts ? 1 : TARGET_LOAD / MAX(outcome->load, TARGET_LOAD / SHRINK_FACTOR);
     size_t next = (size_t)((double)chunk->probes.count * growth);
     job->progress.chunk = MAX(1, next);
-    job->progress.patience = 0;
+    job->progress.budget_boosts = 0;
 }
 
 /* For a chunk that exceeded its budget after `spent_ms`. */
@@ -91,54 +91,54 @@ static void plan_retry(const struct engine *engine, struct job *job, const struc
         /* It meets a good part of the set, so the tree saves nothing, and the flat method uses the whole device. */
         job->results.method = METHOD_FLAT;
     } else if (verdict == SEARCH_OUT_OF_SCRATCH &&
-               budget_for(engine, job->progress.patience + 1).scratch_bytes <= chunk->budget.scratch_bytes) {
+               budget_for(engine, job->progress.budget_boosts + 1).scratch_bytes <= chunk->budget.scratch_bytes) {
         error_set(&job->error, ERROR_DEVICE_MEMORY,
                   "the hits of %s[%zu] do not fit on the device (--max-device-memory); set a limit", kind,
                   job->progress.answered);
-    } else if (verdict == SEARCH_OUT_OF_WORK && chunk->budget.walker_charges == MOST_CHARGES) {
+    } else if (verdict == SEARCH_OUT_OF_WORK && chunk->budget.walker_work == MOST_WORK) {
         error_set(&job->error, ERROR_TOO_LARGE, "%s[%zu] alone takes more than 2^31 tests; shorten it", kind,
                   job->progress.answered);
     } else if (job_has_time(engine, job, spent_ms)) {
-        job->progress.patience++;
+        job->progress.budget_boosts++;
     }
 }
 
 static void refuse_overflow(struct job *job)
 {
     const struct query_options *options = &job->query.options;
-    const char *what = options->narrow ? "a result is too large for dtype f32; ask for f64"
+    const char *what = options->single_precision ? "a result is too large for dtype f32; ask for f64"
                        : options->mode == MODE_SUM
                            ? "a sum overflows double precision; scale the weights down"
                            : "the field image cannot count the periods to a position this far outside the cell";
     error_set(&job->error, ERROR_BAD_INPUT, "%s", what);
 }
 
-/* Waits for the lane's last chunk. The job keeps its first error. */
-static void settle(struct engine *engine, struct lane *lane, struct job *job)
+/* Waits for the stream's last chunk. The job keeps its first error. */
+static void settle(struct engine *engine, struct stream *stream, struct job *job)
 {
-    struct lane_timing timing = {0};
+    struct stream_timing timing = {0};
     struct error error;
-    if (lane_finish(lane, &timing, &error)) {
+    if (stream_finish(stream, &timing, &error)) {
         job_add_timing(job, &timing);
         return;
     }
-    check_device(engine, lane, &error);
+    check_device(engine, stream, &error);
     if (job->error.code == ERROR_NONE) job->error = error;
 }
 
-static void run_chunk(struct engine *engine, struct lane *lane, struct job *job)
+static void run_chunk(struct engine *engine, struct stream *stream, struct job *job)
 {
     struct search_request chunk = next_chunk(engine, job);
     struct search_outcome outcome;
     double started_ms = now_ms();
-    enum search_verdict verdict = search_run(lane, &chunk, &job->results.memory, &outcome);
+    enum search_verdict verdict = search_run(stream, &chunk, &job->results.memory, &outcome);
     count_batch(engine, 1);
     if (verdict == SEARCH_ANSWERED) {
         keep_answers(job, &chunk, &outcome);
         return;
     }
 
-    settle(engine, lane, job);
+    settle(engine, stream, job);
     if (verdict == SEARCH_OUT_OF_WORK || verdict == SEARCH_OUT_OF_SCRATCH)
         plan_retry(engine, job, &chunk, verdict, now_ms() - started_ms);
     else if (verdict == SEARCH_OVERFLOW)
@@ -179,13 +179,13 @@ static void take_turn(struct worker *worker, struct job *job)
     }
     size_t turn = 0;
     while (may_go_on(engine, job)) {
-        run_chunk(engine, worker->lanes[turn], job);
-        settle(engine, worker->lanes[!turn], job);
+        run_chunk(engine, worker->streams[turn], job);
+        settle(engine, worker->streams[!turn], job);
         if (is_over(job) || !queue_is_empty(&worker->queue)) break;
         turn = !turn;
     }
-    settle(engine, worker->lanes[0], job);
-    settle(engine, worker->lanes[1], job);
+    settle(engine, worker->streams[0], job);
+    settle(engine, worker->streams[1], job);
 }
 
 /* Gives the columns that the table leaves out their defaults. */
@@ -212,10 +212,10 @@ static void read_spheres(struct worker *worker, struct job *job)
 {
     const struct table *table = &job->target->table;
     size_t first = MIN(job->offset, table->count), count = MIN(job->limit, table->count - first);
-    if (table_download(worker->lanes[0], table, first, count, &job->results.memory, &job->spheres, &job->error))
+    if (table_download(worker->streams[0], table, first, count, &job->results.memory, &job->spheres, &job->error))
         fill_defaults(&job->spheres, first, &job->results.memory, &job->error);
     else
-        check_device(worker->engine, worker->lanes[0], &job->error);
+        check_device(worker->engine, worker->streams[0], &job->error);
 }
 
 void *run_chunker(void *argument)

@@ -7,19 +7,19 @@
 static const struct {
     const char *name;
     void *(*run)(void *worker);
-    size_t lanes;
-} roles[WORKER_COUNT] = {
+    size_t streams;
+} roles[NUM_WORKERS] = {
     [BATCHER] = {"batcher", run_batcher, 1},
     [CHUNKER] = {"chunker", run_chunker, 2},
     [WRITER] = {"writer", run_writer, 1},
 };
 
-static bool open_lanes(struct engine *engine, struct error *err)
+static bool open_streams(struct engine *engine, struct error *err)
 {
-    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
-        for (size_t i = 0; i < roles[role].lanes; i++) {
-            engine->workers[role].lanes[i] = lane_open(engine->device, err);
-            if (!engine->workers[role].lanes[i]) return false;
+    for (enum worker_role role = 0; role < NUM_WORKERS; role++) {
+        for (size_t i = 0; i < roles[role].streams; i++) {
+            engine->workers[role].streams[i] = stream_open(engine->device, err);
+            if (!engine->workers[role].streams[i]) return false;
         }
     }
     return true;
@@ -27,7 +27,7 @@ static bool open_lanes(struct engine *engine, struct error *err)
 
 static bool start_workers(struct engine *engine, struct error *err)
 {
-    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+    for (enum worker_role role = 0; role < NUM_WORKERS; role++) {
         struct worker *worker = &engine->workers[role];
         int status = pthread_create(&worker->thread, NULL, roles[role].run, worker);
         if (status) return fail(err, ERROR_INTERNAL, "cannot start a thread: %s", strerror(status));
@@ -43,12 +43,12 @@ struct engine *engine_open(const struct engine_config *config, struct store *sto
     if (!engine) return NULL;
     *engine = (struct engine){.config = *config, .store = store};
     registry_init(&engine->registry);
-    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+    for (enum worker_role role = 0; role < NUM_WORKERS; role++) {
         engine->workers[role].engine = engine;
         queue_init(&engine->workers[role].queue);
     }
     engine->device = device_open(config->device, config->kernel_cache, config->max_device_memory, err);
-    if (engine->device && open_lanes(engine, err) && warm_up(engine, err) &&
+    if (engine->device && open_streams(engine, err) && warm_up(engine, err) &&
         load_stored_sets(&engine->workers[WRITER], err) && start_workers(engine, err))
         return engine;
     engine_close(engine);
@@ -58,12 +58,12 @@ struct engine *engine_open(const struct engine_config *config, struct store *sto
 void engine_close(struct engine *engine)
 {
     if (!engine) return;
-    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+    for (enum worker_role role = 0; role < NUM_WORKERS; role++) {
         struct worker *worker = &engine->workers[role];
         queue_close(&worker->queue);
         if (worker->running) pthread_join(worker->thread, NULL);
         queue_destroy(&worker->queue);
-        for (size_t i = 0; i < COUNT_OF(worker->lanes); i++) lane_close(worker->lanes[i]);
+        for (size_t i = 0; i < COUNT_OF(worker->streams); i++) stream_close(worker->streams[i]);
     }
     registry_destroy(&engine->registry);
     device_close(engine->device);
@@ -159,10 +159,10 @@ void engine_each_kernel(struct engine *engine,
 {
     /* The variants of the walk come last, and are reported as one. */
     uint64_t launches = 0, nanoseconds = 0;
-    for (enum kernel kernel = 0; kernel < KERNEL_COUNT; kernel++) {
+    for (enum kernel kernel = 0; kernel < NUM_KERNELS; kernel++) {
         launches += engine->device->kernel_times[kernel].launches;
         nanoseconds += engine->device->kernel_times[kernel].nanoseconds;
-        if (kernel >= KERNEL_WALK && kernel + 1 < KERNEL_COUNT) continue;
+        if (kernel >= KERNEL_WALK && kernel + 1 < NUM_KERNELS) continue;
         visit(context, kernel_name(kernel), launches, (double)nanoseconds * 1e-9);
         launches = nanoseconds = 0;
     }

@@ -62,7 +62,7 @@ struct job {
     double submitted_ms;
     struct {
         size_t answered, chunk;
-        unsigned patience;
+        unsigned budget_boosts;
         struct result_piece *last;
     } progress;
 };

@@ -89,7 +89,7 @@ enum query_method job_method(const struct engine *engine, const struct job *job)
     return job->target->info.count <= engine->device->tuning.flat_spheres ? METHOD_FLAT : METHOD_TREE;
 }
 
-void job_add_timing(struct job *job, const struct lane_timing *timing)
+void job_add_timing(struct job *job, const struct stream_timing *timing)
 {
     job->results.timing.upload += timing->upload;
     job->results.timing.compute += timing->compute;
@@ -104,9 +104,9 @@ void count_batch(struct engine *engine, size_t requests)
     engine->batched_requests += requests;
 }
 
-void check_device(struct engine *engine, struct lane *lane, const struct error *err)
+void check_device(struct engine *engine, struct stream *stream, const struct error *err)
 {
-    if (err->code != ERROR_DEVICE || lane_is_alive(lane) || atomic_exchange(&engine->device_lost, true)) return;
+    if (err->code != ERROR_DEVICE || stream_is_alive(stream) || atomic_exchange(&engine->device_lost, true)) return;
     if (engine->config.on_device_lost) engine->config.on_device_lost(engine->config.context);
 }
 

@@ -17,11 +17,11 @@ bool job_has_time(const struct engine *engine, struct job *job, double needed_ms
 /* The method that `auto` stands for, or the one that was asked for. */
 enum query_method job_method(const struct engine *engine, const struct job *job);
 
-void job_add_timing(struct job *job, const struct lane_timing *timing);
+void job_add_timing(struct job *job, const struct stream_timing *timing);
 void count_batch(struct engine *engine, size_t requests);
 
-/* After an error from a lane: finds out whether the device is gone, and if so says that once. */
-void check_device(struct engine *engine, struct lane *lane, const struct error *err);
+/* After an error from a stream: finds out whether the device is gone, and if so says that once. */
+void check_device(struct engine *engine, struct stream *stream, const struct error *err);
 
 /* Hands the job back to its caller. */
 void job_finish(struct engine *engine, struct job *job);

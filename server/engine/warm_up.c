@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static bool try_query(struct lane *lane, const struct set *set, struct query_options options, struct error *err)
+static bool try_query(struct stream *stream, const struct set *set, struct query_options options, struct error *err)
 {
     static const double origin[3] = {0, 0, 0}, direction[3] = {1, 1, 1};
     struct search_request request = {
@@ -14,18 +14,18 @@ static bool try_query(struct lane *lane, const struct set *set, struct query_opt
         .method = METHOD_TREE,
         .probes = {.count = 1, .origins = origin, .vectors = direction, .max_distance = INFINITY},
         .max_rows = UINT64_MAX,
-        .budget = lane->device->tuning.small,
+        .budget = stream->device->tuning.small,
         .expected_hits = set->table.count,
     };
     struct arena arena = {0};
     struct search_outcome outcome;
-    search_run(lane, &request, &arena, &outcome);
-    bool ok = lane_finish(lane, NULL, err);
+    search_run(stream, &request, &arena, &outcome);
+    bool ok = stream_finish(stream, NULL, err);
     arena_release(&arena);
     return ok;
 }
 
-static bool try_every_walk(struct lane *lane, const struct set *set, struct error *err)
+static bool try_every_walk(struct stream *stream, const struct set *set, struct error *err)
 {
     static const struct query_options variants[] = {
         {.mode = MODE_HITS, .fields = FIELD_BIT(FIELD_ID)},
@@ -33,11 +33,11 @@ static bool try_every_walk(struct lane *lane, const struct set *set, struct erro
         {.mode = MODE_COUNT},
         {.mode = MODE_SUM},
     };
-    for (enum query_kind kind = 0; kind < KIND_COUNT; kind++) {
+    for (enum query_kind kind = 0; kind < NUM_KINDS; kind++) {
         for (size_t i = 0; i < COUNT_OF(variants); i++) {
             struct query_options options = variants[i];
             options.kind = kind;
-            if (!try_query(lane, set, options, err)) return false;
+            if (!try_query(stream, set, options, err)) return false;
         }
     }
     return true;
@@ -48,10 +48,10 @@ bool warm_up(struct engine *engine, struct error *err)
     static const struct recipe recipe = {.count = 20, .high = {1, 1, 1}, .radius = {0.1, 0.2}};
     struct set *set = set_new(engine->device, &(struct set_info){0}, err);
     if (!set) return false;
-    struct lane *lane = engine->workers[WRITER].lanes[0];
-    table_generate(lane, &recipe, &set->table);
-    tree_build(lane, &set->table, set->info.period, &set->tree);
-    bool ok = lane_finish(lane, NULL, err) && try_every_walk(engine->workers[BATCHER].lanes[0], set, err);
+    struct stream *stream = engine->workers[WRITER].streams[0];
+    table_generate(stream, &recipe, &set->table);
+    tree_build(stream, &set->table, set->info.period, &set->tree);
+    bool ok = stream_finish(stream, NULL, err) && try_every_walk(engine->workers[BATCHER].streams[0], set, err);
     set_release(set);
     return ok;
 }

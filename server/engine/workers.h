@@ -1,4 +1,4 @@
-/* The engine's insides: three workers, each with a queue and its own lanes, so that none waits for another's work. */
+/* The engine's insides: three workers, each with a queue and its own streams, so that none waits for another's work. */
 #pragma once
 
 #include "device/search.h"
@@ -6,12 +6,12 @@
 #include "engine/sets.h"
 
 /* In the order that they stop in: the batcher hands jobs on to the chunker. */
-enum worker_role { BATCHER, CHUNKER, WRITER, WORKER_COUNT };
+enum worker_role { BATCHER, CHUNKER, WRITER, NUM_WORKERS };
 
 struct worker {
     struct engine *engine;
     struct queue queue;
-    struct lane *lanes[2]; /* Only the chunker has a second. */
+    struct stream *streams[2]; /* Only the chunker has a second. */
     pthread_t thread;
     bool running;
 };
@@ -21,7 +21,7 @@ struct engine {
     struct store *store;
     struct device *device;
     struct registry registry;
-    struct worker workers[WORKER_COUNT];
+    struct worker workers[NUM_WORKERS];
     atomic_uint_fast64_t open_jobs, batches[BATCH_BUCKETS], batched_requests;
     atomic_bool device_lost;
 };

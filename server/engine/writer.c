@@ -24,22 +24,22 @@ static bool radii_suit_period(const struct set_info *info, struct error *err)
 }
 
 /* Puts the set that `write` describes on the device, and completes its description. */
-static bool make_resident(struct lane *lane, const struct set_write *write, const struct set *old, struct set *set,
+static bool make_resident(struct stream *stream, const struct set_write *write, const struct set *old, struct set *set,
                           struct write_timing *timing, struct error *err)
 {
     struct set_info *info = &set->info;
     if (write->kind == WRITE_GENERATE)
-        table_generate(lane, &write->recipe, &set->table);
+        table_generate(stream, &write->recipe, &set->table);
     else if (write->kind == WRITE_PATCH)
-        table_patch(lane, &old->table, write, &set->table);
+        table_patch(stream, &old->table, write, &set->table);
     else
-        table_upload(lane, &write->list, &set->table);
+        table_upload(stream, &write->list, &set->table);
     if (set->table.count >= MAX_SPHERES)
-        error_set(&lane->error, ERROR_TOO_LARGE, "a set holds fewer than %d spheres", MAX_SPHERES);
-    tree_build(lane, &set->table, info->period, &set->tree);
-    search_prepare(lane, tree_is_periodic(&set->tree));
-    struct lane_timing spent = {0};
-    if (!lane_finish(lane, &spent, err)) return false;
+        error_set(&stream->error, ERROR_TOO_LARGE, "a set holds fewer than %d spheres", MAX_SPHERES);
+    tree_build(stream, &set->table, info->period, &set->tree);
+    search_prepare(stream, tree_is_periodic(&set->tree));
+    struct stream_timing spent = {0};
+    if (!stream_finish(stream, &spent, err)) return false;
 
     timing->upload = spent.upload;
     timing->build = spent.compute;
@@ -53,7 +53,7 @@ static bool make_resident(struct lane *lane, const struct set_write *write, cons
 }
 
 struct row_source {
-    struct lane *lane;
+    struct stream *stream;
     const struct table *table;
 };
 
@@ -61,14 +61,14 @@ static bool read_rows(void *context, size_t first, size_t count, struct arena *a
                       struct error *err)
 {
     const struct row_source *source = context;
-    return table_download(source->lane, source->table, first, count, arena, rows, err);
+    return table_download(source->stream, source->table, first, count, arena, rows, err);
 }
 
 static bool store_version(struct worker *worker, const struct set_write *write, const struct set *old, struct set *set,
                           struct error *err)
 {
     struct store *store = worker->engine->store;
-    struct row_source source = {worker->lanes[0], &set->table};
+    struct row_source source = {worker->streams[0], &set->table};
     if (!store_next_version(store, &set->info.version, err)) return false;
     if (!set->info.durable) return !old || !old->info.durable || store_delete_set(store, set->info.name, err);
     if (write->kind == WRITE_PATCH) return store_patch_set(store, &set->info, write, read_rows, &source, err);
@@ -95,11 +95,11 @@ static void write_set(struct worker *worker, struct job *job, const struct set *
     struct engine *engine = worker->engine;
     struct error *err = &job->error;
     struct set *set = new_version(engine, job, old);
-    bool ok = set && make_resident(worker->lanes[0], &job->write, old, set, &job->write_timing, err) &&
+    bool ok = set && make_resident(worker->streams[0], &job->write, old, set, &job->write_timing, err) &&
               within_max_spheres(engine, set->info.count, err) && radii_suit_period(&set->info, err);
     double built_ms = now_ms();
     if (!ok || !store_version(worker, &job->write, old, set, err)) {
-        check_device(engine, worker->lanes[0], err);
+        check_device(engine, worker->streams[0], err);
         set_release(set);
         return;
     }
@@ -145,7 +145,7 @@ static bool load_set(struct worker *writer, const struct set_info *info, struct 
     struct write_timing timing;
     struct error problem;
     bool loaded = store_read_set(engine->store, info->name, &arena, &write.list, &problem) &&
-                  make_resident(writer->lanes[0], &write, NULL, set, &timing, &problem);
+                  make_resident(writer->streams[0], &write, NULL, set, &timing, &problem);
     arena_release(&arena);
     if (loaded) return true;
 

@@ -59,7 +59,7 @@ void queries_log(struct request *request)
 static uint64_t results_size(const struct query *query, const struct results *results)
 {
     uint64_t row_size = 0;
-    for (enum field field = 0; field < FIELD_COUNT; field++)
+    for (enum field field = 0; field < NUM_FIELDS; field++)
         if (query->options.fields & FIELD_BIT(field)) row_size += field_size(&query->options, field);
     return results->hit_count * row_size + query->probes.count * sizeof(int64_t);
 }

@@ -176,9 +176,9 @@ static bool read_row(sqlite3_stmt *row, void *item, struct arena *arena, struct 
     entry->time_us = sqlite3_column_int64(row, column++);
     sql_copy_text(row, column++, entry->set, sizeof entry->set);
     entry->version = sqlite3_column_int64(row, column++);
-    entry->kind = read_name(row, column++, kind_names, KIND_COUNT) == KIND_POINTS ? KIND_POINTS : KIND_RAYS;
-    entry->mode = read_name(row, column++, mode_names, QUERY_MODE_COUNT);
-    entry->method = read_name(row, column++, method_names, METHOD_COUNT);
+    entry->kind = read_name(row, column++, kind_names, NUM_KINDS) == KIND_POINTS ? KIND_POINTS : KIND_RAYS;
+    entry->mode = read_name(row, column++, mode_names, NUM_MODES);
+    entry->method = read_name(row, column++, method_names, NUM_METHODS);
     entry->query_count = sqlite3_column_int64(row, column++);
     entry->hit_count = sqlite3_column_int64(row, column++);
     entry->status = sqlite3_column_int(row, column++);

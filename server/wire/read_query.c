@@ -12,10 +12,10 @@ enum key {
     KEY_ORIGIN, KEY_DIRECTION, KEY_END, KEY_POINT, /* In the URL. */
     KEY_MODE, KEY_LIMIT, KEY_METHOD, KEY_MIN_DISTANCE, KEY_MAX_DISTANCE, KEY_RADIUS,
     KEY_INSIDE, KEY_LAYERS, KEY_EXCLUDE, KEY_FIELDS, KEY_PROFILE, KEY_DTYPE,
-    KEY_COUNT
+    NUM_KEYS
 };
 
-static const char *const key_names[KEY_COUNT] = {
+static const char *const key_names[NUM_KEYS] = {
     "rays", "points",
     "origins", "directions", "ends",
     "origin", "direction", "end", "point",
@@ -23,7 +23,7 @@ static const char *const key_names[KEY_COUNT] = {
     "inside", "layers", "exclude", "fields", "profile", "dtype",
 };
 
-static const struct row_type *const key_types[KEY_COUNT] = {
+static const struct row_type *const key_types[NUM_KEYS] = {
     [KEY_POINTS] = &point_row,
     [KEY_ORIGINS] = &point_row, [KEY_DIRECTIONS] = &direction_row, [KEY_ENDS] = &point_row,
     [KEY_ORIGIN] = &point_row, [KEY_DIRECTION] = &direction_row, [KEY_END] = &point_row, [KEY_POINT] = &point_row,
@@ -31,20 +31,20 @@ static const struct row_type *const key_types[KEY_COUNT] = {
 };
 /* clang-format on */
 
-#define OPTION_KEYS (FIRST_BITS(KEY_COUNT) & ~FIRST_BITS(KEY_MODE))
+#define OPTION_KEYS (FIRST_BITS(NUM_KEYS) & ~FIRST_BITS(KEY_MODE))
 #define RANGE_KEYS (BIT(KEY_MIN_DISTANCE) | BIT(KEY_MAX_DISTANCE))
 #define POINT_FIELDS (FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_DISTANCE))
 
 /* What each kind of query takes, as masks. */
 static const struct kind {
     unsigned json_keys, url_keys, tensors, options, modes, fields, default_fields;
-} kinds[KIND_COUNT] = {
+} kinds[NUM_KINDS] = {
     [KIND_RAYS] = {.json_keys = BIT(KEY_RAYS),
                    .url_keys = BIT(KEY_ORIGIN) | BIT(KEY_DIRECTION) | BIT(KEY_END),
                    .tensors = BIT(KEY_ORIGINS) | BIT(KEY_DIRECTIONS) | BIT(KEY_ENDS) | RANGE_KEYS | BIT(KEY_EXCLUDE),
                    .options = OPTION_KEYS,
-                   .modes = FIRST_BITS(QUERY_MODE_COUNT),
-                   .fields = FIRST_BITS(FIELD_COUNT),
+                   .modes = FIRST_BITS(NUM_MODES),
+                   .fields = FIRST_BITS(NUM_FIELDS),
                    .default_fields = POINT_FIELDS | FIELD_BIT(FIELD_EXIT)},
     [KIND_POINTS] = {.json_keys = BIT(KEY_POINTS),
                      .url_keys = BIT(KEY_POINT),
@@ -100,7 +100,7 @@ static void read_option(struct reader *reader, enum key key, struct query *query
     case KEY_LAYERS:       options->layers = (uint32_t)reader_number(reader, &any_mask); break;
     case KEY_FIELDS:       options->fields = read_fields(reader, kind->fields); break;
     case KEY_PROFILE:      options->profile = reader_choice(reader, ALL_NAMES(profile_names)); break;
-    case KEY_DTYPE:        options->narrow = reader_choice(reader, ALL_NAMES(real_names)); break;
+    case KEY_DTYPE:        options->single_precision = reader_choice(reader, ALL_NAMES(real_names)); break;
     default:               break;
     }
     /* clang-format on */
@@ -190,7 +190,7 @@ bool wire_read_query(const struct wire_request *request, enum query_kind kind, s
                      struct error *err)
 {
     *query = (struct query){.options.kind = kind, .probes.max_distance = INFINITY};
-    struct column columns[KEY_COUNT] = {0};
+    struct column columns[NUM_KEYS] = {0};
     bool binary = request->body && request->format == FORMAT_SAFETENSORS;
     if (!request_refuse_table(request, err) || !read_keys(request, arena, query, columns, err)) return false;
     if (binary && !read_tensors(request, kind, arena, columns, err)) return false;
@@ -202,7 +202,7 @@ bool wire_read_query(const struct wire_request *request, enum query_kind kind, s
 
     query->probes.excluded = columns[KEY_EXCLUDE].data;
     const char *batch = binary && kind == KIND_RAYS ? key_names[KEY_ORIGINS] : kind_names[kind];
-    for (size_t key = 0; key < KEY_COUNT; key++)
+    for (size_t key = 0; key < NUM_KEYS; key++)
         if (!request_check_length(columns[key], key_names[key], query->probes.count, batch, err)) return false;
     return true;
 }

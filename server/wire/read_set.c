@@ -7,16 +7,16 @@
 enum key {
     KEY_SPHERES, KEY_IDS, KEY_LAYERS, KEY_WEIGHTS, KEY_DELETE, /* Columns. */
     KEY_GENERATE, KEY_PERIOD, KEY_DURABLE, KEY_COLUMNS,
-    KEY_COUNT
+    NUM_KEYS
 };
 
-static const char *const key_names[KEY_COUNT] = {
+static const char *const key_names[NUM_KEYS] = {
     "spheres", "ids", "layers", "weights", "delete",
     "generate", "period", "durable", "columns",
 };
 /* clang-format on */
 
-static const struct row_type *const key_types[KEY_COUNT] = {&sphere_row, &id_row, &mask_row, &weight_row, &id_row};
+static const struct row_type *const key_types[NUM_KEYS] = {&sphere_row, &id_row, &mask_row, &weight_row, &id_row};
 
 #define LIST_KEYS (BIT(KEY_SPHERES) | BIT(KEY_IDS) | BIT(KEY_LAYERS) | BIT(KEY_WEIGHTS))
 #define PATCH_KEYS (LIST_KEYS | BIT(KEY_DELETE))
@@ -84,7 +84,7 @@ bool wire_read_put(const struct wire_request *request, struct arena *arena, stru
     *write = (struct set_write){.kind = WRITE_PUT, .durable = true};
     *skipped_lines = 0;
     const char *column_names = NULL;
-    struct column columns[KEY_COUNT] = {0};
+    struct column columns[NUM_KEYS] = {0};
     struct request_walk walk = {.request = request,
                                 .names = key_names,
                                 .in_url = PUT_OPTIONS | BIT(KEY_COLUMNS),
@@ -115,7 +115,7 @@ bool wire_read_patch(const struct wire_request *request, struct arena *arena, st
 {
     *write = (struct set_write){.kind = WRITE_PATCH};
     if (!request_refuse_table(request, err)) return false;
-    struct column columns[KEY_COUNT] = {0};
+    struct column columns[NUM_KEYS] = {0};
     struct request_walk walk = {.request = request, .names = key_names, .in_json = PATCH_KEYS};
     for (int key; (key = request_next(&walk, err)) >= 0;)
         columns[key] = reader_column(&walk.reader, key_types[key], arena);

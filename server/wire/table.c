@@ -12,7 +12,7 @@
 static const struct destination {
     const struct row_type *type;
     enum role column; /* The first role of that column. */
-} destinations[ROLE_COUNT] = {
+} destinations[NUM_ROLES] = {
     [ROLE_X] = {&sphere_row, ROLE_X},
     [ROLE_Y] = {&sphere_row, ROLE_X},
     [ROLE_Z] = {&sphere_row, ROLE_X},
@@ -25,7 +25,7 @@ static const struct destination {
 struct table {
     const char *text;
     struct table_layout layout;
-    void *columns[ROLE_COUNT];
+    void *columns[NUM_ROLES];
     size_t count;
     struct cell first_point, first_comma; /* The first number with each decimal mark. */
     bool comma_is_decimal;
@@ -120,7 +120,7 @@ static bool allocate_columns(struct table *table, size_t text_size, struct arena
 {
     size_t capacity = 0, most = text_size / strlen(SHORTEST_ROW) + 1;
     for (const char *line = table->layout.first_row; *line && capacity < most; line = line_next(line)) capacity++;
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
+    for (enum role role = 0; role < NUM_ROLES; role++) {
         if (destinations[role].column != role || !(table->layout.columns.roles & BIT(role))) continue;
         table->columns[role] = arena_alloc(arena, capacity * row_size(destinations[role].type), err);
         if (!table->columns[role]) return false;

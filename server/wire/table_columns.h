@@ -5,7 +5,7 @@
 #include "wire/table_text.h"
 #include "wire/text.h"
 
-enum role { ROLE_X, ROLE_Y, ROLE_Z, ROLE_RADIUS, ROLE_ID, ROLE_LAYERS, ROLE_WEIGHT, ROLE_COUNT };
+enum role { ROLE_X, ROLE_Y, ROLE_Z, ROLE_RADIUS, ROLE_ID, ROLE_LAYERS, ROLE_WEIGHT, NUM_ROLES };
 
 #define REQUIRED_ROLES FIRST_BITS(ROLE_ID)
 
@@ -19,7 +19,7 @@ struct table_columns {
     struct pick {
         size_t index;
         const struct column_name *name;
-    } picks[ROLE_COUNT]; /* The columns that are read, from left to right. */
+    } picks[NUM_ROLES]; /* The columns that are read, from left to right. */
     size_t pick_count;
     unsigned roles;
     size_t least, most;   /* A row's cells. They differ when a header ends in unnamed columns. */
@@ -42,9 +42,9 @@ static inline bool table_columns_suffice(const struct table_columns *columns)
 
 /* A row, split. */
 struct table_row {
-    struct cell cells[ROLE_COUNT]; /* For each pick; empty if the row is too short. */
-    size_t count, filled;          /* All its cells, and those up to the last that is not empty. */
-    const char *end;               /* In its last line. */
+    struct cell cells[NUM_ROLES]; /* For each pick; empty if the row is too short. */
+    size_t count, filled;         /* All its cells, and those up to the last that is not empty. */
+    const char *end;              /* In its last line. */
 };
 
 /* Returns whether the row has as many cells as the columns call for. */

@@ -11,11 +11,11 @@
 /* Rows that are screened at once. They stay in the first-level cache between the screen's loops. */
 #define BLOCK_ROWS 32
 
-const char *const dtype_names[DTYPE_COUNT] = {"F32", "F64", "I32", "U32", "I64", "U64", "BOOL"};
+const char *const dtype_names[NUM_DTYPES] = {"F32", "F64", "I32", "U32", "I64", "U64", "BOOL"};
 
 size_t dtype_size(enum dtype dtype)
 {
-    static const size_t sizes[DTYPE_COUNT] = {4, 8, 4, 4, 8, 8, 1};
+    static const size_t sizes[NUM_DTYPES] = {4, 8, 4, 4, 8, 8, 1};
     return sizes[dtype];
 }
 

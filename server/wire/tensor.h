@@ -5,9 +5,9 @@
 #include "wire/text.h"
 #include "wire/values.h"
 
-enum dtype { DTYPE_F32, DTYPE_F64, DTYPE_I32, DTYPE_U32, DTYPE_I64, DTYPE_U64, DTYPE_BOOL, DTYPE_COUNT };
+enum dtype { DTYPE_F32, DTYPE_F64, DTYPE_I32, DTYPE_U32, DTYPE_I64, DTYPE_U64, DTYPE_BOOL, NUM_DTYPES };
 
-extern const char *const dtype_names[DTYPE_COUNT];
+extern const char *const dtype_names[NUM_DTYPES];
 
 size_t dtype_size(enum dtype dtype);
 

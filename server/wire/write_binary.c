@@ -85,7 +85,7 @@ static bool finish(struct reply *reply, struct error *err)
 
 static enum dtype real_dtype(const struct query_options *options)
 {
-    return options->narrow ? DTYPE_F32 : DTYPE_F64;
+    return options->single_precision ? DTYPE_F32 : DTYPE_F64;
 }
 
 static size_t piece_rows(const struct result_piece *piece)
@@ -114,7 +114,7 @@ static void add_lists(struct reply *reply, const struct query *query, const stru
         add_span(reply, piece->offsets + 1, piece->probe_count * sizeof *piece->offsets);
 
     for (int integers = 1; integers >= 0; integers--)
-        for (enum field field = 0; field < FIELD_COUNT; field++)
+        for (enum field field = 0; field < NUM_FIELDS; field++)
             if ((query->options.fields & FIELD_BIT(field)) && field_is_integer(field) == integers)
                 add_field(reply, &query->options, pieces, field);
 }
@@ -134,7 +134,7 @@ bool wire_results_binary(const struct reply_head *head, const struct query *quer
                          struct arena *arena, struct wire_spans *body, struct error *err)
 {
     size_t spans = 1;
-    for (const struct result_piece *piece = results->pieces; piece; piece = piece->next) spans += 1 + FIELD_COUNT;
+    for (const struct result_piece *piece = results->pieces; piece; piece = piece->next) spans += 1 + NUM_FIELDS;
     struct reply reply = {.body = body};
     if (!begin(&reply, head->set, head->version, spans, arena, err)) return false;
 

@@ -14,7 +14,7 @@
 /* Appends a string literal. */
 #define PUT(out, literal) ((char *)mempcpy(out, literal, sizeof(literal) - 1))
 
-enum sphere_column { COLUMN_SPHERES, COLUMN_IDS, COLUMN_LAYERS, COLUMN_WEIGHTS, COLUMN_COUNT };
+enum sphere_column { COLUMN_SPHERES, COLUMN_IDS, COLUMN_LAYERS, COLUMN_WEIGHTS, NUM_COLUMNS };
 
 struct wire_stream {
     /* Prints the next step and returns its end. NULL after the last. */
@@ -118,7 +118,7 @@ static char *print_hit(struct wire_stream *stream, char *out)
         enum field field = (enum field)__builtin_ctz(rest);
         *out++ = opener;
         out = print_row(print_key(out, field_names[field]), stream->piece->columns[field], stream->row,
-                        field_width(field), field_is_integer(field), stream->options->narrow);
+                        field_width(field), field_is_integer(field), stream->options->single_precision);
     }
     stream->row++;
     return list_has_more(stream) ? PUT(out, "},") : end_result(stream, PUT(out, "}]"));
@@ -139,14 +139,14 @@ static char *print_result(struct wire_stream *stream, char *out)
     if (mode == MODE_ANY)
         out = stpcpy(out, ((const uint8_t *)piece->values)[stream->probe] ? "true" : "false");
     else
-        out = print_row(out, piece->values, stream->probe, 1, mode == MODE_COUNT, stream->options->narrow);
+        out = print_row(out, piece->values, stream->probe, 1, mode == MODE_COUNT, stream->options->single_precision);
     return end_result(stream, out);
 }
 
 static size_t results_bound(const struct query_options *options, const struct results *results)
 {
     size_t per_hit = strlen("{},"), bound = 0;
-    for (enum field field = 0; field < FIELD_COUNT; field++)
+    for (enum field field = 0; field < NUM_FIELDS; field++)
         if (options->fields & FIELD_BIT(field))
             per_hit += strlen(field_names[field]) + strlen("\"\":[]") + field_width(field) * LONGEST_NUMBER;
     for (const struct result_piece *piece = results->pieces; piece; piece = piece->next) {
@@ -176,12 +176,12 @@ struct wire_stream *wire_results_json(const struct reply_head *head, const struc
 
 static char *print_sphere_column(struct wire_stream *stream, char *out)
 {
-    static const char *const sequels[COLUMN_COUNT] = {"],\"ids\":[", "],\"layers\":[", "],\"weights\":[", "]}"};
+    static const char *const sequels[NUM_COLUMNS] = {"],\"ids\":[", "],\"layers\":[", "],\"weights\":[", "]}"};
     const struct sphere_list *list = stream->list;
     if (stream->row == list->count) {
         out = stpcpy(out, sequels[stream->column++]);
         stream->row = 0;
-        if (stream->column == COLUMN_COUNT) stream->step = NULL;
+        if (stream->column == NUM_COLUMNS) stream->step = NULL;
         return out;
     }
     size_t row = stream->row++;

@@ -8,7 +8,7 @@
 void check_failed(const struct test *test, const char *condition, const char *file, int line)
 {
     fprintf(stderr, "%s:%d: at size %zu: not %s\n", file, line, test->size, condition);
-    if (lane_failed(test->lane)) fprintf(stderr, "%s\n", test->lane->error.detail);
+    if (stream_failed(test->stream)) fprintf(stderr, "%s\n", test->stream->error.detail);
     exit(EXIT_FAILURE);
 }
 
@@ -30,32 +30,32 @@ double random_unit(struct test *test)
 
 void *host_memory(struct test *test, size_t size)
 {
-    void *memory = arena_alloc(&test->memory, size, &test->lane->error);
+    void *memory = arena_alloc(&test->memory, size, &test->stream->error);
     CHECK(test, memory);
     return memset(memory, 0, size);
 }
 
 cl_mem to_device(struct test *test, const void *data, size_t size)
 {
-    cl_mem buffer = lane_scratch(test->lane, size);
-    lane_write(test->lane, buffer, 0, size, data);
-    CHECK(test, lane_wait(test->lane));
+    cl_mem buffer = stream_scratch(test->stream, size);
+    stream_write(test->stream, buffer, 0, size, data);
+    CHECK(test, stream_wait(test->stream));
     return buffer;
 }
 
 void *from_device(struct test *test, cl_mem buffer, size_t size)
 {
     void *data = host_memory(test, size);
-    lane_read(test->lane, buffer, 0, size, data);
-    CHECK(test, lane_wait(test->lane));
+    stream_read(test->stream, buffer, 0, size, data);
+    CHECK(test, stream_wait(test->stream));
     return data;
 }
 
 void end_case(struct test *test)
 {
     struct error err;
-    CHECK(test, lane_wait(test->lane));
-    CHECK(test, lane_finish(test->lane, NULL, &err));
+    CHECK(test, stream_wait(test->stream));
+    CHECK(test, stream_finish(test->stream, NULL, &err));
     arena_release(&test->memory);
 }
 
@@ -64,14 +64,14 @@ int main(int argc, char **argv)
     const char *choice = getenv("RAYSPHERE_DEVICE");
     struct error err;
     struct device *device = device_open(choice ? choice : "auto", getenv("RAYSPHERE_KERNEL_CACHE"), 0, &err);
-    struct test test = {.lane = device ? lane_open(device, &err) : NULL,
+    struct test test = {.stream = device ? stream_open(device, &err) : NULL,
                         .small = argc > 1 && strcmp(argv[1], "small") == 0};
-    if (!test.lane) {
+    if (!test.stream) {
         fprintf(stderr, "%s\n", err.detail);
         return EXIT_FAILURE;
     }
     run_tests(&test);
-    lane_close(test.lane);
+    stream_close(test.stream);
     device_close(device);
     return EXIT_SUCCESS;
 }

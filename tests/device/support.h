@@ -3,10 +3,10 @@
 #pragma once
 
 #include "base/block.h"
-#include "device/lane.h"
+#include "device/stream.h"
 
 struct test {
-    struct lane *lane;
+    struct stream *stream;
     struct arena memory; /* Released by end_case. */
     bool small;
     uint64_t random_state;
@@ -30,7 +30,7 @@ void *host_memory(struct test *test, size_t size);
 /* A scratch buffer with a copy of the data. */
 cl_mem to_device(struct test *test, const void *data, size_t size);
 
-/* Waits for the lane, and checks that nothing has failed. */
+/* Waits for the stream, and checks that nothing has failed. */
 void *from_device(struct test *test, cl_mem buffer, size_t size);
 
 void end_case(struct test *test);

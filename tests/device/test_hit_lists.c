@@ -68,11 +68,11 @@ static void check_lists(struct test *test, const u32 *lengths, size_t probes, u3
                               to_device(test, starts, (walkers + 1) * sizeof *starts)};
 
     cl_mem compacted =
-        compact_hits(test->lane, &lists, to_device(test, pool, pool_size), to_device(test, owners, owners_size), 1);
+        compact_hits(test->stream, &lists, to_device(test, pool, pool_size), to_device(test, owners, owners_size), 1);
     const struct hit *hits = from_device(test, compacted, count * sizeof *hits);
     for (u32 i = 0; i < count; i++) CHECK(test, same_hit(&hits[i], &expected[i]));
 
-    const u32 *order = from_device(test, sort_hits(test->lane, &lists, compacted, longest), count * sizeof *order);
+    const u32 *order = from_device(test, sort_hits(test->stream, &lists, compacted, longest), count * sizeof *order);
     qsort(expected, count, sizeof *expected, by_probe_distance_and_row);
     for (u32 i = 0; i < count; i++) CHECK(test, order[i] < count && same_hit(&hits[order[i]], &expected[i]));
     end_case(test);
@@ -84,7 +84,7 @@ void run_tests(struct test *test)
     check_lists(test, short_lists, COUNT_OF(short_lists), 16);
     if (test->small) return;
 
-    u32 run = test->lane->device->tuning.large.sorted_run;
+    u32 run = test->stream->device->tuning.large.sorted_run;
     const u32 edges[] = {PAGE, run, 2 * run, 3 * run, GROUP, 64 * run};
     for (size_t i = 0; i < COUNT_OF(edges); i++) {
         for (u32 length = edges[i] - 1; length <= edges[i] + 1; length++) {

@@ -33,9 +33,9 @@ static void check_sort(struct test *test, size_t count, u64 varying)
     }
     qsort(expected + MARGIN, count, sizeof *expected, by_key_then_value);
 
-    struct sortable pairs = sortable_new(test->lane, to_device(test, values, total * sizeof *values), total);
-    lane_write(test->lane, pairs.keys, 0, total * sizeof *keys, keys);
-    radix_sort(test->lane, &pairs, MARGIN, count);
+    struct sortable pairs = sortable_new(test->stream, to_device(test, values, total * sizeof *values), total);
+    stream_write(test->stream, pairs.keys, 0, total * sizeof *keys, keys);
+    radix_sort(test->stream, &pairs, MARGIN, count);
     keys = from_device(test, pairs.keys, total * sizeof *keys);
     values = from_device(test, pairs.values, total * sizeof *values);
     for (size_t i = 0; i < total; i++) CHECK(test, keys[i] == expected[i].key && values[i] == expected[i].value);

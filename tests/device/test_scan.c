@@ -11,7 +11,7 @@ static void check_scan(struct test *test, size_t count)
     values[count + 1] = sentinel;
 
     cl_mem buffer = to_device(test, values, (count + 2) * sizeof *values);
-    scan(test->lane, buffer, count);
+    scan(test->stream, buffer, count);
     const u32 *sums = from_device(test, buffer, (count + 2) * sizeof *sums);
 
     u32 sum = 0;

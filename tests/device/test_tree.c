@@ -119,8 +119,8 @@ static size_t check_tree(struct test *test, scene *make, size_t count)
     for (size_t row = 0; row < count; row++) make(test, row, &spheres[4 * row]);
     struct table table;
     struct tree tree;
-    table_upload(test->lane, &(struct sphere_list){.count = count, .spheres = spheres}, &table);
-    tree_build(test->lane, &table, (double[]){0, 0, 0}, &tree);
+    table_upload(test->stream, &(struct sphere_list){.count = count, .spheres = spheres}, &table);
+    tree_build(test->stream, &table, (double[]){0, 0, 0}, &tree);
 
     const struct part *parts = from_device(test, tree.parts, tree.part_count * sizeof *parts);
     struct built built = {.test = test, .count = count, .spheres = spheres, .seen = host_memory(test, count)};
@@ -140,8 +140,8 @@ static size_t check_tree(struct test *test, scene *make, size_t count)
 
     size_t core_count = parts[0].count;
     end_case(test);
-    tree_release(test->lane->device, &tree);
-    table_release(test->lane->device, &table);
+    tree_release(test->stream->device, &tree);
+    table_release(test->stream->device, &table);
     return core_count;
 }
 

@@ -1,10 +1,10 @@
-/* Lays out and fills the exchange. */
-#include "device/exchange.h"
+/* Lays out and fills the io buffer. */
+#include "device/io_buffer.h"
 
 #include <string.h>
 
-cl_mem exchange_open(struct lane *lane, const struct query_options *options, const struct probes *probes,
-                     struct search *search, size_t *end)
+cl_mem io_buffer_open(struct stream *stream, const struct query_options *options, const struct probes *probes,
+                      struct search *search, size_t *end)
 {
     static const struct status fresh_status;
     size_t count = probes->count;
@@ -27,17 +27,17 @@ cl_mem exchange_open(struct lane *lane, const struct query_options *options, con
     size_t upload_size = *end;
     search->offsets = append_section(end, (count + 1) * sizeof(int64_t));
     search->values = append_section(end, mode_has_lists(options->mode) ? 0 : count * value_size(options));
-    cl_mem exchange = lane_scratch(lane, *end);
+    cl_mem io = stream_scratch(stream, *end);
 
     /* A transfer costs more than copying a little does. */
     bool gather = upload_size <= STAGING_SIZE;
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         if (!inputs[i].data) continue;
         if (gather)
-            memcpy((char *)lane->staging + *inputs[i].offset, inputs[i].data, inputs[i].size);
+            memcpy((char *)stream->staging + *inputs[i].offset, inputs[i].data, inputs[i].size);
         else
-            lane_write(lane, exchange, *inputs[i].offset, inputs[i].size, inputs[i].data);
+            stream_write(stream, io, *inputs[i].offset, inputs[i].size, inputs[i].data);
     }
-    if (gather) lane_write(lane, exchange, 0, upload_size, lane->staging);
-    return exchange;
+    if (gather) stream_write(stream, io, 0, upload_size, stream->staging);
+    return io;
 }

@@ -1,0 +1,160 @@
+/* Queues commands, and accounts for their time and scratch memory. */
+#include "device/stream.h"
+
+#include "base/block.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+struct stream *stream_open(struct device *device, struct error *err)
+{
+    struct stream *stream = block_new(sizeof *stream, err);
+    if (!stream) return NULL;
+    *stream = (struct stream){.device = device};
+    cl_int status;
+    stream->queue = clCreateCommandQueue(device->context, device->info->handle, CL_QUEUE_PROFILING_ENABLE, &status);
+    if (opencl_ok(status, "clCreateCommandQueue", err))
+        stream->span_sums = memory_take(&device->memory, (TILE + 1) * sizeof(cl_uint), LONG_LIVED, err);
+    if (stream->span_sums) stream->staging = block_new(STAGING_SIZE, err);
+    if (stream->staging) return stream;
+    stream_close(stream);
+    return NULL;
+}
+
+void stream_close(struct stream *stream)
+{
+    if (!stream) return;
+    for (size_t i = 0; i < NUM_KERNELS; i++)
+        if (stream->kernels[i]) clReleaseKernel(stream->kernels[i]);
+    if (stream->queue) clReleaseCommandQueue(stream->queue);
+    memory_give(&stream->device->memory, stream->span_sums, LONG_LIVED);
+    block_free(stream->staging);
+    block_free(stream);
+}
+
+cl_mem stream_scratch(struct stream *stream, size_t size)
+{
+    assert(stream->scratch_count < MAX_SCRATCH_BUFFERS);
+    if (stream_failed(stream)) return NULL;
+    return stream->scratch[stream->scratch_count++] =
+               memory_take(&stream->device->memory, size, SHORT_LIVED, &stream->error);
+}
+
+cl_mem stream_keep(struct stream *stream, size_t size)
+{
+    return stream_failed(stream) ? NULL : memory_take(&stream->device->memory, size, LONG_LIVED, &stream->error);
+}
+
+/* Where the next command's event goes. */
+static cl_event *next_event(struct stream *stream)
+{
+    assert(stream->command_count < MAX_COMMANDS);
+    return &stream->commands[stream->command_count].event;
+}
+
+static void note_command(struct stream *stream, cl_int status, const char *call, enum kernel kernel)
+{
+    if (opencl_ok(status, call, &stream->error)) stream->commands[stream->command_count++].kernel = kernel;
+}
+
+void stream_write(struct stream *stream, cl_mem buffer, size_t offset, size_t size, const void *data)
+{
+    if (stream_failed(stream) || !size) return;
+    cl_int status =
+        clEnqueueWriteBuffer(stream->queue, buffer, CL_FALSE, offset, size, data, 0, NULL, next_event(stream));
+    note_command(stream, status, "clEnqueueWriteBuffer", NUM_KERNELS);
+}
+
+void stream_read(struct stream *stream, cl_mem buffer, size_t offset, size_t size, void *data)
+{
+    if (stream_failed(stream) || !size) return;
+    cl_int status =
+        clEnqueueReadBuffer(stream->queue, buffer, CL_FALSE, offset, size, data, 0, NULL, next_event(stream));
+    note_command(stream, status, "clEnqueueReadBuffer", NUM_KERNELS);
+}
+
+void stream_zero(struct stream *stream, cl_mem buffer, size_t size)
+{
+    if (stream_failed(stream)) return;
+    cl_uint zero = 0;
+    cl_int status =
+        clEnqueueFillBuffer(stream->queue, buffer, &zero, sizeof zero, 0, size, 0, NULL, next_event(stream));
+    note_command(stream, status, "clEnqueueFillBuffer", KERNEL_ZERO);
+}
+
+void stream_prepare(struct stream *stream, enum kernel kernel)
+{
+    if (!stream_failed(stream) && !stream->kernels[kernel])
+        stream->kernels[kernel] = kernel_new(stream->device, kernel, &stream->error);
+}
+
+void stream_launch(struct stream *stream, enum kernel kernel, size_t items, const struct argument *arguments,
+                   size_t count)
+{
+    stream_prepare(stream, kernel);
+    if (stream_failed(stream) || !items) return;
+    for (cl_uint i = 0; i < count; i++) {
+        cl_int status = clSetKernelArg(stream->kernels[kernel], i, arguments[i].size, arguments[i].value);
+        if (!opencl_ok(status, "clSetKernelArg", &stream->error)) return;
+    }
+    size_t group = kernel >= KERNEL_WALK ? stream->device->tuning.walk_group : GROUP, global = roundup(items, group);
+    cl_int status = clEnqueueNDRangeKernel(stream->queue, stream->kernels[kernel], 1, NULL, &global, &group, 0, NULL,
+                                           next_event(stream));
+    note_command(stream, status, "clEnqueueNDRangeKernel", kernel);
+}
+
+void stream_flush(struct stream *stream)
+{
+    if (!stream_failed(stream)) opencl_ok(clFlush(stream->queue), "clFlush", &stream->error);
+}
+
+bool stream_wait(struct stream *stream)
+{
+    cl_int status = clFinish(stream->queue);
+    return !stream_failed(stream) && opencl_ok(status, "clFinish", &stream->error);
+}
+
+static void add_timing(struct stream *stream, struct stream_timing *timing)
+{
+    cl_ulong first = 0, first_kernel = 0, last_kernel = 0, last = 0;
+    for (size_t i = 0; i < stream->command_count; i++) {
+        const struct command *command = &stream->commands[i];
+        cl_ulong start = 0;
+        clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+        clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_END, sizeof last, &last, NULL);
+        if (!first) first = start;
+        if (command->kernel == NUM_KERNELS) continue;
+        if (!first_kernel) first_kernel = start;
+        last_kernel = last;
+        stream->device->kernel_times[command->kernel].launches++;
+        stream->device->kernel_times[command->kernel].nanoseconds += last - start;
+    }
+    if (!timing) return;
+    if (!first_kernel) first_kernel = last_kernel = last;
+    timing->upload += (double)(cl_long)(first_kernel - first) * 1e-6;
+    timing->compute += (double)(cl_long)(last_kernel - first_kernel) * 1e-6;
+    timing->download += (double)(cl_long)(last - last_kernel) * 1e-6;
+}
+
+bool stream_finish(struct stream *stream, struct stream_timing *timing, struct error *err)
+{
+    bool ok = stream_wait(stream);
+    if (ok) add_timing(stream, timing);
+    while (stream->command_count) clReleaseEvent(stream->commands[--stream->command_count].event);
+    while (stream->scratch_count)
+        memory_give(&stream->device->memory, stream->scratch[--stream->scratch_count], SHORT_LIVED);
+    if (ok) return true;
+
+    /* Other programs may have filled the device, and a driver may say so only when a buffer is first used. */
+    if (stream->error.code == ERROR_DEVICE_MEMORY) memory_drop_idle(&stream->device->memory);
+    *err = stream->error;
+    stream->error.code = ERROR_NONE;
+    return false;
+}
+
+bool stream_is_alive(struct stream *stream)
+{
+    struct error ignored;
+    stream_read(stream, stream->span_sums, 0, sizeof(cl_uint), stream->staging);
+    return stream_finish(stream, NULL, &ignored);
+}

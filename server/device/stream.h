@@ -1,0 +1,101 @@
+/* One thread's way onto the device: an in-order queue, with kernels and scratch buffers of its own.
+ *
+ * A stream remembers its first failure and ignores what is asked of it after that, so a sequence of steps needs a check
+ * only where the host reads a result. stream_finish reports the failure and makes the stream usable again. */
+#pragma once
+
+#include "device/device.h"
+
+#define MAX_SCRATCH_BUFFERS 32
+#define MAX_COMMANDS 512
+
+/* Milliseconds on the device's clock. `compute` runs from the first kernel's start to the last one's end; the others
+ * are what came before and after. */
+struct stream_timing {
+    double upload, compute, download;
+};
+
+struct stream {
+    struct device *device;
+    cl_command_queue queue;
+    cl_kernel kernels[NUM_KERNELS];
+    struct error error;
+
+    cl_mem span_sums; /* For scans. */
+    cl_mem scratch[MAX_SCRATCH_BUFFERS];
+    size_t scratch_count;
+    void *staging; /* A pinned block, for gathering small uploads into one. */
+
+    struct command {
+        cl_event event;
+        enum kernel kernel; /* NUM_KERNELS for a transfer. */
+    } commands[MAX_COMMANDS];
+    size_t command_count;
+};
+
+#define STAGING_SIZE (512 * KIB)
+
+struct stream *stream_open(struct device *device, struct error *err);
+void stream_close(struct stream *stream);
+
+static inline bool stream_failed(const struct stream *stream)
+{
+    return stream->error.code != ERROR_NONE;
+}
+
+/* A buffer until stream_finish. */
+cl_mem stream_scratch(struct stream *stream, size_t size);
+
+/* A buffer until the caller hands it to memory_give. */
+cl_mem stream_keep(struct stream *stream, size_t size);
+
+/* Transfers do not wait: the host's memory stays in use until stream_wait or stream_finish. */
+void stream_write(struct stream *stream, cl_mem buffer, size_t offset, size_t size, const void *data);
+void stream_read(struct stream *stream, cl_mem buffer, size_t offset, size_t size, void *data);
+void stream_zero(struct stream *stream, cl_mem buffer, size_t size);
+
+/* Compiles the kernel now, rather than at its first launch. */
+void stream_prepare(struct stream *stream, enum kernel kernel);
+
+struct argument {
+    size_t size;
+    const void *value;
+};
+
+void stream_launch(struct stream *stream, enum kernel kernel, size_t items, const struct argument *arguments,
+                   size_t count);
+
+/* Launches at least `items` work-items, in whole work-groups. The kernel's arguments follow, each in one of these. */
+#define LAUNCH(stream, kernel, items, ...)                                 \
+    stream_launch(stream, kernel, items, (struct argument[]){__VA_ARGS__}, \
+                  sizeof((struct argument[]){__VA_ARGS__}) / sizeof(struct argument))
+#define BUFFER(buffer)             \
+    {                              \
+        sizeof(cl_mem), (cl_mem[]) \
+        {                          \
+            buffer                 \
+        }                          \
+    }
+#define UINT(value)                  \
+    {                                \
+        sizeof(cl_uint), (cl_uint[]) \
+        {                            \
+            (cl_uint)(value)         \
+        }                            \
+    }
+#define RECORD(record)            \
+    {                             \
+        sizeof(record), &(record) \
+    }
+
+/* Sends what is queued on its way. */
+void stream_flush(struct stream *stream);
+
+/* Waits for all that is queued. False if the stream has failed. */
+bool stream_wait(struct stream *stream);
+
+/* Waits, gives back the scratch buffers, and adds to `timing`, which may be NULL. */
+bool stream_finish(struct stream *stream, struct stream_timing *timing, struct error *err);
+
+/* Whether the device still takes commands. For a stream that has just finished. */
+bool stream_is_alive(struct stream *stream);
