@@ -35,6 +35,8 @@ void error_set(struct error *err, enum error_code code, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     err->code = code;
+    err->limit = NULL;
+    err->has_index = false;
     vsnprintf(err->detail, sizeof err->detail, format, arguments);
     va_end(arguments);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum error_code {
     ERROR_NONE,
@@ -29,13 +30,36 @@ enum error_code {
 
 struct error {
     enum error_code code;
+    const char *limit; /* The option that was exceeded, such as "--max-hits", or NULL. Not owned. */
+    bool has_index;
+    uint64_t index; /* The query or row at fault, counted from 0. */
     char detail[512];
 };
 
+/* Clears the limit and the index. */
 void error_set(struct error *err, enum error_code code, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 /* error_set as an expression that is false, for `return fail(...)`. A macro, so that analysers see the value. */
 #define fail(...) (error_set(__VA_ARGS__), false)
+
+/* These add to an error that has been set, and return false. */
+
+static inline bool error_set_limit(struct error *err, const char *option)
+{
+    err->limit = option;
+    return false;
+}
+
+static inline bool error_set_index(struct error *err, uint64_t index)
+{
+    err->has_index = true;
+    err->index = index;
+    return false;
+}
+
+/* fail, with a limit or an index before the code. */
+#define fail_limit(err, option, ...) (error_set(err, __VA_ARGS__), error_set_limit(err, option))
+#define fail_at(err, index, ...) (error_set(err, __VA_ARGS__), error_set_index(err, index))
 
 /* The `code` of a problem reply, such as "bad_input". */
 const char *error_name(enum error_code code);

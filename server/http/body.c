@@ -20,8 +20,9 @@ bool in_flight_add(struct request *request, uint64_t bytes, struct error *err)
     uint64_t held = http->in_flight;
     do {
         if (held > request->in_flight && held + bytes > http->config.max_in_flight)
-            return fail(err, ERROR_BUSY, "%ju more bytes do not fit beside the %ju in flight: --max-in-flight is %ju",
-                        (uintmax_t)bytes, (uintmax_t)held, (uintmax_t)http->config.max_in_flight);
+            return fail_limit(err, "--max-in-flight", ERROR_BUSY,
+                              "%ju more bytes do not fit beside the %ju in flight: --max-in-flight is %ju",
+                              (uintmax_t)bytes, (uintmax_t)held, (uintmax_t)http->config.max_in_flight);
     } while (!atomic_compare_exchange_weak(&http->in_flight, &held, held + bytes));
     request->in_flight += bytes;
     return true;
@@ -52,8 +53,9 @@ static bool check_size(const struct request *request, uint64_t size, struct erro
     const struct http_config *config = &request->http->config;
     if (size && !request->route->formats) return fail(err, ERROR_BAD_INPUT, "%s takes no body here", request->method);
     if (size <= largest_body(config)) return true;
-    return fail(err, ERROR_TOO_LARGE, "the body is larger than the limit of %ju bytes (%s)",
-                (uintmax_t)largest_body(config), size > config->max_body ? "--max-body" : "--max-in-flight");
+    const char *option = size > config->max_body ? "--max-body" : "--max-in-flight";
+    return fail_limit(err, option, ERROR_TOO_LARGE, "the body is larger than the limit of %ju bytes (%s)",
+                      (uintmax_t)largest_body(config), option);
 }
 
 bool body_admit(struct request *request, struct error *err)

@@ -27,25 +27,33 @@ static _Atomic uint64_t *tally_of(const struct loop *loop, const struct connecti
 
 static void connection_free(struct loop *loop, struct connection *connection)
 {
+    LIST_REMOVE(connection, link);
     loop->connection_count--;
     --*tally_of(loop, connection);
     free(connection);
 }
 
+static struct connection *find_arriving(const struct loop *loop, int socket)
+{
+    struct connection *connection = LIST_FIRST(&loop->arriving);
+    while (connection && connection->socket != socket) connection = LIST_NEXT(connection, link);
+    return connection;
+}
+
+/* The library may report a new connection inside MHD_add_connection, as 0.9.75 does, or later, as 1.x does. */
 static void on_connection(void *context, struct MHD_Connection *link, void **slot,
                           enum MHD_ConnectionNotificationCode event)
 {
-    (void)link;
     struct loop *loop = context;
-    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
-        *slot = loop->arriving;
-        LIST_INSERT_HEAD(&loop->connections, loop->arriving, link);
-        loop->arriving = NULL;
-    } else {
-        struct connection *connection = *slot;
-        LIST_REMOVE(connection, link);
-        connection_free(loop, connection);
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        connection_free(loop, *slot);
+        return;
     }
+    struct connection *connection =
+        find_arriving(loop, MHD_get_connection_info(link, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    LIST_REMOVE(connection, link);
+    LIST_INSERT_HEAD(&loop->connections, connection, link);
+    *slot = connection;
 }
 
 bool loop_open(struct loop *loop, struct http *http, struct error *err)
@@ -112,12 +120,21 @@ void loop_drain(struct loop *loop)
     wake_and_unlock(loop);
 }
 
+/* For a socket that the library has closed without ever reporting it. */
+static void forget_arriving(struct loop *loop, int socket)
+{
+    struct connection *connection = find_arriving(loop, socket);
+    if (connection) connection_free(loop, connection);
+}
+
 static void add_connection(struct loop *loop, struct connection *connection)
 {
+    int socket = connection->socket;
+    forget_arriving(loop, socket); /* Its number is in use again. */
     connection->waiting_since_ms = now_ms();
-    loop->arriving = connection;
-    MHD_add_connection(loop->daemon, connection->socket, (struct sockaddr *)&connection->peer, connection->peer_size);
-    if (loop->arriving) connection_free(loop, connection); /* The library turned it down, and closed the socket. */
+    LIST_INSERT_HEAD(&loop->arriving, connection, link);
+    if (MHD_add_connection(loop->daemon, socket, (struct sockaddr *)&connection->peer, connection->peer_size) == MHD_NO)
+        forget_arriving(loop, socket);
 }
 
 static void read_inbox(struct loop *loop)
@@ -214,6 +231,7 @@ void loop_close(struct loop *loop)
 {
     if (loop->started) pthread_join(loop->thread, NULL);
     if (loop->daemon) MHD_stop_daemon(loop->daemon);
+    while (!LIST_EMPTY(&loop->arriving)) connection_free(loop, LIST_FIRST(&loop->arriving));
     if (loop->alarm >= 0) close(loop->alarm);
     pthread_mutex_destroy(&loop->lock);
 }

@@ -38,7 +38,7 @@ struct loop {
     /* Its own thread's. */
     struct MHD_Daemon *daemon;
     struct connection_list connections;
-    struct connection *arriving;
+    struct connection_list arriving; /* Given to the library, which has not yet reported them. */
     size_t request_count;
     double drain_began_ms; /* 0: it has not. */
 

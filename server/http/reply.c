@@ -138,6 +138,8 @@ static char *print_problem(const struct request *request)
         document_add(problem, "status", document_integer(request->status)) &&
         document_add(problem, "code", cJSON_CreateString(error_name(err->code))) &&
         document_add(problem, "detail", cJSON_CreateString(err->detail)) &&
+        (!err->limit || document_add(problem, "limit", cJSON_CreateString(err->limit))) &&
+        (!err->has_index || document_add(problem, "index", document_integer(err->index))) &&
         (!request->head.query_id || document_add(problem, "query_id", document_integer(request->head.query_id)));
     char *text = document_print(problem, complete);
     if (!text || wire_is_json(text, strlen(text))) return text;

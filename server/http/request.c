@@ -24,8 +24,9 @@ static bool admit(struct request *request, struct error *err)
     if (!access_check_site(request, err) || !route_request(request, err)) return false;
     if (http->stopping) return fail(err, ERROR_UNAVAILABLE, "the daemon is stopping");
     if (request->connection->surplus)
-        return fail(err, ERROR_BUSY, "the daemon has reached its limit of %ju connections (--max-connections)",
-                    (uintmax_t)http->config.max_connections);
+        return fail_limit(err, "--max-connections", ERROR_BUSY,
+                          "the daemon has reached its limit of %ju connections (--max-connections)",
+                          (uintmax_t)http->config.max_connections);
     return input_read_parameters(request, err) && body_admit(request, err);
 }
 
@@ -203,7 +204,7 @@ void request_time_out(struct request *request, const char *option, double second
     if (request->stage != STAGE_BODY) return;
     struct error *err = &request->job.error;
     if (!err->code)
-        error_set(err, ERROR_REQUEST_TIMEOUT, "the body did not arrive in time: %s is %g s", option, seconds);
+        fail_limit(err, option, ERROR_REQUEST_TIMEOUT, "the body did not arrive in time: %s is %g s", option, seconds);
     record_failure(request);
     reply_problem_during_upload(request);
     request->stage = STAGE_ANSWERING;
