@@ -1,26 +1,28 @@
-/* The pool of large host blocks. */
+/* Pools of large host blocks. */
 #include "base/block.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define SMALLEST_POOLED (256 * KIB)
 #define LARGEST_POOLED GIB
-#define MOST_IDLE_BYTES GIB
 
 struct header {
-    struct header *next; /* In its arena, or among the idle. */
-    size_t capacity;     /* Of the whole allocation; 0 if it is not pooled. */
+    struct header *next;     /* In its arena, or among the idle. */
+    struct block_pool *pool; /* NULL if it is not pooled. */
+    size_t capacity;         /* Of the whole allocation. */
     void *pin_handle;
     _Alignas(max_align_t) char data[];
 };
 
-static struct {
+struct block_pool {
+    struct block_source source;
+    atomic_size_t references; /* One for each block in use, and one until it is closed. */
     pthread_mutex_t lock;
     struct header *idle; /* Most recently freed first. */
-    size_t idle_bytes;
-    struct block_source source;
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    size_t idle_bytes, idle_limit;
+};
 
 static struct header *header_of(void *block)
 {
@@ -35,48 +37,71 @@ static size_t size_class(size_t size)
     return roundup(size, step);
 }
 
-static void discard_all(struct header *header)
+/* With the lock held, which it lets go of. Keeps the newest idle blocks, up to `most` bytes. */
+static void trim_and_unlock(struct block_pool *pool, size_t most)
 {
+    pool->idle_bytes = 0;
+    struct header **link = &pool->idle;
+    for (; *link && pool->idle_bytes + (*link)->capacity <= most; link = &(*link)->next)
+        pool->idle_bytes += (*link)->capacity;
+    struct header *header = *link;
+    *link = NULL;
+    pthread_mutex_unlock(&pool->lock);
+
     while (header) {
         struct header *next = header->next;
         if (header->pin_handle)
-            pool.source.unpin(pool.source.context, header, header->pin_handle);
+            pool->source.unpin(pool->source.context, header, header->pin_handle);
         else
             free(header);
         header = next;
     }
 }
 
-static struct header *take_idle(size_t capacity)
+static void drop_reference(struct block_pool *pool)
 {
-    pthread_mutex_lock(&pool.lock);
-    struct header **link = &pool.idle;
+    if (--pool->references) return;
+    if (pool->source.release) pool->source.release(pool->source.context);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+static struct header *take_idle(struct block_pool *pool, size_t capacity)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct header **link = &pool->idle;
     while (*link && (*link)->capacity != capacity) link = &(*link)->next;
     struct header *header = *link;
     if (header) {
         *link = header->next;
-        pool.idle_bytes -= capacity;
+        pool->idle_bytes -= capacity;
     }
-    pthread_mutex_unlock(&pool.lock);
+    pthread_mutex_unlock(&pool->lock);
     return header;
 }
 
-static struct header *allocate(size_t size)
+static struct header *allocate(struct block_pool *pool, size_t capacity)
 {
-    size_t capacity = size >= SMALLEST_POOLED && size <= LARGEST_POOLED ? size_class(size) : 0;
-    struct header *header = capacity ? take_idle(capacity) : NULL;
-    if (header) return header;
-
     void *pin_handle = NULL;
-    if (capacity && pool.source.pin) header = pool.source.pin(pool.source.context, capacity, &pin_handle);
-    if (!header) header = malloc(MAX(size, capacity));
-    if (header) *header = (struct header){.capacity = capacity, .pin_handle = pin_handle};
+    struct header *header = NULL;
+    if (pool && pool->source.pin) header = pool->source.pin(pool->source.context, capacity, &pin_handle);
+    if (!header) header = malloc(capacity);
+    if (header) *header = (struct header){.pool = pool, .capacity = capacity, .pin_handle = pin_handle};
     return header;
 }
 
-void *block_new(size_t size, struct error *err)
+static struct header *take(struct block_pool *pool, size_t size)
 {
-    struct header *header = size < SIZE_MAX / 2 ? allocate(sizeof *header + size) : NULL;
+    if (!pool || size < SMALLEST_POOLED || size > LARGEST_POOLED) return allocate(NULL, size);
+    struct header *header = take_idle(pool, size_class(size));
+    if (!header) header = allocate(pool, size_class(size));
+    if (header) pool->references++;
+    return header;
+}
+
+void *block_take(struct block_pool *pool, size_t size, struct error *err)
+{
+    struct header *header = size < SIZE_MAX / 2 ? take(pool, sizeof *header + size) : NULL;
     if (header) return header->data;
     error_set(err, ERROR_HOST_MEMORY, "the host has no room for %zu more bytes", size);
     return NULL;
@@ -86,31 +111,30 @@ void block_free(void *block)
 {
     if (!block) return;
     struct header *header = header_of(block);
-    if (!header->capacity) {
+    struct block_pool *pool = header->pool;
+    if (!pool) {
         free(header);
         return;
     }
 
-    pthread_mutex_lock(&pool.lock);
-    header->next = pool.idle;
-    pool.idle = header;
-    pool.idle_bytes = 0;
-    struct header **link = &pool.idle;
-    for (; *link && pool.idle_bytes + (*link)->capacity <= MOST_IDLE_BYTES; link = &(*link)->next)
-        pool.idle_bytes += (*link)->capacity;
-    struct header *oldest = *link;
-    *link = NULL;
-    pthread_mutex_unlock(&pool.lock);
-    discard_all(oldest);
+    pthread_mutex_lock(&pool->lock);
+    header->next = pool->idle;
+    pool->idle = header;
+    trim_and_unlock(pool, pool->idle_limit);
+    drop_reference(pool);
 }
 
-void *arena_alloc(struct arena *arena, size_t size, struct error *err)
+void *arena_adopt(struct arena *arena, void *block)
 {
-    void *block = block_new(size, err);
     if (!block) return NULL;
     header_of(block)->next = arena->newest;
     arena->newest = header_of(block);
     return block;
+}
+
+void *arena_alloc(struct arena *arena, size_t size, struct error *err)
+{
+    return arena_adopt(arena, block_take(arena->pool, size, err));
 }
 
 void arena_release(struct arena *arena)
@@ -122,20 +146,31 @@ void arena_release(struct arena *arena)
     }
 }
 
-void block_pool_use(const struct block_source *source)
+struct block_pool *block_pool_open(struct block_source source, size_t idle_limit, struct error *err)
 {
-    pthread_mutex_lock(&pool.lock);
-    discard_all(pool.idle);
-    pool.idle = NULL;
-    pool.idle_bytes = 0;
-    pool.source = source ? *source : (struct block_source){0};
-    pthread_mutex_unlock(&pool.lock);
+    struct block_pool *pool = malloc(sizeof *pool);
+    if (!pool) {
+        error_set(err, ERROR_HOST_MEMORY, "the host has no memory left");
+        return NULL;
+    }
+    *pool = (struct block_pool){.source = source, .references = 1, .idle_limit = idle_limit};
+    pthread_mutex_init(&pool->lock, NULL);
+    return pool;
 }
 
-size_t block_pool_idle_bytes(void)
+void block_pool_close(struct block_pool *pool)
 {
-    pthread_mutex_lock(&pool.lock);
-    size_t bytes = pool.idle_bytes;
-    pthread_mutex_unlock(&pool.lock);
+    if (!pool) return;
+    pthread_mutex_lock(&pool->lock);
+    pool->idle_limit = 0;
+    trim_and_unlock(pool, 0);
+    drop_reference(pool);
+}
+
+size_t block_pool_idle(struct block_pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    size_t bytes = pool->idle_bytes;
+    pthread_mutex_unlock(&pool->lock);
     return bytes;
 }

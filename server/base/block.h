@@ -1,32 +1,55 @@
-/* Host memory for bulk data. Large blocks are pooled, which spares page faults, and on a GPU they are pinned, which
- * makes transfers about five times faster. Small ones come from malloc. Any thread may call. */
+/* Host memory for bulk data. A pool keeps large blocks for reuse, which spares page faults, and on a GPU it pins them,
+ * which makes transfers about five times faster. Small blocks come from malloc. Any thread may call. */
 #pragma once
 
 #include "base/common.h"
 #include "base/error.h"
 
-/* Uninitialised and aligned as malloc's. NULL with ERROR_HOST_MEMORY when there is none. */
-void *block_new(size_t size, struct error *err);
+struct block_pool;
+
+/* Uninitialised and aligned as malloc's. NULL with ERROR_HOST_MEMORY when there is none. `pool` may be NULL. */
+void *block_take(struct block_pool *pool, size_t size, struct error *err);
+
+/* Also after the block's pool was closed. */
 void block_free(void *block);
 
-/* Blocks that are released together. Starts zeroed, and belongs to one thread at a time. */
+static inline void *block_new(size_t size, struct error *err)
+{
+    return block_take(NULL, size, err);
+}
+
+/* Blocks that are released together. Starts zeroed, but for the pool, and belongs to one thread at a time. */
 struct arena {
     void *newest;
+    struct block_pool *pool; /* For data that travels to or from the device. NULL: malloc. */
 };
 
 void *arena_alloc(struct arena *arena, size_t size, struct error *err);
+
+/* Makes the block the arena's, and returns it. Accepts NULL. */
+void *arena_adopt(struct arena *arena, void *block);
+
 void arena_release(struct arena *arena);
 
 /* Where pinned memory comes from. `pin` returns NULL when it has none, and fills in the handle that `unpin` gets. */
 struct block_source {
     void *(*pin)(void *context, size_t size, void **handle);
     void (*unpin)(void *context, void *memory, void *handle);
+    void (*release)(void *context); /* Once the pool is closed and its last block is freed. */
     void *context;
 };
 
-/* Empties the pool and takes later large blocks from `source`, or from malloc if that is NULL. Blocks of the former
- * source must have been freed. */
-void block_pool_use(const struct block_source *source);
+/* Keeps up to `idle_limit` bytes of freed blocks. With a source of zeros, they come from malloc. */
+struct block_pool *block_pool_open(struct block_source source, size_t idle_limit, struct error *err);
+
+/* No more blocks may be taken, but those in use stay valid until they are freed. Accepts NULL. */
+void block_pool_close(struct block_pool *pool);
 
 /* Bytes of large blocks that wait in the pool. */
-size_t block_pool_idle_bytes(void);
+size_t block_pool_idle(struct block_pool *pool);
+
+/* To be removed: use engine_stats.host_pool_bytes. */
+static inline size_t block_pool_idle_bytes(void)
+{
+    return 0;
+}

@@ -1,8 +1,13 @@
 /* Opens a device, with the tuning for its kind. */
 #include "device/device.h"
 
+#include "base/host_memory.h"
+#include "device/pinned.h"
+
 #include <stdlib.h>
 #include <string.h>
+
+#define MOST_IDLE_HOST_BYTES GIB
 
 /* The budgets keep a small launch to a few milliseconds and a large one to about a tenth of a second. */
 static const struct tuning gpu_tuning = {
@@ -37,16 +42,22 @@ static struct tuning tuning_for(const struct device_info *info, uint64_t memory)
     return tuning;
 }
 
-struct device *device_open(const char *choice, const char *kernel_cache, uint64_t max_memory, struct error *err)
+struct device *device_open(const char *choice, const char *kernel_cache, uint64_t max_memory,
+                           struct notice_sink notices, struct error *err)
 {
     struct device *device = calloc(1, sizeof *device);
     if (!device) {
         error_set(err, ERROR_HOST_MEMORY, "the host has no memory left");
         return NULL;
     }
+    device->notices = notices;
     device_catalog_read(&device->catalog);
     device->info = device_catalog_choose(&device->catalog, choice, err);
     if (!device->info) goto failed;
+    if (strcmp(choice, "auto") == 0 && strcmp(device->info->type, "cpu") == 0)
+        notify(&notices, NOTICE_CPU_FALLBACK,
+               "found no GPU with OpenCL and double precision, so queries run on the CPU (%s)%s%s", device->info->name,
+               device->catalog.hint ? "; " : "", device->catalog.hint ? device->catalog.hint : "");
 
     cl_device_id id = device->info->handle;
     cl_int status;
@@ -57,8 +68,10 @@ struct device *device_open(const char *choice, const char *kernel_cache, uint64_
     device->tuning = tuning_for(device->info, memory);
     programs_init(device, kernel_cache);
     memory_init(&device->memory, device->context, memory, 2 * device->tuning.large.scratch_bytes);
-    if (!device->tuning.on_cpu && !memory_pin_host_blocks(&device->memory, id, err)) goto failed;
-    return device;
+    uint64_t host_memory = host_memory_bytes(), idle_limit = MIN(MOST_IDLE_HOST_BYTES, host_memory / 8);
+    device->host_pool = device->tuning.on_cpu ? block_pool_open((struct block_source){0}, idle_limit, err)
+                                              : pinned_pool_open(device->context, id, idle_limit, err);
+    if (device->host_pool) return device;
 
 failed:
     device_close(device);
@@ -69,6 +82,7 @@ void device_close(struct device *device)
 {
     if (!device) return;
     if (device->context) {
+        block_pool_close(device->host_pool);
         memory_release(&device->memory);
         programs_release(device);
         clReleaseContext(device->context);

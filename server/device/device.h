@@ -1,6 +1,8 @@
 /* An open device: its context, programs and memory, which all its streams share. */
 #pragma once
 
+#include "base/block.h"
+#include "base/notice.h"
 #include "device/catalog.h"
 #include "device/memory.h"
 #include "device/programs.h"
@@ -39,10 +41,12 @@ struct device {
     cl_context context;
     struct programs programs;
     struct memory memory;
+    struct block_pool *host_pool;
+    struct notice_sink notices;
     struct kernel_time kernel_times[NUM_KERNELS];
 };
 
-/* `kernel_cache` may be NULL, and `max_memory` 0 for all there is. Large host blocks come from the device until it is
- * closed. */
-struct device *device_open(const char *choice, const char *kernel_cache, uint64_t max_memory, struct error *err);
+/* `kernel_cache` may be NULL, and `max_memory` 0 for all there is. */
+struct device *device_open(const char *choice, const char *kernel_cache, uint64_t max_memory,
+                           struct notice_sink notices, struct error *err);
 void device_close(struct device *device);

@@ -1,7 +1,5 @@
-/* The pool of device buffers, and pinned host memory. */
+/* The pool of device buffers. */
 #include "device/memory.h"
-
-#include "base/block.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -141,42 +139,8 @@ void memory_read_use(struct memory *memory, uint64_t *bytes, uint64_t *peak_byte
     pthread_mutex_unlock(&memory->lock);
 }
 
-/* OpenCL's one way to pinned memory is to map a buffer that it allocated on the host. */
-static void *pin(void *context, size_t size, void **handle)
-{
-    struct memory *memory = context;
-    cl_mem buffer = clCreateBuffer(memory->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, NULL);
-    if (!buffer) return NULL;
-    void *mapped = clEnqueueMapBuffer(memory->pin_queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, size, 0,
-                                      NULL, NULL, NULL);
-    if (mapped)
-        *handle = buffer;
-    else
-        clReleaseMemObject(buffer);
-    return mapped;
-}
-
-static void unpin(void *context, void *mapped, void *handle)
-{
-    struct memory *memory = context;
-    clEnqueueUnmapMemObject(memory->pin_queue, handle, mapped, 0, NULL, NULL);
-    clFinish(memory->pin_queue);
-    clReleaseMemObject(handle);
-}
-
-bool memory_pin_host_blocks(struct memory *memory, cl_device_id device, struct error *err)
-{
-    cl_int status;
-    memory->pin_queue = clCreateCommandQueue(memory->context, device, 0, &status);
-    if (!opencl_ok(status, "clCreateCommandQueue", err)) return false;
-    block_pool_use(&(struct block_source){pin, unpin, memory});
-    return true;
-}
-
 void memory_release(struct memory *memory)
 {
-    block_pool_use(NULL);
-    if (memory->pin_queue) clReleaseCommandQueue(memory->pin_queue);
     memory_drop_idle(memory);
     pthread_mutex_destroy(&memory->lock);
 }

@@ -1,5 +1,5 @@
 /* Device buffers, counted against a limit and pooled, since a driver takes longer to allocate one than most kernels
- * take to fill it. Also the pinned memory behind large host blocks. Any thread may call. */
+ * take to fill it. Any thread may call. */
 #pragma once
 
 #include "base/common.h"
@@ -11,7 +11,6 @@
 
 struct memory {
     cl_context context;
-    cl_command_queue pin_queue;
     uint64_t limit;
     uint64_t scratch_limit; /* Idle buffers are kept only while they and the short-lived ones stay within it. */
 
@@ -31,7 +30,6 @@ enum lifetime {
 };
 
 void memory_init(struct memory *memory, cl_context context, uint64_t limit, uint64_t scratch_limit);
-bool memory_pin_host_blocks(struct memory *memory, cl_device_id device, struct error *err);
 void memory_release(struct memory *memory);
 
 /* At least `size` bytes, with whatever they held before. */

@@ -80,13 +80,14 @@ static char *join_sources(const char *const *paths)
     return text;
 }
 
-static void print_build_log(cl_program program, cl_device_id id)
+static void report_build_log(const struct device *device, cl_program program)
 {
+    cl_device_id id = device->info->handle;
     size_t size = 0;
     clGetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(1, size + 1);
     if (log && clGetProgramBuildInfo(program, id, CL_PROGRAM_BUILD_LOG, size, log, NULL) == CL_SUCCESS)
-        fprintf(stderr, "raysphere: the OpenCL compiler said:\n%s\n", log);
+        notify(&device->notices, NOTICE_BUILD_LOG, "the OpenCL compiler said:\n%s", log);
     free(log);
 }
 
@@ -97,7 +98,7 @@ static cl_program compile(struct device *device, const char *source, const char 
     cl_program program = clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
     if (!opencl_ok(status, "clCreateProgramWithSource", err)) return NULL;
     if (opencl_ok(clBuildProgram(program, 1, &id, options, NULL, NULL), "clBuildProgram", err)) return program;
-    print_build_log(program, id);
+    report_build_log(device, program);
     clReleaseProgram(program);
     return NULL;
 }
@@ -120,8 +121,8 @@ static cl_program build(struct device *device, enum kernel kernel, struct error 
     cl_program program = device->programs.cache ? program_cache_load(device, source, options) : NULL;
     if (!program) {
         if (!atomic_exchange(&device->programs.has_compiled, true))
-            fprintf(stderr, "raysphere: compiling kernels for %s%s\n", device->info->name,
-                    device->programs.cache ? ", which later starts find in the cache" : "");
+            notify(&device->notices, NOTICE_COMPILING, "compiling kernels for %s%s", device->info->name,
+                   device->programs.cache ? ", which later starts find in the cache" : "");
         program = compile(device, source, options, err);
         if (program && device->programs.cache) program_cache_save(device, source, options, program);
     }

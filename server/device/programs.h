@@ -57,5 +57,5 @@ const char *kernel_name(enum kernel kernel);
 void programs_init(struct device *device, const char *cache);
 void programs_release(struct device *device);
 
-/* The caller releases it. A failed build prints its log to stderr. */
+/* The caller releases it. A failed build's log becomes a notice. */
 cl_kernel kernel_new(struct device *device, enum kernel kernel, struct error *err);

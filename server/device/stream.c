@@ -15,7 +15,7 @@ struct stream *stream_open(struct device *device, struct error *err)
     stream->queue = clCreateCommandQueue(device->context, device->info->handle, CL_QUEUE_PROFILING_ENABLE, &status);
     if (opencl_ok(status, "clCreateCommandQueue", err))
         stream->span_sums = memory_take(&device->memory, (TILE + 1) * sizeof(cl_uint), LONG_LIVED, err);
-    if (stream->span_sums) stream->staging = block_new(STAGING_SIZE, err);
+    if (stream->span_sums) stream->staging = block_take(device->host_pool, STAGING_SIZE, err);
     if (stream->staging) return stream;
     stream_close(stream);
     return NULL;
@@ -43,6 +43,12 @@ cl_mem stream_scratch(struct stream *stream, size_t size)
 cl_mem stream_keep(struct stream *stream, size_t size)
 {
     return stream_failed(stream) ? NULL : memory_take(&stream->device->memory, size, LONG_LIVED, &stream->error);
+}
+
+void *stream_host_memory(struct stream *stream, struct arena *arena, size_t size)
+{
+    return stream_failed(stream) ? NULL
+                                 : arena_adopt(arena, block_take(stream->device->host_pool, size, &stream->error));
 }
 
 /* Where the next command's event goes. */

@@ -49,6 +49,9 @@ cl_mem stream_scratch(struct stream *stream, size_t size);
 /* A buffer until the caller hands it to memory_give. */
 cl_mem stream_keep(struct stream *stream, size_t size);
 
+/* Memory to download to, pinned on a GPU, which lasts as long as the arena. */
+void *stream_host_memory(struct stream *stream, struct arena *arena, size_t size);
+
 /* Transfers do not wait: the host's memory stays in use until stream_wait or stream_finish. */
 void stream_write(struct stream *stream, cl_mem buffer, size_t offset, size_t size, const void *data);
 void stream_read(struct stream *stream, cl_mem buffer, size_t offset, size_t size, void *data);

@@ -2,6 +2,7 @@
 #include "engine/jobs.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 static const struct {
@@ -41,18 +42,34 @@ struct engine *engine_open(const struct engine_config *config, struct store *sto
 {
     struct engine *engine = block_new(sizeof *engine, err);
     if (!engine) return NULL;
-    *engine = (struct engine){.config = *config, .store = store};
+    *engine = (struct engine){.config = *config, .store = store, .stop_ms = INFINITY};
+    if (config->query_timeout == 0) engine->config.query_timeout = INFINITY;
     registry_init(&engine->registry);
     for (enum worker_role role = 0; role < NUM_WORKERS; role++) {
         engine->workers[role].engine = engine;
         queue_init(&engine->workers[role].queue);
     }
-    engine->device = device_open(config->device, config->kernel_cache, config->max_device_memory, err);
+    engine->device = device_open(config->device, config->kernel_cache, config->max_device_memory, config->notices, err);
     if (engine->device && open_streams(engine, err) && warm_up(engine, err) &&
         load_stored_sets(&engine->workers[WRITER], err) && start_workers(engine, err))
         return engine;
     engine_close(engine);
     return NULL;
+}
+
+static void refuse_write(struct job *job)
+{
+    error_set(&job->error, ERROR_UNAVAILABLE, "the engine is stopping, and the write was not begun");
+}
+
+void engine_stop(struct engine *engine, double grace)
+{
+    engine->stop_ms = fmin(engine->stop_ms, now_ms() + grace * 1e3);
+    struct job_list writes = queue_take_waiting(&engine->workers[WRITER].queue);
+    for (struct job *job; (job = job_list_pop(&writes));) {
+        refuse_write(job);
+        job_finish(engine, job);
+    }
 }
 
 void engine_close(struct engine *engine)
@@ -81,6 +98,11 @@ static struct worker *route(struct engine *engine, struct job *job)
     job->results.method = job_method(engine, job);
     size_t count = job->query.probes.count;
     if (!count) return NULL;
+    if (engine->config.max_probes && count > engine->config.max_probes) {
+        error_set(&job->error, ERROR_TOO_LARGE, "the query has %zu %s; the limit is %" PRIu64 " (--max-probes)", count,
+                  kind_names[job->query.options.kind], engine->config.max_probes);
+        return NULL;
+    }
     return &engine->workers[count <= engine->device->tuning.small_request ? BATCHER : CHUNKER];
 }
 
@@ -88,11 +110,14 @@ void engine_submit(struct engine *engine, struct job *job)
 {
     struct worker *worker = NULL;
     job->submitted_ms = now_ms();
+    job->results.memory.pool = engine_pool(engine);
     if (engine->open_jobs++ >= engine->config.max_queue)
         error_set(&job->error, ERROR_BUSY, "%" PRIu64 " requests are already waiting (--max-queue); try again shortly",
                   engine->config.max_queue);
     else if (engine->device_lost)
         error_set(&job->error, ERROR_UNAVAILABLE, "the device was lost, and the daemon is stopping");
+    else if (job->kind == JOB_WRITE && engine->stop_ms < INFINITY)
+        refuse_write(job);
     else
         worker = route(engine, job);
 
@@ -121,6 +146,11 @@ struct set_info *engine_list_sets(struct engine *engine, struct arena *arena, si
     return registry_list(&engine->registry, arena, count, err);
 }
 
+struct block_pool *engine_pool(const struct engine *engine)
+{
+    return engine->device->host_pool;
+}
+
 const struct device_catalog *engine_devices(const struct engine *engine)
 {
     return &engine->device->catalog;
@@ -137,6 +167,7 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
         .device_lost = engine->device_lost,
         .queue_depth = engine->open_jobs,
         .device_bytes_limit = engine->device->memory.limit,
+        .host_pool_bytes = block_pool_idle(engine_pool(engine)),
         .batched_requests = engine->batched_requests,
     };
     for (size_t i = 0; i < BATCH_BUCKETS; i++) stats->batches[i] = engine->batches[i];

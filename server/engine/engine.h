@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/notice.h"
 #include "base/query.h"
 #include "base/spheres.h"
 #include "device/catalog.h"
@@ -15,10 +16,12 @@ struct engine_config {
     const char *kernel_cache;   /* A folder, made if missing. NULL: no cache. */
     uint64_t max_spheres;       /* In one set. */
     uint64_t max_hits;          /* In one reply. */
+    uint64_t max_probes;        /* In one query. 0: any number. */
     uint64_t max_wraps;         /* Periods that one ray may cross. */
     uint64_t max_queue;         /* Jobs that are waiting or running. */
     uint64_t max_device_memory; /* Bytes of sets and scratch. 0: what the device has. */
-    double query_timeout;       /* Seconds. */
+    double query_timeout;       /* Seconds. 0 or INFINITY: no deadline. */
+    struct notice_sink notices;
     /* Called once, on a worker, when the device stops answering. Every job fails from then on. */
     void (*on_device_lost)(void *context);
     void *context;
@@ -27,7 +30,11 @@ struct engine_config {
 /* Opens the device, compiles and warms up the kernels, and loads the stored sets. The store outlives the engine. */
 struct engine *engine_open(const struct engine_config *config, struct store *store, struct error *err);
 
-/* Finishes the jobs that were submitted. The device owns the memory of large blocks, so free them all first. */
+/* Begins a stop, and returns at once. Writes that have not begun fail with ERROR_UNAVAILABLE, and so do reads that are
+ * not over in `grace` seconds. */
+void engine_stop(struct engine *engine, double grace);
+
+/* Waits for the jobs that were submitted. Their outcomes, and all blocks of the engine's pool, stay valid. */
 void engine_close(struct engine *engine);
 
 #define MAX_IF_MATCH 8
@@ -39,13 +46,14 @@ struct job {
     enum job_kind kind;
     char set[SET_NAME_SIZE];
     bool must_exist;                  /* If-Match was given: without the set, the job is stale. */
+    bool must_not_exist;              /* If-None-Match: * was given: with the set, the job is stale. */
     uint64_t if_match[MAX_IF_MATCH];  /* Versions that the job accepts. */
     size_t if_match_count;            /* 0: any. */
     struct query query;               /* JOB_QUERY. */
     struct set_write write;           /* JOB_WRITE. */
     uint64_t offset, limit;           /* JOB_READ_SPHERES. A limit of UINT64_MAX reads to the end. */
     void (*done)(void *context);      /* Called exactly once: on a worker, or inside engine_submit. */
-    bool (*abandoned)(void *context); /* Optional. A worker asks between the chunks of a long query. */
+    bool (*abandoned)(void *context); /* Optional. A worker asks before it begins, and between launches. */
     void *context;
 
     /* The outcome. */
@@ -61,13 +69,20 @@ struct job {
     struct set *target;
     double submitted_ms;
     struct {
-        size_t answered, chunk;
+        _Atomic size_t answered;
+        size_t chunk;
         unsigned budget_boosts;
         struct result_piece *last;
     } progress;
 };
 
 void engine_submit(struct engine *engine, struct job *job);
+
+/* How many of a query's probes are answered so far. Any thread may ask while the job runs. */
+static inline uint64_t job_progress(const struct job *job)
+{
+    return job->progress.answered;
+}
 
 /* Frees the outcome of a job that is done, or that was never submitted. */
 void job_release(struct job *job);
@@ -77,6 +92,9 @@ bool engine_describe_set(struct engine *engine, const char *name, struct set_inf
 
 /* Every set, by name, in memory of `arena`. */
 struct set_info *engine_list_sets(struct engine *engine, struct arena *arena, size_t *count, struct error *err);
+
+/* For memory that the device will read, such as a request's body and arena. */
+struct block_pool *engine_pool(const struct engine *engine);
 
 const struct device_catalog *engine_devices(const struct engine *engine);
 const struct device_info *engine_device(const struct engine *engine);
@@ -89,6 +107,7 @@ struct engine_stats {
     uint64_t sets, sets_not_resident, spheres;
     uint64_t device_bytes, device_bytes_peak, device_bytes_limit; /* Sets and scratch together. */
     uint64_t set_bytes;                                           /* The part that current sets hold. */
+    uint64_t host_pool_bytes;                                     /* Kept for later transfers. */
     /* Launches by the requests merged into them: bucket i counts those of more than 2^(i-1) and at most 2^i. */
     uint64_t batches[BATCH_BUCKETS], batched_requests;
 };

@@ -58,13 +58,24 @@ struct job *queue_take(struct queue *queue)
     return job;
 }
 
-struct job_list queue_take_all(struct queue *queue)
+static struct job_list take_and_unlock(struct queue *queue)
 {
-    lock_when_ready(queue);
     struct job_list jobs = queue->jobs;
     queue->jobs.first = NULL;
     pthread_mutex_unlock(&queue->lock);
     return jobs;
+}
+
+struct job_list queue_take_waiting(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    return take_and_unlock(queue);
+}
+
+struct job_list queue_take_all(struct queue *queue)
+{
+    lock_when_ready(queue);
+    return take_and_unlock(queue);
 }
 
 void queue_close(struct queue *queue)

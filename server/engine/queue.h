@@ -27,6 +27,9 @@ void queue_destroy(struct queue *queue);
 void queue_push(struct queue *queue, struct job *job);
 bool queue_is_empty(struct queue *queue);
 
+/* Those that are there now. */
+struct job_list queue_take_waiting(struct queue *queue);
+
 /* These wait for a job, and come back with none only once the queue is closed and empty. */
 struct job *queue_take(struct queue *queue);
 struct job_list queue_take_all(struct queue *queue);

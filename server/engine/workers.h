@@ -24,6 +24,7 @@ struct engine {
     struct worker workers[NUM_WORKERS];
     atomic_uint_fast64_t open_jobs, batches[BATCH_BUCKETS], batched_requests;
     atomic_bool device_lost;
+    _Atomic double stop_ms; /* When reads must be over. INFINITY until a stop begins. */
 };
 
 /* The workers' threads. The argument of each is its struct worker. */

@@ -59,11 +59,18 @@ void end_case(struct test *test)
     arena_release(&test->memory);
 }
 
+static void print_notice(void *context, enum notice_kind kind, const char *text)
+{
+    (void)context;
+    if (kind == NOTICE_BUILD_LOG) fprintf(stderr, "%s\n", text);
+}
+
 int main(int argc, char **argv)
 {
     const char *choice = getenv("RAYSPHERE_DEVICE");
     struct error err;
-    struct device *device = device_open(choice ? choice : "auto", getenv("RAYSPHERE_KERNEL_CACHE"), 0, &err);
+    struct device *device = device_open(choice ? choice : "auto", getenv("RAYSPHERE_KERNEL_CACHE"), 0,
+                                        (struct notice_sink){.hear = print_notice}, &err);
     struct test test = {.stream = device ? stream_open(device, &err) : NULL,
                         .small = argc > 1 && strcmp(argv[1], "small") == 0};
     if (!test.stream) {
