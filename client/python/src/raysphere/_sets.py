@@ -1,6 +1,6 @@
 """Sphere sets as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 import numpy as np
@@ -20,6 +20,8 @@ class SphereSet:
     weights: NDArray[np.float64] | None = None
     period: tuple[float, ...] | None = None
     """The length after which each axis repeats, or 0 for an open axis."""
+    channels: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    """[N] values by name."""
 
     def __len__(self) -> int:
         return len(self.spheres)
@@ -54,6 +56,7 @@ def set_columns(
     own = vars(spheres) if isinstance(spheres, SphereSet) else {"spheres": spheres}
     given = {"ids": ids, "layers": layers, "weights": weights, "period": period}
     columns = {name: value for name, value in (*own.items(), *given.items()) if value is not None}
+    columns.pop("channels", None)
     return columns, columns.pop("period", None)
 
 
