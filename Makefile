@@ -1,6 +1,6 @@
 # `make` builds build/raysphere. The other targets are in mk/, a file for each job.
 
-VERSION := 0.1.0
+VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' client/python/src/raysphere/_version.py)
 BUILD ?= build
 # Sanitizers to build with, such as address,undefined. Give such a build a BUILD folder of its own.
 SANITIZE ?=

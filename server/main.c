@@ -60,6 +60,13 @@ static void on_device_lost(void *stop)
     sem_post(stop);
 }
 
+static void print_notice(void *unused, enum notice_kind kind, const char *text)
+{
+    (void)unused;
+    /* The ready line names the device. */
+    if (kind != NOTICE_CPU_FALLBACK) fprintf(stderr, "raysphere: %s\n", text);
+}
+
 static void on_job_done(void *done)
 {
     sem_post(done);
@@ -111,6 +118,7 @@ static bool serve(struct options *options, struct error *err)
     struct query_log *log = NULL;
     struct engine *engine = NULL;
     options->engine.on_device_lost = on_device_lost;
+    options->engine.notices.hear = print_notice;
     options->engine.context = &life.stop;
 
     if (!watch_signals(err)) goto done;
@@ -175,6 +183,7 @@ static int run_devices(void)
 
 int main(int argc, char **argv)
 {
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0); /* Or PoCL compiles each kernel again for each size of launch. */
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--help") != 0 && strcmp(argv[i], "-h") != 0) continue;
         options_print_help(stdout);

@@ -70,6 +70,8 @@ static const struct option table[] = {
      .help = "Spheres in one set"},
     {"max-hits", "COUNT", read_count, AT(engine.max_hits), "250M",
      .help = "Hits in one reply"},
+    {"max-probes", "COUNT", read_count, AT(engine.max_probes), "10G",
+     .help = "Rays or points in one request"},
     {"max-wraps", "COUNT", read_count, AT(engine.max_wraps), "10K",
      .help = "Periods that one ray may cross"},
     {"max-queue", "COUNT", read_count, AT(engine.max_queue), "4096",

@@ -68,7 +68,7 @@ bool body_admit(struct request *request, struct error *err)
 bool body_allocate(struct request *request, struct error *err)
 {
     struct body *body = &request->body;
-    body->data = block_new(body->declared + 1, err);
+    body->data = block_take(engine_pool(request->http->engine), body->declared + 1, err);
     if (body->data) body->capacity = body->declared;
     return body->data != NULL;
 }

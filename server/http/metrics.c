@@ -134,7 +134,7 @@ static void print_scalars(FILE *out, const struct http *http, const struct metri
         {"device_memory_peak_bytes", "gauge", "The most that has been in use.", engine->device_bytes_peak},
         {"device_memory_limit_bytes", "gauge", "The most that may be in use.", engine->device_bytes_limit},
         {"device_lost", "gauge", "1 once the device has stopped answering.", engine->device_lost},
-        {"host_pool_bytes", "gauge", "Host memory that is kept for later transfers.", block_pool_idle_bytes()},
+        {"host_pool_bytes", "gauge", "Host memory that is kept for later transfers.", engine->host_pool_bytes},
         {"log_rows_total", "counter", "Rows written to the query log.", log.written},
         {"log_rows_dropped_total", "counter", "Rows that the query log could not take.", log.dropped},
         {"log_rows_pending", "gauge", "Rows that wait to be written.", log.pending},

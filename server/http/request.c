@@ -133,6 +133,7 @@ static struct request *request_new(struct loop *loop, struct MHD_Connection *lin
     if (!request) return NULL;
     request->http = loop->http;
     request->loop = loop;
+    request->memory.pool = engine_pool(loop->http->engine);
     request->link = link;
     request->connection = MHD_get_connection_info(link, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     request->connection->request = request;
