@@ -1,20 +1,80 @@
 /* Sets and writes to them as plain data, whichever format they came in. */
 #pragma once
 
-#include "base/common.h"
+#include "base/block.h"
 
 #define SET_NAME_SIZE 65 /* With the NUL. */
 #define MAX_ID ((INT64_C(1) << 53) - 1)
 #define MAX_MAGNITUDE 1e100
 
-/* Columns of `count` rows, aligned to their element size. The list does not own them. */
-struct sphere_list {
-    size_t count;
-    const double *spheres;  /* x, y, z and radius for each row. */
-    const int64_t *ids;     /* NULL: the row number. */
-    const uint32_t *layers; /* NULL: 1, or in a patch what the sphere had. */
-    const double *weights;  /* NULL: likewise. */
+#define MAX_CHANNELS 64
+#define CHANNEL_NAME_SIZE 33 /* With the NUL. */
+#define CHANNEL_PREFIX "channels."
+#define COLUMN_NAME_SIZE (sizeof CHANNEL_PREFIX - 1 + CHANNEL_NAME_SIZE)
+
+enum element { ELEMENT_DOUBLE, ELEMENT_INT64, ELEMENT_UINT32 };
+
+struct column_type {
+    const char *name; /* As requests, replies and the database spell it. */
+    enum element element;
+    size_t width;
+    double fallback; /* What a sphere has that was never given a value. The fallback of an id is the row number. */
 };
+
+/* The columns that every set has, stored or as fallbacks. Those after the ids are attributes, and so are channels. */
+enum { SPHERES_COLUMN, IDS_COLUMN, LAYERS_COLUMN, WEIGHTS_COLUMN, NUM_STANDARD_COLUMNS };
+extern const struct column_type standard_columns[NUM_STANDARD_COLUMNS], channel_column;
+
+#define MAX_COLUMNS (NUM_STANDARD_COLUMNS + MAX_CHANNELS)
+
+struct sphere_column {
+    char name[COLUMN_NAME_SIZE]; /* A channel's starts with CHANNEL_PREFIX. */
+    const struct column_type *type;
+    const void *values; /* Aligned to their element size, and not owned. */
+};
+
+/* The standard column of that name, or else a channel. `name` has its prefix. */
+struct sphere_column column_named(const char *name);
+
+/* `channel` is without the prefix. */
+struct sphere_column column_of_channel(const char *channel);
+
+/* Without the prefix. NULL if the column is no channel. */
+const char *column_channel(const struct sphere_column *column);
+
+/* Of one row. */
+static inline size_t column_size(const struct column_type *type)
+{
+    return type->width * (type->element == ELEMENT_UINT32 ? sizeof(uint32_t) : sizeof(double));
+}
+
+/* Columns of `count` rows: the standard ones in their order, and then channels by name. One that is left out holds
+ * fallbacks, or in a patch what the sphere had. Starts zeroed. */
+struct sphere_list {
+    size_t count, column_count;
+    struct sphere_column *columns;
+    const double *spheres;
+    const int64_t *ids;
+    const uint32_t *layers;
+    const double *weights;
+};
+
+/* Adds the column with these values, in place of any of its name. `arena` holds the list itself. */
+bool sphere_list_add(struct sphere_list *list, struct sphere_column column, const void *values, struct arena *arena,
+                     struct error *err);
+
+/* The column's values, or NULL. */
+const void *sphere_list_values(const struct sphere_list *list, const char *name);
+
+/* Of all columns together. */
+size_t sphere_list_row_size(const struct sphere_list *list);
+
+struct channel_names {
+    size_t count;
+    char names[MAX_CHANNELS][CHANNEL_NAME_SIZE];
+};
+
+bool channel_names_have(const struct channel_names *channels, const char *name);
 
 /* Uniform random spheres, made on the device. */
 struct recipe {
@@ -25,6 +85,16 @@ struct recipe {
 
 enum write_kind { WRITE_PUT, WRITE_GENERATE, WRITE_PATCH, WRITE_DELETE };
 
+#define MAX_WARNINGS 4
+
+/* What the reader of a text table tells besides its rows. Zeros for other formats. */
+struct table_notes {
+    size_t skipped_lines; /* Titles above the table. */
+    const char *warnings[MAX_WARNINGS];
+    size_t warning_count;
+    const size_t *lines; /* Each row's, counted from 1, for an error to name. NULL unless the table has ids. */
+};
+
 /* Each value is in range by itself. What needs the whole set (repeated ids, radii against the period, the number of
  * spheres) is the engine's to refuse. */
 struct set_write {
@@ -33,8 +103,10 @@ struct set_write {
     struct recipe recipe;    /* GENERATE. */
     const int64_t *deleted;  /* PATCH. */
     size_t deleted_count;
-    double period[3]; /* PUT and GENERATE; 0 leaves an axis open. */
-    bool durable;     /* PUT and GENERATE. */
+    const struct channel_names *dropped; /* PATCH. NULL: none. */
+    struct table_notes notes;            /* PUT. */
+    double period[3];                    /* PUT and GENERATE; 0 leaves an axis open. */
+    bool durable;                        /* PUT and GENERATE. */
 };
 
 struct set_info {
@@ -46,6 +118,7 @@ struct set_info {
     bool durable;
     bool resident; /* False for a stored set that the device has no room for. */
     uint64_t device_bytes;
+    struct channel_names channels; /* Sorted. */
 };
 
 /* In milliseconds. `build` runs from the spheres on the device to the finished tree. */

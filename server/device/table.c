@@ -112,6 +112,12 @@ void table_patch(struct stream *stream, const struct table *old, const struct se
            BUFFER(table->layers), BUFFER(table->weights));
 }
 
+uint64_t table_offset(const struct table *table, const char *column)
+{
+    (void)table, (void)column;
+    return NO_COLUMN;
+}
+
 void table_release(struct device *device, struct table *table)
 {
     cl_mem buffers[] = {table->spheres, table->ids, table->layers, table->weights};

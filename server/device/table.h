@@ -13,7 +13,14 @@ struct table {
     size_t count;
     cl_mem spheres;
     cl_mem ids, layers, weights; /* NULL for defaults, as in a sphere_list. */
+    cl_mem attributes;           /* Layers, weights and channels: one column after another, each in row order. */
 };
+
+#define NO_COLUMN UINT64_MAX
+
+/* Where a column, such as "layers" or "channels.mass", starts in `attributes`: in bytes, and a multiple of 8. NO_COLUMN
+ * if the table lacks it. */
+uint64_t table_offset(const struct table *table, const char *column);
 
 /* Refuses repeated ids. */
 void table_upload(struct stream *stream, const struct sphere_list *list, struct table *table);

@@ -132,6 +132,15 @@ void database_close(struct database *database)
     block_free(database);
 }
 
+bool database_check_file(struct database *database, struct error *err)
+{
+    struct stat opened, named;
+    if (fstat(database->descriptor, &opened) == 0 && stat(database->path, &named) == 0 &&
+        opened.st_dev == named.st_dev && opened.st_ino == named.st_ino)
+        return true;
+    return fail(err, ERROR_UNAVAILABLE, "the database file was removed or replaced");
+}
+
 sqlite3 *database_open_reader(struct database *database, struct error *err)
 {
     return open_connection(database, err);

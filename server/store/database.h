@@ -15,6 +15,9 @@ struct database *database_open(const char *path, struct error *err);
 /* Close every reader first. */
 void database_close(struct database *database);
 
+/* See store_check_file. */
+bool database_check_file(struct database *database, struct error *err);
+
 /* A connection to read with, which never waits for the writer. The caller closes it. */
 sqlite3 *database_open_reader(struct database *database, struct error *err);
 

@@ -67,6 +67,7 @@ bool fold_edits(const struct sphere_list *base, struct edit *edits, size_t edit_
         layers[count] = row.layers;
         weights[count++] = row.weight;
     }
-    *folded = (struct sphere_list){count, (const double *)spheres, ids, layers, weights};
+    *folded = (struct sphere_list){
+        .count = count, .spheres = (const double *)spheres, .ids = ids, .layers = layers, .weights = weights};
     return true;
 }

@@ -24,6 +24,10 @@ struct log_row {
     struct query_timing timing;
     const char *request; /* Valid JSON of at most MAX_LOGGED_REQUEST bytes, or NULL. */
     size_t request_size;
+    /* Each is UTF-8 that ends in a NUL, or NULL. */
+    const char *peer, *client;
+    const char *options; /* A JSON object. */
+    const char *code;    /* Of a failure: its error_name. */
 };
 
 /* Keeps the newest `max_rows` rows. The store outlives the log. */
@@ -41,6 +45,12 @@ struct log_filter {
     const char *set; /* NULL: any. */
     uint64_t before; /* 0: no bound. */
     uint64_t limit;
+    const int64_t *since_us, *until_us; /* Inclusive. NULL: no bound. */
+    unsigned status;                    /* 0: any. */
+    double min_ms;                      /* Of timing.total. */
+    const char *client, *not_client;    /* NULL: any. Rows without a client pass `not_client`. */
+    bool (*abandoned)(void *context);   /* Optional. A long search asks now and then, and ends if it is true. */
+    void *context;
 };
 
 /* Rows newest first, in memory of `arena`. Waits until every row appended before the call is written or dropped. */

@@ -100,6 +100,11 @@ void store_close(struct store *store)
     release(store);
 }
 
+bool store_check_file(struct store *store, struct error *err)
+{
+    return database_check_file(store->database, err);
+}
+
 bool store_next_version(struct store *store, uint64_t *version, struct error *err)
 {
     struct error cause = {0};

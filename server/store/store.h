@@ -8,9 +8,14 @@
 
 struct store;
 
-/* Creates or migrates the file. A newer or foreign one, or one that another daemon holds, is refused untouched. */
+/* Creates or migrates the file. A newer or foreign one, or one that another daemon holds, is refused untouched.
+ * Without a path, sets and log last only as long as the store. */
 struct store *store_open(const char *path, struct error *err);
 void store_close(struct store *store);
+
+/* False with ERROR_UNAVAILABLE while the path no longer leads to the file that was opened, so that a restart would not
+ * find what is written. Any thread may call. */
+bool store_check_file(struct store *store, struct error *err);
 
 /* A version above every one that this file has handed out. Reserved in blocks, so most calls leave the disk alone. */
 bool store_next_version(struct store *store, uint64_t *version, struct error *err);

@@ -1,7 +1,7 @@
 /* What each number in a request may be, whichever format carries it. */
 #pragma once
 
-#include "base/common.h"
+#include "base/spheres.h"
 
 /* A closed range of numbers. */
 struct quantity {
@@ -19,8 +19,6 @@ static inline bool quantity_admits(const struct quantity *quantity, double value
 
 /* Whether the text, which number_parse read as `value`, is such a quantity. */
 bool quantity_admits_text(const struct quantity *quantity, double value, const char *text, const char *end);
-
-enum element { ELEMENT_DOUBLE, ELEMENT_INT64, ELEMENT_UINT32 };
 
 #define WIDEST_ROW 4
 
