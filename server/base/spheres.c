@@ -13,39 +13,39 @@ const struct column_type standard_columns[NUM_STANDARD_COLUMNS] = {
 
 const struct column_type channel_column = {"channels", ELEMENT_DOUBLE, 1, 0};
 
-struct sphere_column column_named(const char *name)
+struct set_column column_named(const char *name)
 {
-    struct sphere_column column = {.type = &channel_column};
+    struct set_column column = {.type = &channel_column};
     snprintf(column.name, sizeof column.name, "%s", name);
     for (size_t i = 0; i < NUM_STANDARD_COLUMNS; i++)
         if (strcmp(name, standard_columns[i].name) == 0) column.type = &standard_columns[i];
     return column;
 }
 
-struct sphere_column column_of_channel(const char *channel)
+struct set_column column_of_channel(const char *channel)
 {
-    struct sphere_column column = {.type = &channel_column};
+    struct set_column column = {.type = &channel_column};
     snprintf(column.name, sizeof column.name, CHANNEL_PREFIX "%s", channel);
     return column;
 }
 
-const char *column_channel(const struct sphere_column *column)
+const char *column_channel(const struct set_column *column)
 {
     return column->type == &channel_column ? column->name + strlen(CHANNEL_PREFIX) : NULL;
 }
 
-static bool comes_before(const struct sphere_column *a, const struct sphere_column *b)
+static bool comes_before(const struct set_column *a, const struct set_column *b)
 {
     if (column_channel(a)) return column_channel(b) && strcmp(a->name, b->name) < 0;
     return column_channel(b) || a->type < b->type;
 }
 
-bool sphere_list_add(struct sphere_list *list, struct sphere_column column, const void *values, struct arena *arena,
+bool sphere_list_add(struct sphere_list *list, struct set_column column, const void *values, struct arena *arena,
                      struct error *err)
 {
     if (!list->columns) list->columns = arena_alloc(arena, MAX_COLUMNS * sizeof *list->columns, err);
     if (!list->columns) return false;
-    struct sphere_column *place = list->columns, *end = place + list->column_count;
+    struct set_column *place = list->columns, *end = place + list->column_count;
     while (place < end && comes_before(place, &column)) place++;
     if (place == end || comes_before(&column, place)) {
         if (column_channel(&column) && list->column_count >= MAX_CHANNELS && column_channel(end - MAX_CHANNELS))

@@ -27,20 +27,20 @@ extern const struct column_type standard_columns[NUM_STANDARD_COLUMNS], channel_
 
 #define MAX_COLUMNS (NUM_STANDARD_COLUMNS + MAX_CHANNELS)
 
-struct sphere_column {
+struct set_column {
     char name[COLUMN_NAME_SIZE]; /* A channel's starts with CHANNEL_PREFIX. */
     const struct column_type *type;
     const void *values; /* Aligned to their element size, and not owned. */
 };
 
 /* The standard column of that name, or else a channel. `name` has its prefix. */
-struct sphere_column column_named(const char *name);
+struct set_column column_named(const char *name);
 
 /* `channel` is without the prefix. */
-struct sphere_column column_of_channel(const char *channel);
+struct set_column column_of_channel(const char *channel);
 
 /* Without the prefix. NULL if the column is no channel. */
-const char *column_channel(const struct sphere_column *column);
+const char *column_channel(const struct set_column *column);
 
 /* Of one row. */
 static inline size_t column_size(const struct column_type *type)
@@ -52,7 +52,7 @@ static inline size_t column_size(const struct column_type *type)
  * fallbacks, or in a patch what the sphere had. Starts zeroed. */
 struct sphere_list {
     size_t count, column_count;
-    struct sphere_column *columns;
+    struct set_column *columns;
     const double *spheres;
     const int64_t *ids;
     const uint32_t *layers;
@@ -60,7 +60,7 @@ struct sphere_list {
 };
 
 /* Adds the column with these values, in place of any of its name. `arena` holds the list itself. */
-bool sphere_list_add(struct sphere_list *list, struct sphere_column column, const void *values, struct arena *arena,
+bool sphere_list_add(struct sphere_list *list, struct set_column column, const void *values, struct arena *arena,
                      struct error *err);
 
 /* The column's values, or NULL. */
