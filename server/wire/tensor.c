@@ -65,11 +65,11 @@ static bool check_real_row(const struct tensor *tensor, const double *values, si
         char text[NUMBER_TEXT_SIZE], subscript[NUMBER_TEXT_SIZE] = "";
         *number_print_double(text, values[part]) = '\0';
         if (type->width > 1) snprintf(subscript, sizeof subscript, "[%zu]", part);
-        return fail(err, ERROR_BAD_INPUT, "%s[%zu]%s must be %s, not %s", tensor->name, row, subscript,
-                    type->parts[part]->wording, text);
+        return fail_at(err, row, ERROR_BAD_INPUT, "%s[%zu]%s must be %s, not %s", tensor->name, row, subscript,
+                       type->parts[part]->wording, text);
     }
     if (type->nonzero && vector_is_zero(values))
-        return fail(err, ERROR_BAD_INPUT, "%s[%zu] has length zero", tensor->name, row);
+        return fail_at(err, row, ERROR_BAD_INPUT, "%s[%zu] has length zero", tensor->name, row);
     return true;
 }
 
@@ -125,8 +125,8 @@ static bool load_integers(const struct tensor *tensor, void *copy, struct error 
         int64_t value = integer_at(tensor, row);
         if (value < low || value > high) {
             bool negative = value < 0 && !is_unsigned;
-            return fail(err, ERROR_BAD_INPUT, "%s[%zu] must be %s, not %s%" PRIu64, tensor->name, row,
-                        quantity->wording, negative ? "-" : "", negative ? -(uint64_t)value : (uint64_t)value);
+            return fail_at(err, row, ERROR_BAD_INPUT, "%s[%zu] must be %s, not %s%" PRIu64, tensor->name, row,
+                           quantity->wording, negative ? "-" : "", negative ? -(uint64_t)value : (uint64_t)value);
         }
         if (copy) element_store(tensor->type->element, copy, row, (double)value);
     }

@@ -20,6 +20,7 @@ struct wire_request {
     enum wire_format format;
     const char *body; /* Aligned as malloc's and followed by a NUL. NULL for a GET, whose probe is in the URL. */
     size_t body_size;
+    const struct iovec *pieces; /* If not NULL, the bytes of a safetensors body lie here, and `body` is empty. */
     const struct parameter *parameters;
     size_t parameter_count;
 };
