@@ -21,13 +21,13 @@ KERNEL(GROUP) count_digits(__global const ulong *keys, uint first, uint count, u
 }
 
 /* Orders a tile's entries, stably, by the four bits at `shift`. Each item counts its own run in a column of
- * `counters`, so the scan of the rows, one after another, gives every run its places. */
+ * `counters`, so the scan of the rows, one after another, gives every run its places. PoCL 7.1 miscompiles
+ * the loops over a run if a pragma unrolls them. */
 INLINE void order_by_nibble(__local uint *entries, uint shift, __local ushort *counters,
                             __local struct group_sums *sums)
 {
     uint item = get_local_id(0), run[RUN_PER_ITEM], sum = 0, total;
     for (uint nibble = 0; nibble < NIBBLES; nibble++) counters[nibble * GROUP + item] = 0;
-#pragma unroll
     for (uint i = 0; i < RUN_PER_ITEM; i++) {
         run[i] = entries[item * RUN_PER_ITEM + i];
         counters[(run[i] >> shift) % NIBBLES * GROUP + item]++;
@@ -44,7 +44,6 @@ INLINE void order_by_nibble(__local uint *entries, uint shift, __local ushort *c
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-#pragma unroll
     for (uint i = 0; i < RUN_PER_ITEM; i++) entries[counters[(run[i] >> shift) % NIBBLES * GROUP + item]++] = run[i];
     barrier(CLK_LOCAL_MEM_FENCE);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #define SMALLEST_POOLED (256 * KIB)
-#define LARGEST_POOLED GIB
+#define LARGEST_KEPT GIB
 
 struct header {
     struct header *next;     /* In its arena, or among the idle. */
@@ -18,10 +18,11 @@ struct header {
 
 struct block_pool {
     struct block_source source;
-    atomic_size_t references; /* One for each block in use, and one until it is closed. */
+    struct block_limits limits;
     pthread_mutex_t lock;
     struct header *idle; /* Most recently freed first. */
-    size_t idle_bytes, idle_limit;
+    size_t idle_bytes, lent_bytes;
+    atomic_size_t references; /* One for each block that is lent, and one until it is closed. */
 };
 
 static struct header *header_of(void *block)
@@ -37,9 +38,10 @@ static size_t size_class(size_t size)
     return roundup(size, step);
 }
 
-/* With the lock held, which it lets go of. Keeps the newest idle blocks, up to `most` bytes. */
-static void trim_and_unlock(struct block_pool *pool, size_t most)
+/* With the lock held, which it lets go of. Keeps as many of the newest idle blocks as the limits allow. */
+static void trim_and_unlock(struct block_pool *pool)
 {
+    size_t most = MIN(pool->limits.idle, pool->limits.total - pool->lent_bytes);
     pool->idle_bytes = 0;
     struct header **link = &pool->idle;
     for (; *link && pool->idle_bytes + (*link)->capacity <= most; link = &(*link)->next)
@@ -66,17 +68,13 @@ static void drop_reference(struct block_pool *pool)
     free(pool);
 }
 
+/* With the lock held. */
 static struct header *take_idle(struct block_pool *pool, size_t capacity)
 {
-    pthread_mutex_lock(&pool->lock);
     struct header **link = &pool->idle;
     while (*link && (*link)->capacity != capacity) link = &(*link)->next;
     struct header *header = *link;
-    if (header) {
-        *link = header->next;
-        pool->idle_bytes -= capacity;
-    }
-    pthread_mutex_unlock(&pool->lock);
+    if (header) *link = header->next;
     return header;
 }
 
@@ -84,24 +82,51 @@ static struct header *allocate(struct block_pool *pool, size_t capacity)
 {
     void *pin_handle = NULL;
     struct header *header = NULL;
-    if (pool && pool->source.pin) header = pool->source.pin(pool->source.context, capacity, &pin_handle);
+    /* Pinning pays only for a block that is used again. */
+    if (pool && pool->source.pin && capacity <= LARGEST_KEPT)
+        header = pool->source.pin(pool->source.context, capacity, &pin_handle);
     if (!header) header = malloc(capacity);
     if (header) *header = (struct header){.pool = pool, .capacity = capacity, .pin_handle = pin_handle};
     return header;
 }
 
-static struct header *take(struct block_pool *pool, size_t size)
+/* Ends a loan. `header` is the block to keep, or NULL. */
+static void take_back(struct block_pool *pool, size_t capacity, struct header *header)
 {
-    if (!pool || size < SMALLEST_POOLED || size > LARGEST_POOLED) return allocate(NULL, size);
-    struct header *header = take_idle(pool, size_class(size));
-    if (!header) header = allocate(pool, size_class(size));
-    if (header) pool->references++;
+    pthread_mutex_lock(&pool->lock);
+    pool->lent_bytes -= capacity;
+    if (header) {
+        header->next = pool->idle;
+        pool->idle = header;
+    }
+    trim_and_unlock(pool);
+    drop_reference(pool);
+}
+
+static struct header *lend(struct block_pool *pool, size_t capacity)
+{
+    pthread_mutex_lock(&pool->lock);
+    if (capacity > pool->limits.total - pool->lent_bytes) {
+        pthread_mutex_unlock(&pool->lock);
+        return NULL;
+    }
+    pool->references++;
+    pool->lent_bytes += capacity;
+    struct header *header = take_idle(pool, capacity);
+    trim_and_unlock(pool);
+    if (!header) header = allocate(pool, capacity);
+    if (!header) take_back(pool, capacity, NULL);
     return header;
 }
 
 void *block_take(struct block_pool *pool, size_t size, struct error *err)
 {
-    struct header *header = size < SIZE_MAX / 2 ? take(pool, sizeof *header + size) : NULL;
+    size_t whole = sizeof(struct header) + size;
+    struct header *header = NULL;
+    if (size < SIZE_MAX / 2 && pool && whole >= SMALLEST_POOLED)
+        header = lend(pool, whole <= LARGEST_KEPT ? size_class(whole) : whole);
+    else if (size < SIZE_MAX / 2)
+        header = allocate(NULL, whole);
     if (header) return header->data;
     error_set(err, ERROR_HOST_MEMORY, "the host has no room for %zu more bytes", size);
     return NULL;
@@ -111,17 +136,9 @@ void block_free(void *block)
 {
     if (!block) return;
     struct header *header = header_of(block);
-    struct block_pool *pool = header->pool;
-    if (!pool) {
-        free(header);
-        return;
-    }
-
-    pthread_mutex_lock(&pool->lock);
-    header->next = pool->idle;
-    pool->idle = header;
-    trim_and_unlock(pool, pool->idle_limit);
-    drop_reference(pool);
+    bool kept = header->pool && header->capacity <= LARGEST_KEPT;
+    if (header->pool) take_back(header->pool, header->capacity, kept ? header : NULL);
+    if (!kept) free(header);
 }
 
 void *arena_adopt(struct arena *arena, void *block)
@@ -146,14 +163,14 @@ void arena_release(struct arena *arena)
     }
 }
 
-struct block_pool *block_pool_open(struct block_source source, size_t idle_limit, struct error *err)
+struct block_pool *block_pool_open(struct block_source source, struct block_limits limits, struct error *err)
 {
     struct block_pool *pool = malloc(sizeof *pool);
     if (!pool) {
         error_set(err, ERROR_HOST_MEMORY, "the host has no memory left");
         return NULL;
     }
-    *pool = (struct block_pool){.source = source, .references = 1, .idle_limit = idle_limit};
+    *pool = (struct block_pool){.source = source, .limits = limits, .references = 1};
     pthread_mutex_init(&pool->lock, NULL);
     return pool;
 }
@@ -162,8 +179,8 @@ void block_pool_close(struct block_pool *pool)
 {
     if (!pool) return;
     pthread_mutex_lock(&pool->lock);
-    pool->idle_limit = 0;
-    trim_and_unlock(pool, 0);
+    pool->limits.idle = 0;
+    trim_and_unlock(pool);
     drop_reference(pool);
 }
 

@@ -39,17 +39,16 @@ struct block_source {
     void *context;
 };
 
-/* Keeps up to `idle_limit` bytes of freed blocks. With a source of zeros, they come from malloc. */
-struct block_pool *block_pool_open(struct block_source source, size_t idle_limit, struct error *err);
+/* Bytes of large blocks. Under a control group's limit malloc never fails: the kernel kills the process instead. */
+struct block_limits {
+    size_t total, idle;
+};
+
+/* With a source of zeros, blocks come from malloc. */
+struct block_pool *block_pool_open(struct block_source source, struct block_limits limits, struct error *err);
 
 /* No more blocks may be taken, but those in use stay valid until they are freed. Accepts NULL. */
 void block_pool_close(struct block_pool *pool);
 
 /* Bytes of large blocks that wait in the pool. */
 size_t block_pool_idle(struct block_pool *pool);
-
-/* To be removed: use engine_stats.host_pool_bytes. */
-static inline size_t block_pool_idle_bytes(void)
-{
-    return 0;
-}

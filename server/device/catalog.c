@@ -33,14 +33,18 @@ static const char *why_unusable(cl_device_id id, const char *version)
 static void describe(cl_platform_id platform, cl_device_id id, struct device_info *info)
 {
     cl_device_type type = 0;
+    cl_bool unified = CL_FALSE;
     clGetDeviceInfo(id, CL_DEVICE_TYPE, sizeof type, &type, NULL);
     clGetDeviceInfo(id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof info->memory_bytes, &info->memory_bytes, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof info->max_buffer_bytes, &info->max_buffer_bytes, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, NULL);
     clGetDeviceInfo(id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof info->compute_units, &info->compute_units, NULL);
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof info->platform, info->platform, NULL);
     read_text(id, CL_DEVICE_NAME, info->name, sizeof info->name);
     read_text(id, CL_DRIVER_VERSION, info->driver, sizeof info->driver);
     read_text(id, CL_DEVICE_VERSION, info->version, sizeof info->version);
     info->type = type & CL_DEVICE_TYPE_GPU ? "gpu" : type & CL_DEVICE_TYPE_CPU ? "cpu" : "other";
+    info->uses_host_memory = unified || type == CL_DEVICE_TYPE_CPU;
     info->unusable = why_unusable(id, info->version);
     info->handle = id;
 }
@@ -56,16 +60,15 @@ static const char *hint_for(const struct device_catalog *catalog)
         return "NVIDIA's OpenCL driver is installed but offers no device: check that "
                "/etc/OpenCL/vendors/nvidia.icd holds the line libnvidia-opencl.so.1";
     }
-    return catalog->count ? NULL
-                          : "install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU; PoCL also needs HOME, "
-                            "XDG_CACHE_HOME or POCL_CACHE_DIR to name a writable folder";
+    for (size_t i = 0; i < catalog->count; i++)
+        if (!catalog->devices[i].unusable) return NULL;
+    return "install your GPU's OpenCL driver, or PoCL for the CPU: `apt install pocl-opencl-icd`, or without root "
+           "`conda install -c conda-forge pocl` and set OCL_ICD_VENDORS=$CONDA_PREFIX/etc/OpenCL/vendors. PoCL needs "
+           "HOME, XDG_CACHE_HOME or POCL_CACHE_DIR to name a writable folder";
 }
 
 void device_catalog_read(struct device_catalog *catalog)
 {
-    /* Or PoCL would compile each kernel again for small and for large grids, in the middle of a query. */
-    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
-
     memset(catalog, 0, sizeof *catalog);
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
@@ -84,11 +87,15 @@ void device_catalog_read(struct device_catalog *catalog)
     catalog->hint = hint_for(catalog);
 }
 
-static const struct device_info *first_usable(const struct device_catalog *catalog, const char *type)
+/* The first with memory of its own, as a discrete GPU has; else the first. */
+static const struct device_info *best_usable(const struct device_catalog *catalog, const char *type)
 {
-    for (size_t i = 0; i < catalog->count; i++)
-        if (!catalog->devices[i].unusable && strcmp(catalog->devices[i].type, type) == 0) return &catalog->devices[i];
-    return NULL;
+    const struct device_info *best = NULL;
+    for (const struct device_info *info = catalog->devices; info < catalog->devices + catalog->count; info++) {
+        if (info->unusable || strcmp(info->type, type) != 0) continue;
+        if (!best || (best->uses_host_memory && !info->uses_host_memory)) best = info;
+    }
+    return best;
 }
 
 static const struct device_info *by_index(const struct device_catalog *catalog, const char *choice, struct error *err)
@@ -112,8 +119,8 @@ const struct device_info *device_catalog_choose(const struct device_catalog *cat
     bool any = strcmp(choice, "auto") == 0;
     if (!any && strcmp(choice, "gpu") != 0 && strcmp(choice, "cpu") != 0) return by_index(catalog, choice, err);
 
-    const struct device_info *info = first_usable(catalog, any ? "gpu" : choice);
-    if (!info && any) info = first_usable(catalog, "cpu");
+    const struct device_info *info = best_usable(catalog, any ? "gpu" : choice);
+    if (!info && any) info = best_usable(catalog, "cpu");
     if (!info)
         error_set(err, ERROR_DEVICE, "found no %s device with OpenCL 1.2 and double precision; %s",
                   any ? "gpu or cpu" : choice,

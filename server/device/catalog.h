@@ -10,7 +10,8 @@ struct device_info {
     unsigned index;
     char name[128], platform[128], driver[128], version[128];
     const char *type; /* "gpu", "cpu" or "other". */
-    uint64_t memory_bytes;
+    uint64_t memory_bytes, max_buffer_bytes;
+    bool uses_host_memory; /* A CPU, or an integrated GPU. */
     unsigned compute_units;
     const char *unusable; /* Why it cannot serve, or NULL. */
     void *handle;         /* Its cl_device_id. */
@@ -19,7 +20,7 @@ struct device_info {
 struct device_catalog {
     struct device_info devices[MAX_DEVICES];
     size_t count;
-    const char *hint; /* Advice if a driver is installed but not registered, or there is no device; else NULL. */
+    const char *hint; /* Advice if a driver is installed but not registered, or no device is usable; else NULL. */
 };
 
 void device_catalog_read(struct device_catalog *catalog);

@@ -37,9 +37,25 @@ static const struct tuning cpu_tuning = {
 static struct tuning tuning_for(const struct device_info *info, uint64_t memory)
 {
     struct tuning tuning = strcmp(info->type, "cpu") == 0 ? cpu_tuning : gpu_tuning;
-    tuning.large.scratch_bytes = MIN(tuning.large.scratch_bytes, memory / 9);
-    tuning.small.scratch_bytes = MIN(tuning.small.scratch_bytes, memory / 36);
+    tuning.large.scratch_bytes = MIN(tuning.large.scratch_bytes, MIN(memory / 9, info->max_buffer_bytes));
+    tuning.small.scratch_bytes = MIN(tuning.small.scratch_bytes, MIN(memory / 36, info->max_buffer_bytes));
     return tuning;
+}
+
+/* What a driver reports of the host's memory ignores the process's limits. Unless the user says otherwise, half of what
+ * those allow is left for requests and replies. */
+static uint64_t memory_limit(const struct device_info *info, uint64_t asked, uint64_t host_memory)
+{
+    uint64_t limit = asked ? MIN(asked, info->memory_bytes) : info->memory_bytes;
+    return info->uses_host_memory ? MIN(limit, asked ? host_memory : host_memory / 2) : limit;
+}
+
+/* An eighth of the memory is left for the driver, SQLite and small blocks. */
+static struct block_limits host_limits(uint64_t host_memory, uint64_t device_share)
+{
+    uint64_t eighth = host_memory / 8;
+    return (struct block_limits){.total = 7 * eighth - MIN(device_share, 5 * eighth),
+                                 .idle = MIN(MOST_IDLE_HOST_BYTES, eighth)};
 }
 
 struct device *device_open(const char *choice, const char *kernel_cache, uint64_t max_memory,
@@ -64,13 +80,13 @@ struct device *device_open(const char *choice, const char *kernel_cache, uint64_
     device->context = clCreateContext(NULL, 1, &id, NULL, NULL, &status);
     if (!opencl_ok(status, "clCreateContext", err)) goto failed;
 
-    uint64_t memory = max_memory ? MIN(max_memory, device->info->memory_bytes) : device->info->memory_bytes;
+    uint64_t host_memory = host_memory_bytes(), memory = memory_limit(device->info, max_memory, host_memory);
     device->tuning = tuning_for(device->info, memory);
     programs_init(device, kernel_cache);
-    memory_init(&device->memory, device->context, memory, 2 * device->tuning.large.scratch_bytes);
-    uint64_t host_memory = host_memory_bytes(), idle_limit = MIN(MOST_IDLE_HOST_BYTES, host_memory / 8);
-    device->host_pool = device->tuning.on_cpu ? block_pool_open((struct block_source){0}, idle_limit, err)
-                                              : pinned_pool_open(device->context, id, idle_limit, err);
+    memory_init(&device->memory, device->context, device->info, memory, 2 * device->tuning.large.scratch_bytes);
+    struct block_limits limits = host_limits(host_memory, device->info->uses_host_memory ? memory : 0);
+    device->host_pool = device->tuning.on_cpu ? block_pool_open((struct block_source){0}, limits, err)
+                                              : pinned_pool_open(device->context, device->info, limits, err);
     if (device->host_pool) return device;
 
 failed:

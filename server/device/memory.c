@@ -6,9 +6,10 @@
 
 #define SMALLEST_BUFFER (4 * KIB)
 
-void memory_init(struct memory *memory, cl_context context, uint64_t limit, uint64_t scratch_limit)
+void memory_init(struct memory *memory, cl_context context, const struct device_info *device, uint64_t limit,
+                 uint64_t scratch_limit)
 {
-    *memory = (struct memory){.context = context, .limit = limit, .scratch_limit = scratch_limit};
+    *memory = (struct memory){.context = context, .device = device, .limit = limit, .scratch_limit = scratch_limit};
     pthread_mutex_init(&memory->lock, NULL);
 }
 
@@ -70,10 +71,10 @@ static bool reserve(struct memory *memory, size_t size, struct error *err)
 {
     while (memory->idle_count && memory->bytes + size > memory->limit) release_oldest(memory);
     if (memory->bytes + size > memory->limit)
-        return fail(err, ERROR_DEVICE_MEMORY,
-                    "the device has no room for %zu more bytes: %" PRIu64 " of %" PRIu64
-                    " are in use (--max-device-memory)",
-                    size, memory->bytes, memory->limit);
+        return fail_limit(err, "--max-device-memory", ERROR_DEVICE_MEMORY,
+                          "the device has no room for %zu more bytes: %" PRIu64 " of %" PRIu64
+                          " are in use (--max-device-memory)",
+                          size, memory->bytes, memory->limit);
     memory->bytes += size;
     memory->peak_bytes = MAX(memory->peak_bytes, memory->bytes);
     return true;
@@ -81,14 +82,22 @@ static bool reserve(struct memory *memory, size_t size, struct error *err)
 
 static cl_mem create_buffer(struct memory *memory, size_t size, struct error *err)
 {
+    /* Left to itself, PoCL allocates at the first use, and aborts the process if that fails. */
+    cl_mem_flags at_once = strcmp(memory->device->type, "cpu") == 0 ? CL_MEM_ALLOC_HOST_PTR : 0;
     cl_int status;
-    cl_mem buffer = clCreateBuffer(memory->context, CL_MEM_READ_WRITE, size, NULL, &status);
+    cl_mem buffer = clCreateBuffer(memory->context, CL_MEM_READ_WRITE | at_once, size, NULL, &status);
     return opencl_ok(status, "clCreateBuffer", err) ? buffer : NULL;
 }
 
 cl_mem memory_take(struct memory *memory, size_t size, enum lifetime lifetime, struct error *err)
 {
-    size = size_class(size);
+    if (size > memory->device->max_buffer_bytes) {
+        error_set(err, ERROR_DEVICE_MEMORY,
+                  "this needs a buffer of %zu bytes, and the device allows %" PRIu64 " (CL_DEVICE_MAX_MEM_ALLOC_SIZE)",
+                  size, memory->device->max_buffer_bytes);
+        return NULL;
+    }
+    size = MIN(size_class(size), memory->device->max_buffer_bytes);
     pthread_mutex_lock(&memory->lock);
     cl_mem buffer = take_idle(memory, size, lifetime == SHORT_LIVED ? 2 * size : size);
     if (!buffer && lifetime == SHORT_LIVED) trim_idle(memory, size);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/common.h"
+#include "device/catalog.h"
 #include "device/opencl.h"
 
 #include <pthread.h>
@@ -11,6 +12,7 @@
 
 struct memory {
     cl_context context;
+    const struct device_info *device;
     uint64_t limit;
     uint64_t scratch_limit; /* Idle buffers are kept only while they and the short-lived ones stay within it. */
 
@@ -29,7 +31,8 @@ enum lifetime {
     LONG_LIVED,
 };
 
-void memory_init(struct memory *memory, cl_context context, uint64_t limit, uint64_t scratch_limit);
+void memory_init(struct memory *memory, cl_context context, const struct device_info *device, uint64_t limit,
+                 uint64_t scratch_limit);
 void memory_release(struct memory *memory);
 
 /* At least `size` bytes, with whatever they held before. */

@@ -49,6 +49,7 @@ bool opencl_ok(cl_int status, const char *call, struct error *err)
     size_t index = (size_t)(-(long)status);
     const char *name =
         index < COUNT_OF(status_names) && status_names[index] ? status_names[index] : "a vendor's status";
-    bool no_room = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_INVALID_BUFFER_SIZE;
+    bool no_room = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_INVALID_BUFFER_SIZE ||
+                   status == CL_OUT_OF_HOST_MEMORY;
     return fail(err, no_room ? ERROR_DEVICE_MEMORY : ERROR_DEVICE, "%s failed with %s (%d)", call, name, status);
 }

@@ -1,20 +1,20 @@
-/* OpenCL's one way to pinned memory is to map a buffer that it allocated on the host. The source's context is the queue
- * that does the mapping. */
+/* OpenCL's one way to pinned memory is to map a buffer that it allocated on the host. */
 #include "device/pinned.h"
 
-static cl_context context_of(cl_command_queue queue)
-{
-    cl_context context = NULL;
-    clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
-    return context;
-}
+struct pinner {
+    cl_context context;
+    cl_command_queue queue;
+    uint64_t max_buffer_bytes;
+};
 
-static void *pin(void *queue, size_t size, void **handle)
+static void *pin(void *context, size_t size, void **handle)
 {
-    cl_mem buffer = clCreateBuffer(context_of(queue), CL_MEM_ALLOC_HOST_PTR, size, NULL, NULL);
+    const struct pinner *pinner = context;
+    if (size > pinner->max_buffer_bytes) return NULL;
+    cl_mem buffer = clCreateBuffer(pinner->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, NULL);
     if (!buffer) return NULL;
-    void *mapped =
-        clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, size, 0, NULL, NULL, NULL);
+    void *mapped = clEnqueueMapBuffer(pinner->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, size, 0, NULL,
+                                      NULL, NULL);
     if (mapped)
         *handle = buffer;
     else
@@ -22,27 +22,34 @@ static void *pin(void *queue, size_t size, void **handle)
     return mapped;
 }
 
-static void unpin(void *queue, void *mapped, void *handle)
+static void unpin(void *context, void *mapped, void *handle)
 {
-    clEnqueueUnmapMemObject(queue, handle, mapped, 0, NULL, NULL);
-    clFinish(queue);
+    const struct pinner *pinner = context;
+    clEnqueueUnmapMemObject(pinner->queue, handle, mapped, 0, NULL, NULL);
+    clFinish(pinner->queue);
     clReleaseMemObject(handle);
 }
 
-static void release(void *queue)
+static void release(void *context)
 {
-    cl_context context = context_of(queue);
-    clReleaseCommandQueue(queue);
-    clReleaseContext(context);
+    struct pinner *pinner = context;
+    if (pinner->queue) clReleaseCommandQueue(pinner->queue);
+    clReleaseContext(pinner->context);
+    block_free(pinner);
 }
 
-struct block_pool *pinned_pool_open(cl_context context, cl_device_id device, size_t idle_limit, struct error *err)
+struct block_pool *pinned_pool_open(cl_context context, const struct device_info *device, struct block_limits limits,
+                                    struct error *err)
 {
+    struct pinner *pinner = block_new(sizeof *pinner, err);
+    if (!pinner) return NULL;
     cl_int status;
-    cl_command_queue queue = clCreateCommandQueue(context, device, 0, &status);
-    if (!opencl_ok(status, "clCreateCommandQueue", err)) return NULL;
     clRetainContext(context);
-    struct block_pool *pool = block_pool_open((struct block_source){pin, unpin, release, queue}, idle_limit, err);
-    if (!pool) release(queue);
+    *pinner =
+        (struct pinner){context, clCreateCommandQueue(context, device->handle, 0, &status), device->max_buffer_bytes};
+    struct block_pool *pool = NULL;
+    if (opencl_ok(status, "clCreateCommandQueue", err))
+        pool = block_pool_open((struct block_source){pin, unpin, release, pinner}, limits, err);
+    if (!pool) release(pinner);
     return pool;
 }

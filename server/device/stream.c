@@ -4,7 +4,7 @@
 #include "base/block.h"
 
 #include <assert.h>
-#include <stdlib.h>
+#include <stdio.h>
 
 struct stream *stream_open(struct device *device, struct error *err)
 {
@@ -114,10 +114,25 @@ void stream_flush(struct stream *stream)
     if (!stream_failed(stream)) opencl_ok(clFlush(stream->queue), "clFlush", &stream->error);
 }
 
+/* clFinish succeeds even if the driver has terminated a command, as a display's watchdog does. Only its event tells. */
+static bool ran_to_its_end(const struct command *command, struct error *err)
+{
+    cl_int outcome = CL_COMPLETE;
+    cl_int status = clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof outcome, &outcome, NULL);
+    if (status != CL_SUCCESS || outcome >= CL_COMPLETE) return opencl_ok(status, "clGetEventInfo", err);
+    char what[96];
+    snprintf(what, sizeof what, "the driver terminated a command: %s",
+             command->kernel == NUM_KERNELS ? "a transfer" : kernel_name(command->kernel));
+    return opencl_ok(outcome, what, err);
+}
+
 bool stream_wait(struct stream *stream)
 {
     cl_int status = clFinish(stream->queue);
-    return !stream_failed(stream) && opencl_ok(status, "clFinish", &stream->error);
+    if (!stream_failed(stream)) opencl_ok(status, "clFinish", &stream->error);
+    while (!stream_failed(stream) && stream->checked_count < stream->command_count)
+        ran_to_its_end(&stream->commands[stream->checked_count++], &stream->error);
+    return !stream_failed(stream);
 }
 
 static void add_timing(struct stream *stream, struct stream_timing *timing)
@@ -147,6 +162,7 @@ bool stream_finish(struct stream *stream, struct stream_timing *timing, struct e
     bool ok = stream_wait(stream);
     if (ok) add_timing(stream, timing);
     while (stream->command_count) clReleaseEvent(stream->commands[--stream->command_count].event);
+    stream->checked_count = 0;
     while (stream->scratch_count)
         memory_give(&stream->device->memory, stream->scratch[--stream->scratch_count], SHORT_LIVED);
     if (ok) return true;

@@ -30,7 +30,7 @@ struct stream {
         cl_event event;
         enum kernel kernel; /* NUM_KERNELS for a transfer. */
     } commands[MAX_COMMANDS];
-    size_t command_count;
+    size_t command_count, checked_count;
 };
 
 #define STAGING_SIZE (512 * KIB)
@@ -94,7 +94,7 @@ void stream_launch(struct stream *stream, enum kernel kernel, size_t items, cons
 /* Sends what is queued on its way. */
 void stream_flush(struct stream *stream);
 
-/* Waits for all that is queued. False if the stream has failed. */
+/* Waits for all that is queued. False if the stream has failed, or the driver has terminated any of it. */
 bool stream_wait(struct stream *stream);
 
 /* Waits, gives back the scratch buffers, and adds to `timing`, which may be NULL. */

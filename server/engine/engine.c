@@ -101,9 +101,17 @@ static struct worker *route(struct engine *engine, struct job *job)
     if (engine->config.max_probes && count > engine->config.max_probes) {
         error_set(&job->error, ERROR_TOO_LARGE, "the query has %zu %s; the limit is %" PRIu64 " (--max-probes)", count,
                   kind_names[job->query.options.kind], engine->config.max_probes);
+        error_set_limit(&job->error, "--max-probes");
         return NULL;
     }
     return &engine->workers[count <= engine->device->tuning.small_request ? BATCHER : CHUNKER];
+}
+
+static void refuse_as_busy(const struct engine *engine, struct job *job)
+{
+    error_set(&job->error, ERROR_BUSY, "%" PRIu64 " requests are already waiting (--max-queue); try again shortly",
+              engine->config.max_queue);
+    error_set_limit(&job->error, "--max-queue");
 }
 
 void engine_submit(struct engine *engine, struct job *job)
@@ -112,8 +120,7 @@ void engine_submit(struct engine *engine, struct job *job)
     job->submitted_ms = now_ms();
     job->results.memory.pool = engine_pool(engine);
     if (engine->open_jobs++ >= engine->config.max_queue)
-        error_set(&job->error, ERROR_BUSY, "%" PRIu64 " requests are already waiting (--max-queue); try again shortly",
-                  engine->config.max_queue);
+        refuse_as_busy(engine, job);
     else if (engine->device_lost)
         error_set(&job->error, ERROR_UNAVAILABLE, "the device was lost, and the daemon is stopping");
     else if (job->kind == JOB_WRITE && engine->stop_ms < INFINITY)

@@ -1,4 +1,4 @@
-"""Failed allocations and launches, a lost device, a corrupt kernel cache, and a device too small for a stored set."""
+"""Failed or terminated calls, a lost device, a corrupt kernel cache, and a device too small for a stored set."""
 
 import itertools
 
@@ -15,6 +15,7 @@ BALL = [[3, 0, 0, 1]]
 FAULTS = {
     "allocation_countdown": (507, "device_memory", "CL_MEM_OBJECT_ALLOCATION_FAILURE"),
     "launch_countdown": (500, "device_error", "CL_OUT_OF_RESOURCES"),
+    "termination_countdown": (500, "device_error", "the driver terminated"),
 }
 
 

@@ -32,7 +32,10 @@ class DiskControls(Controls):
 class DeviceControls(Controls):
     library = "opencl"
     OBJECTS = "contexts queues programs kernels buffers events"
-    _fields_ = _integers(f"allocation_countdown launch_countdown lost compilations {OBJECTS}")
+    _fields_ = _integers(
+        "allocation_countdown launch_countdown termination_countdown lost max_buffer largest_buffer command_ns "
+        f"compilations {OBJECTS}"
+    )
 
     def references(self):
         return {kind: getattr(self, kind) for kind in self.OBJECTS.split()}

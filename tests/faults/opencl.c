@@ -1,5 +1,5 @@
-/* Stands between the daemon and OpenCL: fails the allocation or launch that a test chooses, loses the device, and
- * counts the objects that are alive. */
+/* Stands between the daemon and OpenCL: fails or terminates the call that a test chooses, loses the device,
+ * misreports its limits and speed, and counts the objects that are alive. */
 #include "preload.h"
 
 #include <CL/cl.h>
@@ -9,8 +9,11 @@
 /* As DeviceControls in __init__.py. */
 static struct {
     _Atomic int64_t allocation_countdown, launch_countdown; /* n: the n-th call from now fails. */
+    _Atomic int64_t termination_countdown; /* n: the n-th launch from now is accepted, but never runs. */
     _Atomic int64_t lost;
-    _Atomic int64_t compilations; /* From source. */
+    _Atomic int64_t max_buffer, largest_buffer; /* Bytes: what to report, unless 0, and the most that was asked for. */
+    _Atomic int64_t command_ns;                 /* Unless 0, what every command is said to have taken. */
+    _Atomic int64_t compilations;               /* From source. */
     _Atomic int64_t contexts, queues, programs, kernels, buffers, events;
 } * controls;
 
@@ -92,9 +95,43 @@ cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *status)
 /* Pinned host memory is left out of the countdown: the daemon can do without it. */
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *status)
 {
-    if (!(flags & CL_MEM_ALLOC_HOST_PTR) && runs_out(&controls->allocation_countdown))
+    if ((int64_t)size > controls->largest_buffer) controls->largest_buffer = (int64_t)size;
+    if (flags != CL_MEM_ALLOC_HOST_PTR && runs_out(&controls->allocation_countdown))
         return refused(CL_MEM_OBJECT_ALLOCATION_FAILURE, status);
     return counted(&controls->buffers, REAL(clCreateBuffer)(context, flags, size, host, status));
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, void *value, size_t *actual_size)
+{
+    cl_int status = REAL(clGetDeviceInfo)(device, what, size, value, actual_size);
+    if (what == CL_DEVICE_MAX_MEM_ALLOC_SIZE && value && controls->max_buffer)
+        *(cl_ulong *)value = controls->max_buffer;
+    return status;
+}
+
+cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info what, size_t size, void *value, size_t *actual_size)
+{
+    if (!controls->command_ns) return REAL(clGetEventProfilingInfo)(event, what, size, value, actual_size);
+    *(cl_ulong *)value = 1 + (what == CL_PROFILING_COMMAND_END ? controls->command_ns : 0);
+    return CL_SUCCESS;
+}
+
+/* The launches behind a terminated one go with it, until the thread waits. */
+static _Thread_local bool terminating;
+
+cl_int clFinish(cl_command_queue queue)
+{
+    terminating = false;
+    return REAL(clFinish)(queue);
+}
+
+static cl_int terminate(cl_command_queue queue, cl_event *event)
+{
+    cl_context context;
+    terminating = true;
+    REAL(clGetCommandQueueInfo)(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    *event = REAL(clCreateUserEvent)(context, NULL);
+    return REAL(clSetUserEventStatus)(*event, CL_OUT_OF_RESOURCES);
 }
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
@@ -103,6 +140,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 {
     if (controls->lost) return LOST;
     if (runs_out(&controls->launch_countdown)) return CL_OUT_OF_RESOURCES;
+    if (terminating || runs_out(&controls->termination_countdown)) return enqueued(event, terminate(queue, event));
     return enqueued(
         event, REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits, wait_list, event));
 }
