@@ -34,3 +34,17 @@ bool channel_names_add(struct channel_names *channels, const char *text, const c
     memcpy(channels->names[channels->count++], name, sizeof name);
     return true;
 }
+
+void reader_channel(struct reader *reader, char name[CHANNEL_NAME_SIZE])
+{
+    char text[JSON_NAME_SIZE];
+    reader_name(reader, text);
+    reader->failed = reader->failed || !channel_check_spelling(text, strchr(text, '\0'), reader->err);
+    stpcpy(name, reader->failed ? "" : text);
+}
+
+struct column *channel_columns_add(struct channel_columns *channels, struct reader *reader, const char *name)
+{
+    reader->failed = reader->failed || !channel_names_add(&channels->names, name, strchr(name, '\0'), reader->err);
+    return reader->failed ? NULL : &channels->columns[channels->names.count - 1];
+}

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define DEEPEST_NESTING 64
-#define NOT_IN_A_NAME '?'
 
 static bool starts_with(const char *text, const char *end, char c)
 {

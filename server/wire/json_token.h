@@ -4,7 +4,8 @@
 
 #include "base/common.h"
 
-#define JSON_NAME_SIZE 32
+#define JSON_NAME_SIZE 64
+#define NOT_IN_A_NAME '?'
 
 /* `name` gets the decoded string if it is short and ASCII, and else something that matches no name of the API. */
 const char *json_string_end(const char *text, const char *end, char name[JSON_NAME_SIZE]);

@@ -136,30 +136,52 @@ void reader_enter_object(struct reader *reader)
     enter(reader);
 }
 
-int reader_next_key(struct reader *reader, struct names keys)
+/* Takes a string, if one comes next. One that can be no name stays as it was written, for an error to show. */
+static bool take_string(struct reader *reader, char name[JSON_NAME_SIZE])
 {
-    if (!advance(reader, '}')) return -1;
-    struct level *level = &reader->levels[--reader->depth]; /* Until the key is known, errors name the object. */
-    char name[JSON_NAME_SIZE];
     peek(reader);
     const char *stop = json_string_end(reader->at, reader->end, name);
-    if (!stop) {
+    if (!stop) return false;
+    if (strchr(name, NOT_IN_A_NAME))
+        snprintf(name, JSON_NAME_SIZE, "%.*s", (int)MIN(stop - reader->at - 2, JSON_NAME_SIZE), reader->at + 1);
+    reader->at = stop;
+    return true;
+}
+
+bool reader_next_name(struct reader *reader, char name[JSON_NAME_SIZE])
+{
+    if (!advance(reader, '}')) return false;
+    struct level *level = &reader->levels[--reader->depth]; /* Until the key is known, errors name the object. */
+    if (!take_string(reader, name))
         fail_syntax(reader, "a key in double quotes");
-        return -1;
-    }
+    else if (!take(reader, ':'))
+        fail_syntax(reader, "a colon");
+    level->key = name;
+    reader->depth++;
+    return !reader->failed;
+}
+
+int reader_find_key(struct reader *reader, struct names keys, const char *name)
+{
+    struct level *level = &reader->levels[--reader->depth];
     int key = names_find(keys, name);
     if (key < 0)
-        reader_fail(reader, "has the unknown key %s; it takes %s", found(reader).text, names_list(keys).text);
+        reader_fail(reader, "has the unknown key %s; it takes %s", text_quote(name, strchr(name, '\0')).text,
+                    names_list(keys).text);
     else if (level->seen & BIT(key))
         reader_fail(reader, "has the key \"%s\" twice", name);
-    reader->at = stop;
-    if (!take(reader, ':')) fail_syntax(reader, "a colon");
     if (key < 0 || reader->failed) return -1;
 
     level->key = keys.table[key];
     level->seen |= BIT(key);
     reader->depth++;
     return key;
+}
+
+int reader_next_key(struct reader *reader, struct names keys)
+{
+    char name[JSON_NAME_SIZE];
+    return reader_next_name(reader, name) ? reader_find_key(reader, keys, name) : -1;
 }
 
 void reader_enter_list(struct reader *reader)
@@ -231,6 +253,19 @@ int reader_choice(struct reader *reader, struct names choices)
     return read_name(reader, choices, !reader->bare);
 }
 
+void reader_name(struct reader *reader, char name[JSON_NAME_SIZE])
+{
+    name[0] = '\0';
+    if (!reader->bare) {
+        if (!take_string(reader, name)) fail_value(reader, "a string");
+        return;
+    }
+    peek(reader);
+    const char *stop = token_end(reader);
+    snprintf(name, JSON_NAME_SIZE, "%.*s", (int)MIN(stop - reader->at, JSON_NAME_SIZE), reader->at);
+    reader->at = stop;
+}
+
 const char *reader_rest(struct reader *reader)
 {
     const char *rest = reader->at;
@@ -293,6 +328,7 @@ struct column reader_column(struct reader *reader, const struct row_type *type, 
             element_store(type->element, data, count, reader_number(reader, type->parts[0]));
         else
             reader_row(reader, type, (double *)data + count * type->width);
+        if (reader->failed) error_set_index(reader->err, count);
     }
     return (struct column){data, count};
 }

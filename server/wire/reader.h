@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/block.h"
+#include "wire/json_token.h"
 #include "wire/text.h"
 #include "wire/values.h"
 
@@ -38,7 +39,12 @@ void reader_fail(struct reader *reader, const char *format, ...) __attribute__((
 void reader_enter_object(struct reader *reader);
 int reader_next_key(struct reader *reader, struct names keys);
 
-/* Likewise for a list. */
+/* The two halves of reader_next_key, for an object with keys of the user's choice. `name` must last until the member's
+ * value has been read. */
+bool reader_next_name(struct reader *reader, char name[JSON_NAME_SIZE]);
+int reader_find_key(struct reader *reader, struct names keys, const char *name);
+
+/* As reader_enter_object and reader_next_key, for a list. */
 void reader_enter_list(struct reader *reader);
 bool reader_next_item(struct reader *reader);
 
@@ -51,6 +57,9 @@ bool reader_boolean(struct reader *reader);
 
 /* The index of the name that the next string spells. */
 int reader_choice(struct reader *reader, struct names choices);
+
+/* The next string, cut to fit. */
+void reader_name(struct reader *reader, char name[JSON_NAME_SIZE]);
 
 /* The text of a URL parameter that has a syntax of its own. */
 const char *reader_rest(struct reader *reader);

@@ -1,7 +1,7 @@
 /* Reads the safetensors layout. */
 #include "wire/safetensors.h"
 
-#include "wire/reader.h"
+#include "wire/pieces.h"
 #include "wire/tensor.h"
 
 #include <inttypes.h>
@@ -9,22 +9,24 @@
 
 #define NAME_SLOTS 32 /* The bits of a mask of names. */
 #define METADATA_KEY (NAME_SLOTS - 1)
+#define CHANNEL_KEY (NAME_SLOTS - 2) /* Only so that an error lists it. */
 
 enum entry_key { ENTRY_DTYPE, ENTRY_SHAPE, ENTRY_OFFSETS };
 static const char *const entry_keys[] = {"dtype", "shape", "data_offsets"};
 
 /* A tensor as the header describes it. */
 struct entry {
-    int key;
+    char name[JSON_NAME_SIZE];
+    const struct row_type *type;
+    struct column *column; /* Where it goes. */
     enum dtype dtype;
     uint64_t shape[2], offsets[2];
 };
 
-struct header {
-    struct entry entries[NAME_SLOTS];
+struct safetensors_header {
+    struct entry entries[NAME_SLOTS + MAX_CHANNELS];
     size_t count;
-    const char *data;
-    size_t data_size;
+    size_t data_start, data_size;
 };
 
 bool safetensors_likely(const char *body, size_t size)
@@ -51,8 +53,9 @@ static void read_shape(struct reader *reader, const struct row_type *type, uint6
         reader_fail(reader, "must be [N,%zu], with %s in each row", type->width, type->part_names);
 }
 
-static void read_entry(struct reader *reader, const struct row_type *type, struct entry *entry)
+static void read_entry(struct reader *reader, struct entry *entry)
 {
+    const struct row_type *type = entry->type;
     unsigned missing = ALL_NAMES(entry_keys).mask;
     reader_enter_object(reader);
     for (int key; (key = reader_next_key(reader, ALL_NAMES(entry_keys))) >= 0; missing &= ~BIT(key)) {
@@ -64,45 +67,58 @@ static void read_entry(struct reader *reader, const struct row_type *type, struc
     if (missing) reader_fail(reader, "has no %s", names_list((struct names){entry_keys, missing}).text);
 }
 
-static bool read_header(const struct wire_request *request, struct names names, const struct row_type *const *types,
-                        struct header *header, struct error *err)
+/* Opens the reader on the header's text. */
+static bool open_header(const struct iovec *pieces, size_t size, struct arena *arena, struct safetensors_header *header,
+                        struct reader *reader, struct error *err)
 {
     uint64_t length = UINT64_MAX;
-    if (request->body_size >= SAFETENSORS_PREFIX) memcpy(&length, request->body, sizeof length);
-    if (length > request->body_size || request->body_size - length < SAFETENSORS_PREFIX)
+    if (size >= SAFETENSORS_PREFIX) {
+        const char *prefix = pieces_view(pieces, 0, SAFETENSORS_PREFIX, arena, err);
+        if (!prefix) return false;
+        memcpy(&length, prefix, sizeof length);
+    }
+    if (length > size || size - length < SAFETENSORS_PREFIX)
         return fail(err, ERROR_BAD_INPUT,
                     "the body is not safetensors, or is cut short: it must start with the length of its header, as 8 "
                     "little-endian bytes, and then hold that header");
-    header->data = request->body + SAFETENSORS_PREFIX + length;
-    header->data_size = request->body_size - SAFETENSORS_PREFIX - length;
+    header->data_start = SAFETENSORS_PREFIX + length;
+    header->data_size = size - header->data_start;
+    const char *text = pieces_copy(pieces, SAFETENSORS_PREFIX, length, arena, err);
+    if (text) reader_open(reader, "the safetensors header", text, text + length, err);
+    return text != NULL;
+}
 
-    const char *table[NAME_SLOTS] = {[METADATA_KEY] = SAFETENSORS_METADATA};
-    for (int key = 0; key < METADATA_KEY; key++)
+static bool read_entries(struct reader *reader, struct names names, const struct row_type *const *types,
+                         struct column *columns, struct channel_columns *channels, struct safetensors_header *header)
+{
+    const char *table[NAME_SLOTS] = {[CHANNEL_KEY] = CHANNEL_PREFIX "NAME", [METADATA_KEY] = SAFETENSORS_METADATA};
+    for (int key = 0; key < CHANNEL_KEY; key++)
         if (names.mask & BIT(key)) table[key] = names.table[key];
+    struct names keys = {table, names.mask | BIT(METADATA_KEY) | (channels ? BIT(CHANNEL_KEY) : 0)};
 
-    struct reader reader;
-    reader_open(&reader, "the safetensors header", request->body + SAFETENSORS_PREFIX, header->data, err);
-    reader_enter_object(&reader);
-    for (int key; (key = reader_next_key(&reader, (struct names){table, names.mask | BIT(METADATA_KEY)})) >= 0;) {
-        if (key == METADATA_KEY) {
-            reader_skip(&reader);
-        } else {
-            header->entries[header->count].key = key;
-            read_entry(&reader, types[key], &header->entries[header->count++]);
-        }
+    reader_enter_object(reader);
+    for (struct entry *entry = header->entries; reader_next_name(reader, entry->name);) {
+        bool is_channel = channels && strncmp(entry->name, CHANNEL_PREFIX, strlen(CHANNEL_PREFIX)) == 0;
+        int key = is_channel ? CHANNEL_KEY : reader_find_key(reader, keys, entry->name);
+        if (key == METADATA_KEY) reader_skip(reader);
+        if (key == METADATA_KEY || key < 0) continue;
+        entry->type = is_channel ? &weight_row : types[key];
+        entry->column =
+            is_channel ? channel_columns_add(channels, reader, entry->name + strlen(CHANNEL_PREFIX)) : &columns[key];
+        read_entry(reader, entry++);
+        header->count++;
     }
-    return reader_finish(&reader);
+    return reader_finish(reader);
 }
 
 /* Each tensor must be as long as its shape says, and together they must fill the data exactly. */
-static bool check_layout(const struct header *header, struct names names, const struct row_type *const *types,
-                         struct error *err)
+static bool check_layout(const struct safetensors_header *header, struct error *err)
 {
     size_t covered = 0;
     for (const struct entry *entry = header->entries; entry < header->entries + header->count; entry++) {
-        const char *name = names.table[entry->key];
+        const char *name = entry->name;
         uint64_t size = entry->offsets[1] - entry->offsets[0];
-        size_t stride = types[entry->key]->width * dtype_size(entry->dtype);
+        size_t stride = entry->type->width * dtype_size(entry->dtype);
         if (entry->offsets[1] > header->data_size)
             return fail(err, ERROR_BAD_INPUT, "%s.data_offsets ends at byte %" PRIu64 ", but the data has only %zu",
                         name, entry->offsets[1], header->data_size);
@@ -112,8 +128,7 @@ static bool check_layout(const struct header *header, struct names names, const 
                         name, size, entry->shape[0], stride);
         for (const struct entry *other = header->entries; other < entry; other++)
             if (MAX(entry->offsets[0], other->offsets[0]) < MIN(entry->offsets[1], other->offsets[1]))
-                return fail(err, ERROR_BAD_INPUT, "the data_offsets of %s and %s overlap", names.table[other->key],
-                            name);
+                return fail(err, ERROR_BAD_INPUT, "the data_offsets of %s and %s overlap", other->name, name);
         covered += size;
     }
     if (covered == header->data_size) return true;
@@ -121,19 +136,28 @@ static bool check_layout(const struct header *header, struct names names, const 
                 covered, header->data_size);
 }
 
-bool safetensors_read(const struct wire_request *request, struct names names, const struct row_type *const *types,
-                      struct arena *arena, struct column *columns, struct error *err)
+bool safetensors_read_with_channels(const struct wire_request *request, struct names names,
+                                    const struct row_type *const *types, struct arena *arena, struct column *columns,
+                                    struct channel_columns *channels, struct error *err)
 {
-    struct header header = {0};
-    if (!read_header(request, names, types, &header, err) || !check_layout(&header, names, types, err)) return false;
+    const struct iovec whole = {(void *)request->body, request->body_size};
+    const struct iovec *pieces = request->pieces ? request->pieces : &whole;
+    struct safetensors_header header = {0};
+    struct reader reader;
+    if (!open_header(pieces, request->body_size, arena, &header, &reader, err) ||
+        !read_entries(&reader, names, types, columns, channels, &header) || !check_layout(&header, err))
+        return false;
     for (const struct entry *entry = header.entries; entry < header.entries + header.count; entry++) {
-        struct tensor tensor = {.name = names.table[entry->key],
-                                .type = types[entry->key],
-                                .dtype = entry->dtype,
-                                .bytes = header.data + entry->offsets[0],
-                                .rows = entry->shape[0]};
-        columns[entry->key] = (struct column){tensor_load(&tensor, arena, err), tensor.rows};
-        if (!columns[entry->key].data) return false;
+        struct tensor tensor = {
+            .name = entry->name,
+            .type = entry->type,
+            .dtype = entry->dtype,
+            .bytes = pieces_view(pieces, header.data_start + entry->offsets[0], entry->offsets[1] - entry->offsets[0],
+                                 arena, err),
+            .rows = entry->shape[0],
+        };
+        *entry->column = (struct column){tensor.bytes ? tensor_load(&tensor, arena, err) : NULL, tensor.rows};
+        if (!entry->column->data) return false;
     }
     return true;
 }

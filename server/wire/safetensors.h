@@ -1,8 +1,7 @@
 /* Reads the safetensors layout: the header's length in 8 bytes, a JSON header, and little-endian arrays. */
 #pragma once
 
-#include "wire/text.h"
-#include "wire/values.h"
+#include "wire/channels.h"
 #include "wire/wire.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are used and sent as they lie in memory");
@@ -13,7 +12,15 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are used and 
 /* Whether the bytes start as such a body does. No JSON text does. */
 bool safetensors_likely(const char *body, size_t size);
 
-/* Reads and checks the tensors, each of which must have one of the names. `types` and `columns` are indexed as the
- * table of names is; the columns of absent tensors are left alone. */
-bool safetensors_read(const struct wire_request *request, struct names names, const struct row_type *const *types,
-                      struct arena *arena, struct column *columns, struct error *err);
+/* Reads and checks the tensors, each of which must have one of the names or, unless `channels` is NULL, be a channel.
+ * `types` and `columns` are indexed as the table of names is; the columns of absent tensors are left alone. */
+bool safetensors_read_with_channels(const struct wire_request *request, struct names names,
+                                    const struct row_type *const *types, struct arena *arena, struct column *columns,
+                                    struct channel_columns *channels, struct error *err);
+
+static inline bool safetensors_read(const struct wire_request *request, struct names names,
+                                    const struct row_type *const *types, struct arena *arena, struct column *columns,
+                                    struct error *err)
+{
+    return safetensors_read_with_channels(request, names, types, arena, columns, NULL, err);
+}
