@@ -6,13 +6,15 @@
 /* clang-format off */
 enum key {
     KEY_SPHERES, KEY_IDS, KEY_LAYERS, KEY_WEIGHTS, KEY_DELETE, /* Columns. */
-    KEY_GENERATE, KEY_PERIOD, KEY_DURABLE, KEY_COLUMNS,
+    KEY_GENERATE, KEY_PERIOD, KEY_DURABLE,
+    KEY_COLUMNS, KEY_CHANNELS, KEY_RADIUS, KEY_RADIUS_FACTOR,
     NUM_KEYS
 };
 
 static const char *const key_names[NUM_KEYS] = {
     "spheres", "ids", "layers", "weights", "delete",
-    "generate", "period", "durable", "columns",
+    "generate", "period", "durable",
+    "columns", "channels", "radius", "radius_factor",
 };
 /* clang-format on */
 
@@ -21,6 +23,7 @@ static const struct row_type *const key_types[NUM_KEYS] = {&sphere_row, &id_row,
 #define LIST_KEYS (BIT(KEY_SPHERES) | BIT(KEY_IDS) | BIT(KEY_LAYERS) | BIT(KEY_WEIGHTS))
 #define PATCH_KEYS (LIST_KEYS | BIT(KEY_DELETE))
 #define PUT_OPTIONS (BIT(KEY_PERIOD) | BIT(KEY_DURABLE))
+#define TABLE_OPTIONS (BIT(KEY_COLUMNS) | BIT(KEY_CHANNELS) | BIT(KEY_RADIUS) | BIT(KEY_RADIUS_FACTOR))
 
 enum recipe_key { RECIPE_COUNT, RECIPE_RADIUS, RECIPE_SEED, RECIPE_BOUNDS };
 static const char *const recipe_keys[] = {"count", "radius", "seed", "bounds"};
@@ -78,28 +81,45 @@ static bool list_from_columns(const struct column *columns, struct sphere_list *
     return true;
 }
 
+static void read_table_option(struct reader *reader, int key, struct table_options *table)
+{
+    if (BIT(key) & TABLE_OPTIONS) table->given = key_names[key];
+    if (key == KEY_COLUMNS) table->columns = reader_rest(reader);
+    if (key == KEY_CHANNELS) table->channels = reader_rest(reader);
+    if (key == KEY_RADIUS) table->radius = reader_number(reader, &any_radius);
+    if (key == KEY_RADIUS_FACTOR) table->radius_factor = reader_number(reader, &any_length);
+    table->has_radius |= key == KEY_RADIUS;
+    table->has_radius_factor |= key == KEY_RADIUS_FACTOR;
+    table->has_period |= key == KEY_PERIOD;
+}
+
 bool wire_read_put(const struct wire_request *request, struct arena *arena, struct set_write *write,
                    size_t *skipped_lines, struct error *err)
 {
     *write = (struct set_write){.kind = WRITE_PUT, .durable = true};
     *skipped_lines = 0;
-    const char *column_names = NULL;
+    struct table_options table = {0};
     struct column columns[NUM_KEYS] = {0};
     struct request_walk walk = {.request = request,
                                 .names = key_names,
-                                .in_url = PUT_OPTIONS | BIT(KEY_COLUMNS),
+                                .in_url = PUT_OPTIONS | TABLE_OPTIONS,
                                 .in_json = LIST_KEYS | BIT(KEY_GENERATE) | PUT_OPTIONS};
     for (int key; (key = request_next(&walk, err)) >= 0;) {
         if (key_types[key]) columns[key] = reader_column(&walk.reader, key_types[key], arena);
         if (key == KEY_GENERATE) read_recipe(&walk.reader, &write->recipe);
         if (key == KEY_PERIOD) reader_row(&walk.reader, &period_row, write->period);
         if (key == KEY_DURABLE) write->durable = reader_boolean(&walk.reader);
-        if (key == KEY_COLUMNS) column_names = reader_rest(&walk.reader);
+        if (walk.reader.bare) read_table_option(&walk.reader, key, &table);
     }
     if (walk.reader.failed) return false;
-    if (request->format == FORMAT_TABLE)
-        return table_read(request, column_names, arena, &write->list, skipped_lines, err);
-    if (column_names) return fail(err, ERROR_BAD_INPUT, "columns applies to a table, sent with Content-Type: text/csv");
+    if (request->format == FORMAT_TABLE) {
+        bool read = table_read(request, &table, arena, write, err);
+        *skipped_lines = write->notes.skipped_lines;
+        return read;
+    }
+    if (table.given)
+        return fail(err, ERROR_BAD_INPUT, "%s in the URL applies to a table, sent with Content-Type: text/csv",
+                    table.given);
     if (!read_tensors(request, LIST_KEYS, arena, columns, err)) return false;
 
     if (walk.given & BIT(KEY_GENERATE)) write->kind = WRITE_GENERATE;

@@ -1,154 +1,250 @@
 /* Reads spheres from a text table. */
 #include "wire/table.h"
 
-#include "wire/table_layout.h"
+#include "wire/table_doubts.h"
+#include "wire/table_foreign.h"
 #include "wire/values.h"
 
 #include <string.h>
 
-#define SHORTEST_ROW "0,0,0,0\n"
+#define SHORTEST_ROW "0,0,0\n"
+#define PERIOD_MARK "##PERIODIC::" /* As YADE starts a periodic packing. */
 
-/* Where each role's numbers go: to one part of one column of the sphere list. */
-static const struct destination {
-    const struct row_type *type;
-    enum role column; /* The first role of that column. */
-} destinations[NUM_ROLES] = {
-    [ROLE_X] = {&sphere_row, ROLE_X},
-    [ROLE_Y] = {&sphere_row, ROLE_X},
-    [ROLE_Z] = {&sphere_row, ROLE_X},
-    [ROLE_RADIUS] = {&sphere_row, ROLE_X},
-    [ROLE_ID] = {&id_row, ROLE_ID},
-    [ROLE_LAYERS] = {&mask_row, ROLE_LAYERS},
-    [ROLE_WEIGHT] = {&weight_row, ROLE_WEIGHT},
+/* Where a role's numbers go: row i's to element i * stride. */
+struct destination {
+    const struct quantity *quantity;
+    enum element element;
+    void *values;
+    size_t stride;
 };
 
-struct table {
-    const char *text;
+struct decimal_mark {
+    struct text_cell first; /* The first number with it. */
+    bool proven;            /* It stands in some number where it cannot set off thousands. */
+};
+
+struct table_reading {
     struct table_layout layout;
-    void *columns[NUM_ROLES];
-    size_t count;
-    struct cell first_point, first_comma; /* The first number with each decimal mark. */
-    bool comma_is_decimal;
+    struct table_findings findings;
+    struct destination destinations[MAX_ROLES];
+    double radius_factor;
+    size_t *lines;
+    struct decimal_mark point, comma;
+    bool unmarked; /* Some length has no decimal mark. */
 };
 
-static bool refuse_width(const struct table *table, const char *line, const struct table_row *row, struct error *err)
+static bool refuse_width(const struct table_reading *reading, const char *line, const struct table_row *row,
+                         struct error *err)
 {
-    const struct table_layout *layout = &table->layout;
-    size_t number = line_number(table->text, line), wanted = layout->columns.least;
+    const struct table_layout *layout = &reading->layout;
+    size_t number = line_number(layout->text, line), wanted = layout->columns.least;
     size_t count = row->count < wanted ? row->count : row->filled;
     const char *plural = count == 1 ? "" : "s";
-    struct phrase quoted = text_quote(line, line_end(line));
-    if (table->count || layout->named_in_url)
+    struct phrase quoted = line_quote(line);
+    if (reading->findings.count || layout->wishes.positions)
         return fail(err, ERROR_BAD_INPUT, "line %zu, %s, has %zu field%s, but %s %zu", number, quoted.text, count,
-                    plural, layout->named_in_url ? "columns names" : "the rows above have", wanted);
+                    plural, layout->wishes.positions ? "columns names" : "the rows above have", wanted);
     if (layout->header)
         return fail(err, ERROR_BAD_INPUT,
-                    "line %zu, %s, has %zu field%s, but the header on line %zu has %zu; mend one, or %s", number,
-                    quoted.text, count, plural, line_number(table->text, layout->header), wanted, COLUMNS_HINT);
+                    "line %zu, %s, has %zu field%s, but the header on line %zu has %zu; mend one, or " POSITIONS_HINT,
+                    number, quoted.text, count, plural, line_number(layout->text, layout->header), wanted);
     return fail(err, ERROR_BAD_INPUT,
-                "line %zu, %s, has %zu field%s, but a table without a header must be x y z r; %s%s", number,
-                quoted.text, count, plural, COLUMNS_HINT, *line_end(table->text) ? "" : ONE_LINE_HINT);
+                "line %zu, %s, has %zu field%s, but a table without a header must be x y z %s; " POSITIONS_HINT "%s%s",
+                number, quoted.text, count, plural, wanted == 4 ? "r" : "beside radius",
+                count == 3 ? ", or give all rows one ?radius=" : "", *line_end(layout->text) ? "" : ONE_LINE_HINT);
 }
 
-/* As in "1,234" or "-12,500", but not "0,125", "1,5" or "1234,567". */
-static bool may_set_off_thousands(struct cell cell)
+/* As in "1,234" or "-12.500", but not "0,125", "1,5" or "1234,567". */
+static bool may_set_off_thousands(struct text_cell cell, const char *mark)
 {
-    const char *digits = cell.text + strcspn(cell.text, "0123456789"), *comma = strchr(digits, ',');
-    return *digits != '0' && comma - digits <= 3 && cell.end - comma == strlen(",234");
-}
-
-/* Where commas separate fields, one in a quoted number is taken as decimal only if some number proves it. */
-static bool check_quoted_commas(const struct table *table, struct error *err)
-{
-    struct cell cell = table->first_comma;
-    if (table->layout.separator != ',' || !cell.text || table->comma_is_decimal) return true;
-    return fail(err, ERROR_BAD_INPUT,
-                "line %zu has %s, whose comma may be decimal or set off thousands; write decimal points, and nothing "
-                "between thousands",
-                line_number(table->text, cell.text), text_quote(cell.text, cell.end).text);
+    const char *digits = cell.text + strcspn(cell.text, "0123456789");
+    return *digits != '0' && digits < mark && mark - digits <= 3 && cell.end - mark == strlen(",234") &&
+           strspn(mark + 1, "0123456789") == 3;
 }
 
 /* Of two marks in one table, as in "1,234" and "0.5", one probably sets off thousands. */
-static bool check_decimal_mark(struct table *table, struct cell cell, bool comma, struct error *err)
+static bool note_mark(struct table_reading *reading, size_t role, struct text_cell cell, bool comma, struct error *err)
 {
-    if (comma && !table->comma_is_decimal) table->comma_is_decimal = !may_set_off_thousands(cell);
-    struct cell *first = comma ? &table->first_comma : &table->first_point;
-    struct cell other = comma ? table->first_point : table->first_comma;
-    if (first->text || !(comma || memchr(cell.text, '.', (size_t)(cell.end - cell.text)))) return true;
-    *first = cell;
+    struct decimal_mark *mark = comma ? &reading->comma : &reading->point;
+    if (mark->proven) return true;
+    const char *at = memchr(cell.text, comma ? ',' : '.', cell_length(cell));
+    reading->unmarked |= !at && role <= ROLE_RADIUS;
+    if (!at) return true;
+    mark->proven = !may_set_off_thousands(cell, at);
+    if (!mark->first.text) mark->first = cell;
+    struct text_cell other = (comma ? reading->point : reading->comma).first;
     if (!other.text) return true;
     return fail(err, ERROR_BAD_INPUT,
                 "line %zu has %s, but line %zu has %s; write one decimal mark, and nothing between thousands",
-                line_number(table->text, cell.text), text_quote(cell.text, cell.end).text,
-                line_number(table->text, other.text), text_quote(other.text, other.end).text);
+                line_number(reading->layout.text, cell.text), cell_quote(cell).text,
+                line_number(reading->layout.text, other.text), cell_quote(other).text);
 }
 
-static bool read_cell(struct table *table, const struct pick *pick, struct cell cell, struct error *err)
+/* A point is doubted only where a spreadsheet may have written it: between semicolons or tabs, beside whole numbers. */
+static bool judge_marks(struct table_reading *reading, struct error *err)
 {
-    const struct destination *destination = &destinations[pick->name->role];
-    size_t part = pick->name->role - destination->column;
-    const struct quantity *quantity = pick->name->diameter ? &any_length : destination->type->parts[part];
+    char separator = reading->layout.separator;
+    if (!reading->point.proven && reading->unmarked && (separator == ';' || separator == '\t'))
+        reading->findings.doubtful_mark = reading->point.first;
+    struct text_cell cell = reading->comma.first;
+    if (!cell.text || reading->comma.proven) return true;
+    reading->findings.doubtful_mark = cell;
+    return separator != ',' ||
+           fail(err, ERROR_BAD_INPUT,
+                "line %zu has %s, whose comma may be decimal or set off thousands; write decimal points, and nothing "
+                "between thousands",
+                line_number(reading->layout.text, cell.text), cell_quote(cell).text);
+}
+
+/* An optional column that only resembles a known one, such as "weight (kg)", may well hold something else. */
+static bool refuse_or_ignore(struct table_reading *reading, size_t role, struct text_cell cell, struct error *err)
+{
+    const struct table_layout *layout = &reading->layout;
+    const struct pick *pick = &layout->columns.picks[role];
+    if (layout->header && role > ROLE_RADIUS && !layout->wishes.headings[role].text && pick->match != MATCH_EXACT) {
+        if (!reading->findings.ignored[role].text) reading->findings.ignored[role] = cell;
+        return true;
+    }
+    const char *hint = reading->findings.count ? "" : "; if the line is not a row, start it with #";
+    if (role == ROLE_RADIUS && table_is_unnamed(layout)) hint = "; if the columns are not x y z r, " POSITIONS_HINT;
+    return fail(err, ERROR_BAD_INPUT, "line %zu, field %zu (%s) must be %s, not %s%s",
+                line_number(layout->text, cell.text), pick->index + 1,
+                text_excerpt(pick->heading.text, pick->heading.end).text, reading->destinations[role].quantity->wording,
+                cell_length(cell) ? cell_quote(cell).text : "empty", hint);
+}
+
+static bool read_cell(struct table_reading *reading, size_t role, struct text_cell cell, struct error *err)
+{
+    const struct destination *to = &reading->destinations[role];
     struct cell_number number;
-    if (!cell_read_number(cell, &number) ||
-        !quantity_admits_text(quantity, number.value, number.plain.text, number.plain.end))
-        return fail(err, ERROR_BAD_INPUT, "line %zu, field %zu (%s) must be %s, not %s%s",
-                    line_number(table->text, cell.text), pick->index + 1, pick->name->text, quantity->wording,
-                    cell.text < cell.end ? text_quote(cell.text, cell.end).text : "empty",
-                    table->count ? "" : "; if the line is not a row, start it with #");
-    element_store(destination->type->element, table->columns[destination->column],
-                  table->count * destination->type->width + part,
-                  pick->name->diameter ? number.value / 2 : number.value);
-    return check_decimal_mark(table, cell, number.decimal_comma, err);
+    if (!cell_read_number(cell, &number)) return refuse_or_ignore(reading, role, cell, err);
+    if (role == ROLE_RADIUS) number.value *= reading->radius_factor;
+    if (!quantity_admits_text(to->quantity, number.value, number.plain.text, number.plain.end))
+        return refuse_or_ignore(reading, role, cell, err);
+    element_store(to->element, to->values, reading->findings.count * to->stride, number.value);
+    return note_mark(reading, role, cell, number.decimal_comma, err);
 }
 
-static bool read_rows(struct table *table, struct error *err)
+/* Where every cell is a number, tabs and spaces may mix. */
+static char separator_of_rows(const struct table_layout *layout)
 {
-    const struct table_columns *columns = &table->layout.columns;
-    for (const char *line = table->layout.first_row; *line; line = line_next(line)) {
+    for (size_t index = 0; index < layout->columns.most; index++)
+        if (!table_columns_read_index(&layout->columns, index)) return layout->separator;
+    return layout->separator == '\t' ? BLANK_RUNS : layout->separator;
+}
+
+static bool read_rows(struct table_reading *reading, struct error *err)
+{
+    const struct table_layout *layout = &reading->layout;
+    struct table_findings *findings = &reading->findings;
+    char separator = separator_of_rows(layout);
+    size_t number = line_number(layout->text, layout->first_row);
+    for (const char *line = layout->first_row; *line; line = line_next(line), number++) {
         if (line_classify(line) != LINE_CONTENT) continue;
         struct table_row row;
-        if (!table_row_split(columns, line, table->layout.separator, &row)) return refuse_width(table, line, &row, err);
-        for (size_t i = 0; i < columns->pick_count; i++)
-            if (!read_cell(table, &columns->picks[i], row.cells[i], err)) return false;
-        table->count++;
+        bool read = table_row_split(&layout->columns, line, separator, &row) || refuse_width(reading, line, &row, err);
+        for (size_t i = 0; read && i < layout->columns.pick_count; i++)
+            read = read_cell(reading, layout->columns.order[i], row.cells[layout->columns.order[i]], err);
+        if (!read) return error_set_index(err, findings->count);
+        if (reading->lines) {
+            reading->lines[findings->count] = number;
+            number += line_number(line, row.end) - 1;
+        }
+        findings->last_rows[findings->count++ % LAST_ROWS] = line;
         line = row.end;
     }
-    return check_quoted_commas(table, err);
+    return judge_marks(reading, err);
 }
 
-static bool allocate_columns(struct table *table, size_t text_size, struct arena *arena, struct error *err)
+/* The column of the set that a role's numbers go to. Those of x are all four of a sphere. */
+static struct set_column column_of_role(const struct table_layout *layout, size_t role)
 {
-    size_t capacity = 0, most = text_size / strlen(SHORTEST_ROW) + 1;
-    for (const char *line = table->layout.first_row; *line && capacity < most; line = line_next(line)) capacity++;
-    for (enum role role = 0; role < NUM_ROLES; role++) {
-        if (destinations[role].column != role || !(table->layout.columns.roles & BIT(role))) continue;
-        table->columns[role] = arena_alloc(arena, capacity * row_size(destinations[role].type), err);
-        if (!table->columns[role]) return false;
+    if (role >= FIRST_CHANNEL) return column_of_channel(layout->wishes.channels.names[role - FIRST_CHANNEL]);
+    return column_named(standard_columns[role == ROLE_X ? SPHERES_COLUMN : IDS_COLUMN + role - ROLE_ID].name);
+}
+
+static bool has_own_column(const struct table_layout *layout, size_t role)
+{
+    return role == ROLE_X || (role > ROLE_RADIUS && layout->columns.picks[role].match);
+}
+
+static bool allocate_columns(struct table_reading *reading, size_t text_size, struct arena *arena, struct error *err)
+{
+    const struct table_layout *layout = &reading->layout;
+    size_t capacity = 0, most = text_size / MAX(strlen(SHORTEST_ROW), layout->columns.least) + 1;
+    for (const char *line = layout->first_row; *line && capacity < most; line = line_next(line)) capacity++;
+    for (size_t role = 0; role < MAX_ROLES; role++) {
+        if (!has_own_column(layout, role)) continue;
+        const struct column_type *type = column_of_role(layout, role).type;
+        const struct quantity *quantity = role == ROLE_ID ? &any_id : role == ROLE_LAYERS ? &any_mask : &any_real;
+        void *values = arena_alloc(arena, capacity * column_size(type), err);
+        if (!values) return false;
+        reading->destinations[role] = (struct destination){quantity, type->element, values, type->width};
+    }
+    double *spheres = reading->destinations[ROLE_X].values;
+    for (size_t role = ROLE_Y; role <= ROLE_RADIUS; role++)
+        reading->destinations[role] = (struct destination){sphere_row.parts[role], ELEMENT_DOUBLE, spheres + role, 4};
+    reading->findings.spheres = spheres;
+    if (!layout->columns.picks[ROLE_ID].match) return true;
+    reading->lines = arena_alloc(arena, capacity * sizeof(size_t), err);
+    return reading->lines;
+}
+
+static bool list_columns(const struct table_reading *reading, struct arena *arena, struct sphere_list *list,
+                         struct error *err)
+{
+    list->count = reading->findings.count;
+    for (size_t role = 0; role < MAX_ROLES; role++) {
+        if (!has_own_column(&reading->layout, role) || (role < FIRST_CHANNEL && reading->findings.ignored[role].text))
+            continue;
+        if (!sphere_list_add(list, column_of_role(&reading->layout, role), reading->destinations[role].values, arena,
+                             err))
+            return false;
     }
     return true;
 }
 
-bool table_read(const struct wire_request *request, const char *names, struct arena *arena, struct sphere_list *list,
-                size_t *title_lines, struct error *err)
+static void read_stated_period(const struct table_layout *layout, double period[3])
 {
-    const char *end = request->body + request->body_size;
-    struct table table = {.text = text_skip_mark(request->body, end)};
-    if (strlen(request->body) < request->body_size)
-        return fail(err, ERROR_BAD_INPUT,
-                    "the body is not UTF-8 text: line %zu has a zero byte, as UTF-16, workbooks and archives do; "
-                    "save it as CSV in UTF-8",
-                    line_number(table.text, strchr(table.text, '\0')));
-    if (*table.text == '{' && wire_is_json(table.text, (size_t)(end - table.text)))
-        return fail(err, ERROR_BAD_INPUT, "the body is JSON, not a table; send Content-Type: application/json");
+    const char *mark =
+        memmem(layout->text, (size_t)(layout->first_row - layout->text), PERIOD_MARK, strlen(PERIOD_MARK));
+    if (!mark) return;
+    struct cell_walk walk = {.at = mark + strlen(PERIOD_MARK), .separator = BLANK_RUNS};
+    double lengths[3];
+    for (size_t axis = 0; axis < 3; axis++) {
+        struct text_cell cell;
+        struct cell_number number;
+        if (!cell_next(&walk, &cell) || !cell_read_number(cell, &number) || !quantity_admits(&any_length, number.value))
+            return;
+        lengths[axis] = number.value;
+    }
+    memcpy(period, lengths, sizeof lengths);
+}
 
-    if (!table_layout_find(table.text, names, &table.layout, err) ||
-        !allocate_columns(&table, request->body_size, arena, err) || !read_rows(&table, err))
-        return false;
-    *list = (struct sphere_list){.count = table.count,
-                                 .spheres = table.columns[ROLE_X],
-                                 .ids = table.columns[ROLE_ID],
-                                 .layers = table.columns[ROLE_LAYERS],
-                                 .weights = table.columns[ROLE_WEIGHT]};
-    *title_lines = table.layout.title_lines;
-    return true;
+static bool read_table(const char *text, size_t size, const struct table_options *options, struct arena *arena,
+                       struct set_write *write, struct error *err)
+{
+    struct table_reading reading = {.radius_factor = options->has_radius_factor ? options->radius_factor : 1};
+    if (!table_layout_find(text, options, &reading.layout, err)) return false;
+    if (reading.layout.columns.picks[ROLE_RADIUS].diameter) reading.radius_factor /= 2;
+    if (!allocate_columns(&reading, size, arena, err) || !read_rows(&reading, err)) return false;
+    double *radii = reading.destinations[ROLE_RADIUS].values;
+    for (size_t i = 0; options->has_radius && i < reading.findings.count; i++) radii[4 * i] = options->radius;
+
+    if (!options->has_period) read_stated_period(&reading.layout, write->period);
+    write->notes = (struct table_notes){.skipped_lines = reading.layout.title_lines, .lines = reading.lines};
+    return list_columns(&reading, arena, &write->list, err) &&
+           table_doubts_note(&reading.layout, options, &reading.findings, arena, &write->notes, err);
+}
+
+bool table_read(const struct wire_request *request, const struct table_options *options, struct arena *arena,
+                struct set_write *write, struct error *err)
+{
+    const char *end = request->body + request->body_size, *text = text_skip_mark(request->body, end);
+    if (options->has_radius && options->has_radius_factor)
+        return fail(err, ERROR_BAD_INPUT, "radius_factor scales a column of radii, so it does not go with radius");
+    if (!table_refuse_other_data(text, end, err)) return false;
+    if (read_table(text, request->body_size, options, arena, write, err)) return true;
+    if (err->code == ERROR_BAD_INPUT) table_name_format(text, end, err);
+    return false;
 }

@@ -1,5 +1,6 @@
 /* Finds the table in a text. The danger is a silent misreading: a damaged first row taken for a title, or a header
- * with other names taken for one, so that its diameters are read as radii. A line that may be either is refused. */
+ * with other names taken for one, so that its diameters are read as radii. A line that is likely to be either is
+ * refused here, and table_doubts.c warns of one that only may be. */
 #include "wire/table_layout.h"
 
 #include <ctype.h>
@@ -7,78 +8,65 @@
 
 #define MOST_LINES_ABOVE 10000
 #define HEADER_REACH 50 /* How many lines below a doubtful one a header may still turn it into a title. */
+#define NAMES_HINT "pick columns by their names, as in ?columns=x:Xc,y:Yc,z:Zc,r:Rvir or ?columns=diameter:size"
 
-static const char separators[] = {';', '\t', ',', BLANK_RUNS};
+static bool count_cell(struct census *census, struct text_cell cell)
+{
+    struct cell_number number;
+    if (cell_read_number(cell, &number)) {
+        census->numbers++;
+        return true;
+    }
+    if (!cell_length(cell)) return false;
+    census->others++;
+    census->words += cell_length(word_at(cell.text)) && !cell_is_among(cell, "na n/a null none missing error");
+    return false;
+}
 
-/* A line's cells by one separator. Empty ones and those in skipped columns are not counted. */
-struct census {
-    char separator;
-    size_t numbers, words;
-    bool fits; /* It has as many cells as a row. */
-    bool good; /* It fits, and every column that is read has a number. */
-};
-
-static struct census take_census(const struct table_columns *columns, const char *line, char separator)
+struct census census_take(const struct table_columns *columns, const char *line, char separator)
 {
     struct table_row row;
-    struct cell_number number;
-    struct census census = {.separator = separator, .fits = table_row_split(columns, line, separator, &row)};
+    bool fits = table_row_split(columns, line, separator, &row);
+    struct census census = {.separator = separator, .filled = row.filled, .fits = fits, .good = fits};
+    for (size_t i = 0; i < columns->pick_count; i++) census.good &= count_cell(&census, row.cells[columns->order[i]]);
+
     struct cell_walk walk = {.at = line, .separator = separator};
-    size_t index = 0, picked = 0;
-    for (struct cell cell; cell_next(&walk, &cell); index++) {
-        bool is_picked = picked < columns->pick_count && columns->picks[picked].index == index;
-        picked += is_picked;
-        if (cell.text == cell.end || (!is_picked && index < columns->most)) continue;
-        if (cell_read_number(cell, &number))
-            census.numbers++;
-        else
-            census.words++;
-    }
-    census.good = census.fits && census.numbers == columns->pick_count;
+    struct text_cell cell;
+    for (size_t index = 0; index < row.filled && cell_next(&walk, &cell); index++)
+        if (index >= columns->most) count_cell(&census, cell);
     return census;
 }
 
-/* By the first separator that makes the line a good row, or else the one that finds most numbers in it. */
-static struct census best_census(const struct table_columns *columns, const char *line)
+struct census census_best(const struct table_columns *columns, const char *line)
 {
     struct census best = {0};
-    for (size_t i = 0; i < COUNT_OF(separators) && !best.good; i++) {
-        struct census census = take_census(columns, line, separators[i]);
+    for (const char *separator = SEPARATORS; *separator && !best.good; separator++) {
+        struct census census = census_take(columns, line, *separator);
         bool better = census.numbers != best.numbers ? census.numbers > best.numbers : census.fits > best.fits;
-        if (i == 0 || census.good || better) best = census;
+        if (!best.separator || census.good || better) best = census;
     }
     return best;
 }
 
-/* "1,2,3" and "1,NA,NA,4" do; "Packed bed, run 3" and "Step 100 time 0.5" do not. */
-static bool resembles_row(struct census census)
+/* Past a label that starts the line, such as "Columns: " or "Box size = ". The line itself if it has none. */
+static const char *skip_label(const char *line)
 {
-    return (census.numbers >= 3 && census.numbers > census.words) ||
-           (census.numbers >= 2 && census.fits && census.separator != BLANK_RUNS);
+    const char *mark = line + strcspn(line, ":=,;\r\n");
+    return (*mark == ':' || *mark == '=') && mark[1] == ' ' ? mark + 2 : line;
 }
 
-/* Where names would start: past a comment's mark, and past a label in it such as "Columns: ". */
+/* "1,2,3" and "1,NA,NA,4" do; "Packed bed, run 3", "Step 100 time 0.5" and "Box: 8 8 8" do not. */
+static bool resembles_row(const char *line, struct census census)
+{
+    if (census.fits && census.separator != BLANK_RUNS) return census.numbers >= 2;
+    return census.numbers >= 3 && census.numbers > census.others && skip_label(line) == line;
+}
+
+/* Where names would start: past a comment's mark and its label, or past the marks that some programs use instead. */
 static const char *names_start(const char *line)
 {
-    if (line_classify(line) != LINE_COMMENT) return line;
-    line += strspn(line, "# \t");
-    const char *colon = line + strcspn(line, ":,;\r\n");
-    return colon[0] == ':' && colon[1] == ' ' ? colon + 2 : line;
-}
-
-/* Reads the line as names, by the separator that finds most, and returns where they end. */
-static const char *read_names(const char *line, struct table_columns *best)
-{
-    const char *end = NULL;
-    for (size_t i = 0; i < COUNT_OF(separators); i++) {
-        struct cell_walk walk = {.at = names_start(line), .separator = separators[i]};
-        struct table_columns columns;
-        table_columns_read(&walk, &columns);
-        if (end && (table_columns_suffice(best) || columns.pick_count <= best->pick_count)) continue;
-        *best = columns;
-        end = walk.at;
-    }
-    return end;
+    if (line_classify(line) == LINE_COMMENT) return skip_label(line + strspn(line, "\"# \t"));
+    return line + strspn(line, "%/ ");
 }
 
 static bool has_letter(const char *line, char letter)
@@ -87,54 +75,96 @@ static bool has_letter(const char *line, char letter)
     return memchr(line, letter, length) || memchr(line, toupper(letter), length);
 }
 
-/* Above four unnamed columns, "x y z d", "a,b,c,d" and "xc yc zc size" do; "Bed of glass beads" does not. */
-static bool resembles_header(const struct table_layout *layout, const char *line, const struct table_columns *names)
+/* How much a line that lacks a name resembles a header all the same. */
+enum likeness { UNLIKE, MAY_BE_HEADER, IS_HEADER };
+
+/* "x,y,z,d", "a,b,c,d" and "# id x y z" are one. "# px py pz dia" and "Bed of glass beads" may be. */
+static enum likeness likeness_to_header(const struct table_layout *layout, const char *line,
+                                        const struct table_columns *names, char separator)
 {
-    if (names->pick_count >= 2) return true;
-    bool suggestive = names->pick_count || (has_letter(line, 'x') && has_letter(line, 'y') && has_letter(line, 'z'));
-    for (size_t i = 0; i < COUNT_OF(separators); i++) {
-        struct census census = take_census(&layout->columns, names_start(line), separators[i]);
-        bool delimited = separators[i] != BLANK_RUNS && line_classify(line) == LINE_CONTENT;
-        if (census.fits && census.words == layout->columns.pick_count && (delimited || suggestive)) return true;
+    if (names->picks[ROLE_X].match && names->picks[ROLE_Y].match && names->picks[ROLE_Z].match) return IS_HEADER;
+    if (names->least != layout->columns.least || names->words != names->least) return UNLIKE;
+    if (names->pick_count) return IS_HEADER;
+    bool comment = line_classify(line) == LINE_COMMENT;
+    bool axes = has_letter(line, 'x') && has_letter(line, 'y') && has_letter(line, 'z');
+    if (separator != BLANK_RUNS || axes) return comment ? MAY_BE_HEADER : IS_HEADER;
+    return !comment || names->size ? MAY_BE_HEADER : UNLIKE;
+}
+
+/* A line as a header, by the first separator that finds all the names, or else the one that finds most. */
+struct heading_line {
+    const char *line, *end;
+    struct table_columns names;
+    bool complete;
+    enum likeness likeness; /* By any separator. */
+};
+
+static void read_heading_line(const struct table_layout *layout, const char *line, struct heading_line *best)
+{
+    *best = (struct heading_line){.line = line};
+    for (const char *separator = SEPARATORS; *separator && !best->complete; separator++) {
+        struct cell_walk walk = {.at = names_start(line), .separator = *separator};
+        struct table_columns names;
+        table_columns_read(&walk, &layout->wishes, &names);
+        enum likeness likeness = likeness_to_header(layout, line, &names, *separator);
+        best->likeness = MAX(best->likeness, likeness);
+        best->complete = !table_columns_missing(&names, &layout->wishes).text;
+        if (best->end && !best->complete && names.pick_count <= best->names.pick_count) continue;
+        best->names = names;
+        best->end = walk.at;
     }
-    return false;
 }
 
 /* What the lines above the first good row have shown so far. */
 struct search {
     const char *stray; /* The first line that must be a row, unless a header follows it. */
     size_t lines_since_stray;
-    const char *false_header; /* The last line that resembles a header but lacks a name. */
-    bool plain_header;        /* There is a header, and it is not a comment. */
-    size_t content_lines;     /* So far, the header too unless it is a comment. */
+    struct heading_line false_header; /* The line most like a header that lacks a name. */
+    bool plain_header;                /* There is a header, and it is not a comment. */
+    size_t content_lines;             /* So far, the header too unless it is a comment. */
 };
 
-/* Returns where the header ends, or NULL if the line is not one. A comment does not replace a plain header. */
+static void note_false_header(struct search *search, const struct heading_line *candidate)
+{
+    const struct heading_line *held = &search->false_header;
+    if (search->stray || (!candidate->likeness && candidate->names.pick_count < 2)) return;
+    if (candidate->likeness != held->likeness ? candidate->likeness > held->likeness
+                                              : candidate->names.pick_count >= held->names.pick_count)
+        search->false_header = *candidate;
+}
+
+/* Returns where the header ends, or NULL if the line is not one. A comment does not replace a plain header. Beside
+ * columns by position, a header is a title that may still name channels. */
 static const char *try_header(struct table_layout *layout, struct search *search, const char *line)
 {
     bool comment = line_classify(line) == LINE_COMMENT;
-    if (layout->named_in_url || (comment && search->plain_header)) return NULL;
-    struct table_columns names;
-    const char *end = read_names(line, &names);
-    if (!table_columns_suffice(&names)) {
-        if (!layout->header && !search->stray && resembles_header(layout, line, &names)) search->false_header = line;
+    if (comment && search->plain_header) return NULL;
+    struct heading_line candidate;
+    read_heading_line(layout, line, &candidate);
+    if (layout->wishes.positions) {
+        if (candidate.names.least == layout->columns.least)
+            table_columns_add_channels(&layout->columns, &candidate.names);
         return NULL;
     }
-    layout->columns = names;
+    if (!candidate.complete) {
+        note_false_header(search, &candidate);
+        return NULL;
+    }
+    layout->columns = candidate.names;
     layout->header = line;
     *search = (struct search){.plain_header = !comment, .content_lines = search->content_lines + !comment};
     layout->title_lines = search->content_lines - !comment;
-    return comment ? line : end;
+    return comment ? line : candidate.end;
 }
 
 /* Returns whether the line is a good row, which ends the search. */
 static bool try_row(struct table_layout *layout, struct search *search, const char *line)
 {
-    struct census census = best_census(&layout->columns, line);
+    struct census census = census_best(&layout->columns, line);
     search->content_lines++;
     if (search->stray) {
         search->lines_since_stray++;
-    } else if (census.good || layout->header || resembles_row(census)) {
+    } else if (census.good || layout->header || resembles_row(line, census)) {
         search->stray = line;
         layout->separator = census.separator;
     } else {
@@ -144,8 +174,9 @@ static bool try_row(struct table_layout *layout, struct search *search, const ch
 }
 
 /* Returns the line at which the search stopped. */
-static const char *search_lines(const char *line, struct table_layout *layout, struct search *search)
+static const char *search_lines(struct table_layout *layout, struct search *search)
 {
+    const char *line = layout->text;
     for (size_t looked_at = 0; *line && looked_at < MOST_LINES_ABOVE; line = line_next(line)) {
         enum line_kind kind = line_classify(line);
         if (kind == LINE_EMPTY) continue;
@@ -159,37 +190,68 @@ static const char *search_lines(const char *line, struct table_layout *layout, s
     return line;
 }
 
-static bool refuse_false_header(const char *text, const char *line, struct error *err)
+/* Without a header, the columns go by position: if the request allows it, and no line says otherwise. */
+static bool check_without_header(struct table_layout *layout, const struct search *search, struct error *err)
 {
-    struct table_columns names;
-    read_names(line, &names);
-    return fail(err, ERROR_BAD_INPUT, "line %zu, %s, looks like a header but has no column %s; rename one, or %s",
-                line_number(text, line), text_quote(line, line_end(line)).text, table_columns_missing(&names).text,
-                COLUMNS_HINT);
+    const struct heading_line *candidate = &search->false_header;
+    struct text_cell missing = table_columns_missing(&layout->columns, &layout->wishes);
+    for (size_t role = 0; role <= ROLE_RADIUS; role++)
+        if (layout->wishes.headings[role].text) missing = layout->wishes.headings[role];
+    bool fits = search->stray && census_take(&layout->columns, search->stray, layout->separator).fits;
+    if (candidate->line && (missing.text || !fits || candidate->likeness == IS_HEADER))
+        return fail(err, ERROR_BAD_INPUT,
+                    "line %zu, %s, looks like a header but has no column %s; " NAMES_HINT
+                    ", give all rows one ?radius=, or " POSITIONS_HINT,
+                    line_number(layout->text, candidate->line), line_quote(candidate->line).text,
+                    cell_quote(table_columns_missing(&candidate->names, &layout->wishes)).text);
+    if (candidate->likeness) layout->doubtful_header = candidate->line;
+    if (!missing.text) return true;
+    return fail(err, ERROR_BAD_INPUT, "the table has no header with the column %s; add one, or " POSITIONS_HINT,
+                cell_quote(missing).text);
 }
 
-bool table_layout_find(const char *text, const char *names, struct table_layout *layout, struct error *err)
+static bool check_units(const struct table_layout *layout, bool radius_is_scaled, struct error *err)
 {
-    *layout = (struct table_layout){.named_in_url = names};
-    if (!table_columns_from_parameter(names ? names : "x,y,z,r", &layout->columns, err)) return false;
+    struct text_cell first = {0};
+    for (size_t role = 0; role <= (radius_is_scaled ? ROLE_Z : ROLE_RADIUS); role++) {
+        struct text_cell unit = layout->columns.picks[role].unit;
+        if (!first.text) first = unit;
+        if (unit.text && !cell_equals(unit, first))
+            return fail(err, ERROR_BAD_INPUT, "line %zu: the lengths have different units, %s and %s; %s",
+                        line_number(layout->text, layout->header), cell_quote(first).text, cell_quote(unit).text,
+                        role == ROLE_RADIUS ? "convert the radii with ?radius_factor=" : "convert them to one");
+    }
+    return true;
+}
+
+static bool check_header(const struct table_layout *layout, const struct table_options *options, struct error *err)
+{
+    struct text_cell rival = table_columns_rival(&layout->columns);
+    if (!rival.text) return check_units(layout, options->has_radius_factor, err);
+    return fail(err, ERROR_BAD_INPUT,
+                "line %zu: the column %s repeats an earlier one; choose by name, as in ?columns=r:radius, "
+                "or " POSITIONS_HINT,
+                line_number(layout->text, layout->header), cell_quote(rival).text);
+}
+
+bool table_layout_find(const char *text, const struct table_options *options, struct table_layout *layout,
+                       struct error *err)
+{
+    *layout = (struct table_layout){.text = text};
+    if (!table_wishes_read(options, &layout->wishes, err) ||
+        !table_columns_by_position(&layout->wishes, &layout->columns, err))
+        return false;
+    if (!*text) return fail(err, ERROR_BAD_INPUT, "the body is empty; a table needs at least its header");
     struct search search = {0};
-    const char *stop = search_lines(text, layout, &search);
+    const char *stop = search_lines(layout, &search);
     layout->first_row = search.stray ? search.stray : stop;
 
-    if (*text && !*line_end(text) && !search.stray && strpbrk(text, "0123456789"))
+    if (!*line_end(text) && !search.stray && strpbrk(text, "0123456789"))
         return fail(err, ERROR_BAD_INPUT, "the table has no row of numbers" ONE_LINE_HINT);
-    if (!*text) return fail(err, ERROR_BAD_INPUT, "the body is empty; a table needs at least its header");
-    if (search.false_header) return refuse_false_header(text, search.false_header, err);
-    if (!search.stray && (*stop || !layout->header))
-        return fail(err, ERROR_BAD_INPUT,
-                    "lines 1 to %zu have no row of numbers; give the table a header with x, y, z and r, or %s",
-                    line_number(text, stop - 1), COLUMNS_HINT);
-    struct cell repeated = layout->columns.repeated;
-    if (repeated.text)
-        return fail(err, ERROR_BAD_INPUT, "line %zu: the column %s repeats an earlier one; to choose between them, %s",
-                    line_number(text, layout->header), text_quote(repeated.text, repeated.end).text, COLUMNS_HINT);
-
-    /* Where every cell is a number, tabs and spaces may mix. */
-    if (layout->separator == '\t' && layout->columns.pick_count == layout->columns.most) layout->separator = BLANK_RUNS;
-    return true;
+    if (!(layout->header ? check_header(layout, options, err) : check_without_header(layout, &search, err)))
+        return false;
+    if (search.stray || (layout->header && !*stop)) return true;
+    return fail(err, ERROR_BAD_INPUT,
+                "lines 1 to %zu have no row of numbers; give the table a header with x, y, z and r, or " POSITIONS_HINT,
+                line_number(text, stop - 1));
 }

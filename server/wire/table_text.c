@@ -2,9 +2,9 @@
 #include "wire/table_text.h"
 
 #include "wire/number.h"
-#include "wire/text.h"
 
 #include <string.h>
+#include <strings.h>
 
 #define TYPOGRAPHIC_MINUS "\xe2\x88\x92"
 
@@ -29,13 +29,20 @@ static bool has_prefix(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static bool rest_is_empty(const char *at)
+{
+    return ends_line(at[strspn(at, SEPARATORS "\"")]);
+}
+
 enum line_kind line_classify(const char *line)
 {
     /* What a spreadsheet writes for a failed formula. A row that starts so is bad, and must not pass for a comment. */
     static const char *const failures[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
                                            "#NUM!", "#NAME?",  "#NULL!",  "#ERROR!"};
     while (is_blank(*line)) line++;
-    if (*line != '#') return ends_line(line[strspn(line, " \t,;\"")]) ? LINE_EMPTY : LINE_CONTENT;
+    /* A spreadsheet saves a comment that holds a separator as one quoted cell. */
+    if (line[0] == '"' && line[1] == '#' && rest_is_empty(line + 1 + strcspn(line + 1, "\"\r\n"))) line++;
+    if (*line != '#') return rest_is_empty(line) ? LINE_EMPTY : LINE_CONTENT;
     for (size_t i = 0; i < COUNT_OF(failures); i++)
         if (has_prefix(line, failures[i])) return LINE_CONTENT;
     return LINE_COMMENT;
@@ -58,6 +65,35 @@ size_t line_number(const char *text, const char *at)
     size_t number = 1;
     for (; line_end(text) < at; text = line_next(text)) number++;
     return number;
+}
+
+struct text_cell cell_trim(struct text_cell cell)
+{
+    while (cell.text < cell.end && is_blank(*cell.text)) cell.text++;
+    while (cell.text < cell.end && is_blank(cell.end[-1])) cell.end--;
+    return cell;
+}
+
+bool cell_equals(struct text_cell one, struct text_cell other)
+{
+    return cell_length(one) == cell_length(other) && strncasecmp(one.text, other.text, cell_length(one)) == 0;
+}
+
+bool cell_is_among(struct text_cell cell, const char *words)
+{
+    struct text_cell singular = cell;
+    if (cell.text < cell.end && (cell.end[-1] == 's' || cell.end[-1] == 'S')) singular.end--;
+    struct cell_walk walk = {.at = words, .separator = BLANK_RUNS};
+    for (struct text_cell word; cell_next(&walk, &word);)
+        if (cell_equals(cell, word) || cell_equals(singular, word)) return true;
+    return false;
+}
+
+struct text_cell word_at(const char *text)
+{
+    const char *end = text;
+    while ((*end >= 'a' && *end <= 'z') || (*end >= 'A' && *end <= 'Z') || (unsigned char)*end >= 0x80) end++;
+    return (struct text_cell){text, end};
 }
 
 /* A comment may follow the cells, after a blank. Without the space behind it, # is text, as in "ball #3". */
@@ -87,7 +123,7 @@ static const char *closing_quote(const struct cell_walk *walk, const char *openi
     return separates(walk, quote[1]) || separates(walk, *after) || ends_row(after, quote) ? quote : NULL;
 }
 
-bool cell_next(struct cell_walk *walk, struct cell *cell)
+bool cell_next(struct cell_walk *walk, struct text_cell *cell)
 {
     if (walk->done) return false;
     const char *text = skip_padding(walk, walk->at);
@@ -99,19 +135,17 @@ bool cell_next(struct cell_walk *walk, struct cell *cell)
     walk->done = ends_row(after, walk->at);
     walk->at = walk->done || walk->separator == BLANK_RUNS ? after : after + 1;
 
-    *cell = quote ? (struct cell){text + 1, quote} : (struct cell){text, end};
-    while (cell->text < cell->end && is_blank(*cell->text)) cell->text++;
-    while (cell->text < cell->end && is_blank(cell->end[-1])) cell->end--;
+    *cell = cell_trim(quote ? (struct text_cell){text + 1, quote} : (struct text_cell){text, end});
     return true;
 }
 
 static bool parse_plain(struct cell_number *number)
 {
-    struct cell plain = number->plain;
+    struct text_cell plain = number->plain;
     return plain.text < plain.end && number_parse(plain.text, plain.end, &number->value) == plain.end;
 }
 
-static void respell(struct cell cell, struct cell_number *number)
+static void respell(struct text_cell cell, struct cell_number *number)
 {
     char *out = number->respelt;
     if (has_prefix(cell.text, TYPOGRAPHIC_MINUS)) {
@@ -126,10 +160,10 @@ static void respell(struct cell cell, struct cell_number *number)
         }
     }
     *out = '\0';
-    number->plain = (struct cell){number->respelt, out};
+    number->plain = (struct text_cell){number->respelt, out};
 }
 
-bool cell_read_number(struct cell cell, struct cell_number *number)
+bool cell_read_number(struct text_cell cell, struct cell_number *number)
 {
     if (cell.end - cell.text > 1 && *cell.text == '+' && (is_digit(cell.text[1]) || cell.text[1] == '.')) cell.text++;
     number->plain = cell;

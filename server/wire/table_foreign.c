@@ -1,0 +1,58 @@
+/* Names what a body is that was sent as a table and is none. */
+#include "wire/table_foreign.h"
+
+#include "wire/table_text.h"
+
+#include <string.h>
+
+#define HEAD_SIZE (64 * KIB)
+#define PYTHON_HINT "the Python client's read_spheres, or its command `raysphere load`"
+
+struct signature {
+    const char *text, *name;
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* By a byte order mark, or by a zero beside each of the first two characters. */
+static bool is_utf16(const char *text, const char *end)
+{
+    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) return true;
+    return end - text >= 4 && !text[0] != !text[1] && !text[0] == !text[2] && !text[1] == !text[3];
+}
+
+bool table_refuse_other_data(const char *text, const char *end, struct error *err)
+{
+    const char *zero = strchr(text, '\0');
+    if (zero < end && is_utf16(text, end))
+        return fail(err, ERROR_BAD_INPUT, "the body is UTF-16, not UTF-8 text; save it as CSV in UTF-8");
+    if (zero < end)
+        return fail(err, ERROR_BAD_INPUT,
+                    "the body is binary, not UTF-8 text: line %zu has a zero byte. Save a workbook as CSV in UTF-8, "
+                    "and read HDF5, .npy, .xyzd and .gz files with " PYTHON_HINT,
+                    line_number(text, zero));
+    if (*text == '{' && wire_is_json(text, (size_t)(end - text)))
+        return fail(err, ERROR_BAD_INPUT, "the body is JSON, not a table; send Content-Type: application/json");
+    return true;
+}
+
+void table_name_format(const char *text, const char *end, struct error *err)
+{
+    static const struct signature signatures[] = {
+        {"ITEM: ", "a LAMMPS dump"},  {"_atom_site", "a CIF file"},         {"ATOM  ", "a PQR or PDB file"},
+        {"ATOM 1 ", "a PQR file"},    {"HETATM", "a PQR or PDB file"},      {"Properties=", "extended XYZ"},
+        {" xlo xhi", "LAMMPS data"},  {"# vtk DataFile", "a VTK file"},     {"<VTKFile", "a VTK file"},
+        {"end_header", "a PLY file"}, {"LSMGeometry", "an LSMGenGeo file"},
+    };
+    size_t size = MIN((size_t)(end - text), HEAD_SIZE);
+    for (const struct signature *signature = signatures; signature < signatures + COUNT_OF(signatures); signature++) {
+        if (!memmem(text, size, signature->text, strlen(signature->text))) continue;
+        error_set(err, ERROR_BAD_INPUT,
+                  "the body is %s, not a plain table; give it to " PYTHON_HINT ", which reads it or says how to",
+                  signature->name);
+        return;
+    }
+}
