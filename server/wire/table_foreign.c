@@ -3,6 +3,7 @@
 
 #include "wire/table_text.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define HEAD_SIZE (64 * KIB)
@@ -50,9 +51,11 @@ void table_name_format(const char *text, const char *end, struct error *err)
     size_t size = MIN((size_t)(end - text), HEAD_SIZE);
     for (const struct signature *signature = signatures; signature < signatures + COUNT_OF(signatures); signature++) {
         if (!memmem(text, size, signature->text, strlen(signature->text))) continue;
-        error_set(err, ERROR_BAD_INPUT,
-                  "the body is %s, not a plain table; give it to " PYTHON_HINT ", which reads it or says how to",
-                  signature->name);
+        const char *quote = strrchr(err->detail, '"'), *advice = strstr(quote ? quote : err->detail, "; ");
+        size_t kept = advice ? (size_t)(advice - err->detail) : strlen(err->detail);
+        snprintf(err->detail + kept, sizeof err->detail - kept,
+                 "; the body looks like %s, so give it to " PYTHON_HINT ", which reads it or says how to",
+                 signature->name);
         return;
     }
 }

@@ -6,5 +6,5 @@
 /* Refuses a body with a zero byte, which no text in UTF-8 has, and one that is JSON. */
 bool table_refuse_other_data(const char *text, const char *end, struct error *err);
 
-/* If the text is in a format of its own, advice on columns would not help: rewrites the refusal to say what does. */
+/* If the text is in a format of its own, advice on columns would not help: gives the refusal advice that does. */
 void table_name_format(const char *text, const char *end, struct error *err);

@@ -198,16 +198,18 @@ static bool check_without_header(struct table_layout *layout, const struct searc
     for (size_t role = 0; role <= ROLE_RADIUS; role++)
         if (layout->wishes.headings[role].text) missing = layout->wishes.headings[role];
     bool fits = search->stray && census_take(&layout->columns, search->stray, layout->separator).fits;
-    if (candidate->line && (missing.text || !fits || candidate->likeness == IS_HEADER))
+    if (candidate->line && (missing.text || !fits || candidate->likeness == IS_HEADER)) {
+        missing = table_columns_missing(&candidate->names, &layout->wishes);
         return fail(err, ERROR_BAD_INPUT,
                     "line %zu, %s, looks like a header but has no column %s; " NAMES_HINT
                     ", give all rows one ?radius=, or " POSITIONS_HINT,
                     line_number(layout->text, candidate->line), line_quote(candidate->line).text,
-                    cell_quote(table_columns_missing(&candidate->names, &layout->wishes)).text);
+                    text_excerpt(missing.text, missing.end).text);
+    }
     if (candidate->likeness) layout->doubtful_header = candidate->line;
     if (!missing.text) return true;
     return fail(err, ERROR_BAD_INPUT, "the table has no header with the column %s; add one, or " POSITIONS_HINT,
-                cell_quote(missing).text);
+                text_excerpt(missing.text, missing.end).text);
 }
 
 static bool check_units(const struct table_layout *layout, bool radius_is_scaled, struct error *err)

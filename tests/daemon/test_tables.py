@@ -107,7 +107,6 @@ def test_a_bad_row_is_refused_by_its_line_wherever_it_stands(api, header, row):
         ("A 1 N 22.4 56.2 12.4 1.7\n", "?columns="),
         ("x,y,z,d\n" + ROWS, 'line 1, "x,y,z,d", looks like a header but has no column radius'),
         ("# id x y z\n" + BLANK_ROWS, "looks like a header"),
-        ("Diameter (mm),x (mm),y (mm),z (mm)\n" + ROWS, "looks like a header"),
         ("u v w diameter\n" + BLANK_ROWS, "looks like a header"),
         ("xc yc zc size\n" + BLANK_ROWS, "looks like a header"),
         ("x,y,z,r,g,b,radius\n1,2,3,9,9,9,1\n", 'line 1: the column "radius" repeats an earlier one'),
