@@ -1,4 +1,4 @@
-"""The benchmark. It checks the daemon's answers, times them, and holds each figure against targets.csv.
+"""The benchmark. It checks the engine's answers, times them, and holds each figure against targets.csv.
 
 A wrong answer or an error fails its section, and in the end the command. A missed target is only reported.
 """
@@ -8,77 +8,118 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from loadtest.report import Report
-from loadtest.run import Run
-from loadtest.scenes import FULL_BATCH, SCENES
-from loadtest.sections import bulk, device, features, sizes, small
+from loadtest.run import IN_PROCESS, THROUGH_HTTP, Run
+from loadtest.scenes import JOBS, SCENES, SIZES
+from loadtest.sections import bulk, calls, cliffs, device, features, gas, sizes, small, tools
 from loadtest.service import Service, command_line
 from support.daemon import BUILD
 
-CPU_BATCH = 50_000
 
-SECTIONS: dict[str, Callable[[Run], None]] = {
-    **{scene: partial(device.measure_scene, name=scene) for scene in SCENES},
-    "small": small.measure_small_requests,
-    "bulk": bulk.measure_bulk,
-    "features": features.measure_features,
-    "auto": sizes.measure_auto,
-    "growth": sizes.measure_growth,
+class Section(NamedTuple):
+    measure: Callable[[Run], None]
+    needs: tuple[str, ...] = ()  # The earlier sections whose rows it is compared with.
+    has_baseline: bool = False  # It asks only what every release can answer.
+    cpu_only: bool = False  # Unless it is named.
+
+
+# Those with an engine in this process come last, so that a crash there loses nothing else.
+SECTIONS = {
+    "ceiling": Section(gas.measure_ceiling),
+    **{job: Section(partial(gas.measure_job, name=job), needs=("ceiling", "map")) for job in JOBS},
+    "bins": Section(gas.measure_bins),
+    "grids": Section(partial(calls.measure_maps, way=THROUGH_HTTP)),
+    "molecule": Section(partial(calls.measure_molecule, way=THROUGH_HTTP)),
+    "nearest": Section(features.measure_nearest_surface),
+    "cliffs": Section(cliffs.measure_cliffs),
+    **{scene: Section(partial(device.measure_scene, name=scene), has_baseline=True) for scene in SCENES},
+    "outlier": Section(device.measure_outlier, needs=("uniform",), has_baseline=True),
+    "small": Section(small.measure_small_requests, has_baseline=True),
+    "bulk": Section(bulk.measure_bulk, has_baseline=True),
+    "features": Section(features.measure_features, has_baseline=True),
+    "auto": Section(sizes.measure_auto, has_baseline=True),
+    "growth": Section(sizes.measure_growth, has_baseline=True),
+    "local": Section(calls.measure_local),
+    "local-grids": Section(partial(calls.measure_maps, way=IN_PROCESS)),
+    "local-molecule": Section(partial(calls.measure_molecule, way=IN_PROCESS)),
+    "swiftsimio": Section(tools.measure_swiftsimio, cpu_only=True),
+    "freesasa": Section(tools.measure_freesasa, cpu_only=True),
+    "kd-tree": Section(tools.measure_kd_tree, cpu_only=True),
 }
 
 
-def parse_options() -> argparse.Namespace:
+def parse_options(arguments: list[str]) -> argparse.Namespace:
     parser = command_line(__doc__)
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS), help="scenes and sections")
-    parser.add_argument("--peers", type=Path, help="the folder with embree and boost_compute; without it, no peers")
-    parser.add_argument("--rays", type=int, help=f"in a batch; without it, {FULL_BATCH:,}, or {CPU_BATCH:,} on a CPU")
-    parser.add_argument("--wrk-seconds", type=int, default=3, help="of each run of wrk")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, metavar="SECTION", help=f"of {', '.join(SECTIONS)}")
+    parser.add_argument("--skip", nargs="+", choices=SECTIONS, metavar="SECTION", default=[], help="to leave out")
+    parser.add_argument("--baseline", type=Path, help="an older daemon, to measure beside this one")
+    parser.add_argument("--peers", type=Path, help="the folder with the programs of peers/; without it, none run")
+    parser.add_argument("--size", choices=SIZES, help="of the jobs; without it, full on a GPU and small on a CPU")
+    parser.add_argument("--rays", type=int, help="in a batch of incoherent queries, instead of the size's")
+    parser.add_argument("--wrk-seconds", type=int, default=2, help="of each run of wrk")
     parser.add_argument("--output", type=Path, default=BUILD / "bench.json", help="for the results")
-    return parser.parse_args()
+    return parser.parse_args(arguments)
 
 
 def prepare(options: argparse.Namespace) -> Run:
     with Service("--device", options.device, binary=options.daemon) as service:
         chosen = service.device()
     on_gpu, cores = chosen["type"] == "gpu", len(os.sched_getaffinity(0))
-    ray_count = options.rays or (FULL_BATCH if on_gpu else CPU_BATCH)
-    print(f"{chosen['name']} ({chosen['platform']}, driver {chosen['driver']}), {cores} cores")
-    print(f"Batches of {ray_count:,} queries. Figures are medians (lowest-highest, n=runs).")
-    print("A scene's milliseconds are the device's, without transfers; `wall` is the whole request.")
-    if ray_count != FULL_BATCH:
-        print(f"Scaled down from {FULL_BATCH:,} queries: the known hit totals and the GPU's targets do not apply.")
-    targets = "cpu" if not on_gpu else "gpu" if ray_count == FULL_BATCH else "any"
+    usual = SIZES["full" if on_gpu else "small"]
+    size = SIZES.get(options.size, usual)
+    size = size._replace(rays=options.rays or size.rays)
+    print(f"{chosen['name']} ({chosen['platform']}, driver {chosen['driver']}), {cores} cores, {size}")
+    print("Figures are medians (lowest-highest, n=runs). Beside a `wall`, they are the device's, without transfers.")
+    if size != usual:
+        print("At this size, only the targets for any device apply.")
+    targets = "any" if size != usual else "gpu" if on_gpu else "cpu"
+    setting = {"device": chosen, "cores": cores, "size": size._asdict()}
+    baseline = Report(options.output.with_suffix(".baseline.json"), targets, setting, quiet=True)
     return Run(
         daemon=options.daemon,
         device_option=options.device,
         device_name=chosen["name"],
         device_bytes=chosen["memory_bytes"],
-        ray_count=ray_count,
+        on_gpu=on_gpu,
+        size=size,
         peers=options.peers and options.peers.resolve(),
         wrk=options.wrk,
         wrk_seconds=options.wrk_seconds,
-        report=Report(options.output, targets, {"device": chosen, "cores": cores, "rays": ray_count}),
+        report=Report(options.output, targets, setting, baseline=baseline if options.baseline else None),
     )
 
 
-def main() -> int:
-    options = parse_options()
-    wanted = {*options.only, "uniform"} if "outlier" in options.only else set(options.only)
-    run, start = prepare(options), time.monotonic()
-    for name in filter(wanted.__contains__, SECTIONS):
+def choose(only: Collection[str] | None, skip: Collection[str], on_gpu: bool) -> list[str]:
+    named = set(only or (name for name, section in SECTIONS.items() if not (on_gpu and section.cpu_only))) - set(skip)
+    wanted = named.union(*(SECTIONS[name].needs for name in named))
+    return [name for name in SECTIONS if name in wanted]
+
+
+def attempt(name: str, run: Run) -> None:
+    try:
+        SECTIONS[name].measure(run)
+    except Exception:
+        print(f"{name} failed with {run.daemon}:\n{traceback.format_exc()}", flush=True)
+        run.report.fail(name)
+
+
+def main(arguments: list[str]) -> int:
+    options, start = parse_options(arguments), time.monotonic()
+    run = prepare(options)
+    for name in choose(options.only, options.skip, run.on_gpu):
         print(f"\n== {name}, at {time.monotonic() - start:.0f} s", flush=True)
-        try:
-            SECTIONS[name](run)
-        except Exception:
-            traceback.print_exc()
-            run.report.fail(name)
-    print(f"\nDone in {time.monotonic() - start:.0f} s. {run.report.summary()}")
-    return 1 if run.report.failures else 0
+        if run.report.baseline and SECTIONS[name].has_baseline:
+            attempt(name, replace(run, daemon=options.baseline.resolve(), peers=None, report=run.report.baseline))
+        attempt(name, run)
+    print(f"\nDone in {time.monotonic() - start:.0f} s.\n{run.report.summary()}")
+    return 1 if run.report.failed_sections() else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -27,7 +27,8 @@ def scene_times(results: Document, scene: str) -> dict[str, float]:
     if "all hits" not in rows:
         return {}
     times = {"raysphere": rows["all hits"]["median"]}
-    times |= {f"{peer}*": ms for peer, ms in rows["all hits"].get("measured_separately", {}).items()}
+    if "cuBQL" in rows["all hits"]:
+        times["cuBQL*"] = rows["all hits"]["cuBQL"]
     if "Embree: all hits" in rows:
         times[f"Embree, {results['cores']} cores"] = rows["Embree: all hits"]["median"]
     return times
@@ -52,10 +53,8 @@ def draw(results: Document) -> Figure:
     rows = (len(panels) + 1) // 2
     chart = Figure(figsize=(9, 1 + 1.9 * rows), layout=ConstrainedLayoutEngine(h_pad=0.12, w_pad=0.1))
     for index, (title, times) in enumerate(panels.items(), 1):
-        draw_scene(chart.add_subplot(rows, 2, index), title, times, results["rays"])
-    chart.suptitle(
-        f"All hits, ordered: million rays a second (time for {results['rays']:,} rays)\n{results['device']['name']}"
-    )
+        draw_scene(chart.add_subplot(rows, 2, index), title, times, results["size"]["rays"])
+    chart.suptitle(f"All hits, ordered: million rays a second\n{results['device']['name']}")
     footnote = "Transfers left out. raysphere decides in float64, the others in float32. Each panel has its own scale."
     if any(name.endswith("*") for times in panels.values() for name in times):
         footnote += "\n* Measured separately, on an NVIDIA H100 80GB HBM3."

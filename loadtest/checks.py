@@ -1,14 +1,22 @@
-"""Checks on answers, which the benchmark makes before it times anything. An answer is a dictionary of tensors."""
+"""Checks on lists of hits, made before anything is timed. An answer is a dictionary of tensors."""
+
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+import raysphere
 from loadtest.scenes import Rays
 from support import oracle
 from support.client import Document
 from support.oracle import Array
 
 SAMPLED_PAIRS = 20_000_000  # Of a query and a sphere, which bounds the time that brute force takes.
-SAMPLE_SIZES = (3, 20)
+SAMPLE_SIZES = (5, 20)
+BLOCK = 50_000  # Spheres whose temporaries stay in the cache.
+
+
+def as_answer(hits: raysphere.Hits) -> Document:
+    return {"offsets": hits.offsets, **hits.fields}
 
 
 def check_total(answer: Document, known: int) -> None:
@@ -27,18 +35,25 @@ def check_order(answer: Document) -> None:
     assert rises.all(), f"hit {rises.argmin()} is out of order"
 
 
-def _sample(spheres: Array, query_count: int) -> list[int]:
+def sample(spheres: Array, query_count: int) -> list[int]:
     """Evenly spread queries, from the first to the last."""
     size = np.clip(SAMPLED_PAIRS // len(spheres), *SAMPLE_SIZES)
     return sorted(set(np.linspace(0, query_count - 1, size, dtype=int).tolist()))
 
 
-def _near(spheres: Array, origin: Array, direction: Array | None = None) -> Array:
+def near(spheres: Array, origin: Array, direction: Array | None = None) -> Array:
     """The rows of spheres that come close to a point, or to a line. It spares the slow oracle the others."""
-    offset = spheres[:, :3] - origin
-    squared = np.einsum("ij,ij->i", offset, offset)
-    along = 0 if direction is None else offset @ (direction / np.linalg.norm(direction))
-    return np.flatnonzero(squared * (1 - 1e-9) - along**2 <= spheres[:, 3] ** 2)
+    unit = np.zeros(3) if direction is None else direction / np.linalg.norm(direction)
+
+    def in_block(block: Array) -> Array:
+        offset = block[:, :3] - origin
+        squared, along = np.einsum("ij,ij->i", offset, offset), np.einsum("ij,j->i", offset, unit)
+        close: Array = squared * (1 - 1e-9) - along**2 <= block[:, 3] ** 2
+        return close
+
+    with ThreadPoolExecutor() as threads:
+        blocks = np.array_split(spheres, len(spheres) // BLOCK + 1)
+        return np.flatnonzero(np.concatenate([*threads.map(in_block, blocks)]))
 
 
 def _hits(answer: Document, query: int) -> list[Document]:
@@ -50,9 +65,9 @@ def check_rays(answer: Document, spheres: Array, rays: Rays) -> None:
     """The order of all lists, and a sample of them against brute force. Ids are row numbers."""
     assert len(answer["offsets"]) == len(rays.origins) + 1, "there is not one list for each ray"
     check_order(answer)
-    for query in _sample(spheres, len(rays.origins)):
+    for query in sample(spheres, len(rays.origins)):
         origin, direction = rays.origins[query], rays.directions[query]
-        rows = _near(spheres, origin, direction)
+        rows = near(spheres, origin, direction)
         oracle.check_ray(spheres[rows], rows, {"origin": origin, "direction": direction}, _hits(answer, query))
 
 
@@ -60,8 +75,8 @@ def check_points(answer: Document, spheres: Array, points: Array) -> None:
     """As check_rays. Most points hit nothing, so the one with the longest list joins the sample."""
     assert len(answer["offsets"]) == len(points) + 1, "there is not one list for each point"
     check_order(answer)
-    for query in [*_sample(spheres, len(points)), int(np.diff(answer["offsets"]).argmax())]:
-        rows = _near(spheres, points[query])
+    for query in [*sample(spheres, len(points)), int(np.diff(answer["offsets"]).argmax())]:
+        rows = near(spheres, points[query])
         oracle.check_point(spheres[rows], rows, points[query], _hits(answer, query))
 
 
@@ -87,24 +102,6 @@ def check_head(answer: Document, longer: Document) -> None:
 def check_json(results: list[Document], answer: Document) -> None:
     expected = [_hits(answer, query) for query in range(len(answer["offsets"]) - 1)]
     assert [result["hits"] for result in results] == expected, "the answers in JSON differ from those in binary"
-
-
-def check_sums(answer: Document, profile: str, all_hits: Document, spheres: Array, rays: Rays) -> None:
-    """A sample of sums against the midpoint rule along each chord. Weights are 1."""
-    steps = (np.arange(4000) + 0.5) / 4000
-    for query in _sample(spheres, len(rays.origins)):
-        unit = rays.directions[query] / np.linalg.norm(rays.directions[query])
-        expected = allowed = 0.0
-        for hit in _hits(all_hits, query):
-            centre, radius, chord = spheres[hit["id"], :3], spheres[hit["id"], 3], hit["exit"] - hit["distance"]
-            if profile == "uniform":
-                expected += chord
-                allowed += 1e-9 * radius
-            else:
-                positions = rays.origins[query] + np.outer(hit["distance"] + steps * chord, unit)
-                expected += chord * oracle.kernel(profile, oracle.norm(positions - centre), radius).mean()
-                allowed += 2.3e-6 / radius**2  # A ray through the centre gets at most 2.3 / radius**2.
-        assert abs(answer["sum"][query] - expected) <= allowed, f"ray {query} sums to {expected}, by {profile}"
 
 
 def check_peer(peer: str, hits: int, ours: int) -> None:

@@ -1,4 +1,4 @@
-"""Runs the programs in peers/ on a scene."""
+"""Runs the programs in peers/."""
 
 import json
 import subprocess
@@ -13,12 +13,17 @@ from support.daemon import environment
 from support.oracle import Array
 
 
+def run_program(program: Path, *arguments: object) -> dict[str, list[Document]]:
+    """For each job of the program, its runs, each with a `count` of what it found or did, and `ms`."""
+    command = [str(word) for word in (program, *arguments)]
+    output = subprocess.run(command, env=environment(), stdout=subprocess.PIPE, text=True, check=True).stdout
+    return {job["name"]: job["runs"] for job in map(json.loads, output.splitlines())}
+
+
 def run_peer(program: Path, spheres: Array, rays: Rays, *arguments: str) -> dict[str, list[Document]]:
-    """For each job of the peer, its runs, each with `hits` and `ms`."""
+    """Runs a program that reads a scene."""
     with tempfile.TemporaryDirectory() as folder:
         files = Path(folder, "spheres"), Path(folder, "rays")
         spheres.astype(np.float32).tofile(files[0])
         np.hstack(rays).astype(np.float32).tofile(files[1])
-        command = [str(program), *map(str, files), *arguments]
-        output = subprocess.run(command, env=environment(), stdout=subprocess.PIPE, text=True, check=True).stdout
-    return {job["name"]: job["runs"] for job in map(json.loads, output.splitlines())}
+        return run_program(program, *files, *arguments)

@@ -1,4 +1,4 @@
-"""Rows of measurements: judged against targets.csv, printed as they come, and kept as JSON."""
+"""Rows of measurements: judged against targets.csv and a baseline, printed as they come, and kept as JSON."""
 
 import csv
 import json
@@ -10,7 +10,8 @@ from pathlib import Path
 from support.client import Document
 
 RELATIONS = {"<=": operator.le, ">=": operator.ge}
-SEPARATE_PEERS = ("cuBQL", "OptiX")
+MORE_IS_BETTER = ("one ray: rate", "rate / healthz's", "largest set answered")
+WORSE = 1.1  # Times the baseline's cost.
 KERNELS_SHOWN = 6
 
 
@@ -37,23 +38,32 @@ def _describe(row: Document) -> str:
     remarks = []
     if "target" in row:
         remarks.append(f"{'met' if row['met'] else 'MISSED'} {row['relation']} {figure(row['target'])}")
-        remarks += [f"{peer} {figure(value)}" for peer, value in row["measured_separately"].items()]
+    if "cuBQL" in row:
+        remarks.append(f"cuBQL {figure(row['cuBQL'])}")
+    if "baseline" in row:
+        remarks.append(f"{'WORSE than ' if row['worse'] else ''}baseline {figure(row['baseline'])}")
     if "wall_ms" in row:
         remarks.append(f"wall {figure(row['wall_ms']['median'])} ms {_spread(row['wall_ms'])}")
     if "note" in row:
         remarks.append(row["note"])
     value = f"{figure(row['median']):>7} {row['unit']} {_spread(row)}"
-    text = f"{row['row'] + ', ' + row['case']:<38} {value:<32} {'; '.join(remarks)}".rstrip()
+    text = f"{row['row'] + ', ' + row['case']:<44} {value:<32} {'; '.join(remarks)}".rstrip()
     if kernels := list(row.get("kernel_ms", {}).items())[:KERNELS_SHOWN]:
         text += "\n    kernels, mean ms: " + ", ".join(f"{name} {figure(ms)}" for name, ms in kernels)
     return text
 
 
 class Report:
-    """`device` chooses the targets, as in targets.csv. `setting` says what was measured, and opens the JSON."""
+    """`device` chooses the targets, as in targets.csv. `setting` says what was measured, and opens the JSON.
 
-    def __init__(self, path: Path, device: str, setting: Document) -> None:
+    A row is compared with the row of that name and case which `baseline` already has.
+    """
+
+    def __init__(
+        self, path: Path, device: str, setting: Document, baseline: "Report | None" = None, quiet: bool = False
+    ) -> None:
         self.path, self.setting, self.targets = path, setting, read_targets(device)
+        self.baseline, self.quiet = baseline, quiet
         self.rows: list[Document] = []
         self.failures: list[str] = []
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -73,7 +83,11 @@ class Report:
         if target := self.targets.get((name, case)) or self.targets.get((name, "*")):
             row["relation"], row["target"] = target["relation"], float(target["bound"])
             row["met"] = RELATIONS[target["relation"]](row["median"], row["target"])
-            row["measured_separately"] = {peer: float(target[peer]) for peer in SEPARATE_PEERS if target[peer]}
+            if target["cuBQL"]:
+                row["cuBQL"] = float(target["cuBQL"])
+        if self.baseline and (before := self.baseline.find(name, case)):
+            now, then = row["median"], before["median"]
+            row["baseline"], row["worse"] = then, then > WORSE * now if name in MORE_IS_BETTER else now > WORSE * then
         if wall_ms:
             row["wall_ms"] = summarize(wall_ms)
         if kernel_ms:
@@ -81,25 +95,39 @@ class Report:
         if note:
             row["note"] = note
         self.rows.append(row)
-        print(_describe(row), flush=True)
+        if not self.quiet:
+            print(_describe(row), flush=True)
         self._save()
 
+    def find(self, name: str, case: str) -> Document | None:
+        return next((row for row in self.rows if (row["row"], row["case"]) == (name, case)), None)
+
     def median(self, name: str, case: str) -> float:
-        return {(row["row"], row["case"]): float(row["median"]) for row in self.rows}[name, case]
+        row = self.find(name, case)
+        assert row, f"{name}, {case} has not been measured"
+        return float(row["median"])
 
     def fail(self, section: str) -> None:
         self.failures.append(section)
         self._save()
 
+    def failed_sections(self) -> list[str]:
+        return self.failures + [f"{name} (baseline)" for name in (self.baseline.failures if self.baseline else ())]
+
     def summary(self) -> str:
+        """Repeats the rows that need attention."""
         verdicts = [row["met"] for row in self.rows if "met" in row]
         measured = {(row["row"], case) for row in self.rows for case in (row["case"], "*")}
-        return (
+        lines = [_describe(row).partition("\n")[0] for row in self.rows if row.get("worse") or not row.get("met", True)]
+        lines.append(
             f"Targets: {verdicts.count(True)} met, {verdicts.count(False)} missed, "
-            f"{len(self.targets.keys() - measured)} not measured. "
-            f"Failed sections: {', '.join(self.failures) or 'none'}. Results: {self.path}"
+            f"{len(self.targets.keys() - measured)} not measured."
         )
+        if compared := [row["worse"] for row in self.rows if "worse" in row]:
+            lines.append(f"Over {WORSE - 1:.0%} worse than the baseline: {sum(compared)} of {len(compared)} rows.")
+        lines.append(f"Failed sections: {', '.join(self.failed_sections()) or 'none'}. Results: {self.path}")
+        return "\n".join(lines)
 
     def _save(self) -> None:
-        results = {**self.setting, "failed_sections": self.failures, "rows": self.rows}
+        results = {**self.setting, "failed_sections": self.failed_sections(), "rows": self.rows}
         self.path.write_text(json.dumps(results, indent=1) + "\n")

@@ -1,17 +1,19 @@
 """A daemon under measurement: requests that time themselves, and readings of its kernels and memory."""
 
 import argparse
+import http.client
 import json
 import re
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import safetensors.numpy
 
-from support.client import SAFETENSORS, Document
+from support.client import SAFETENSORS, TIMEOUT, Document
 from support.daemon import BINARY, Daemon
 from support.oracle import Array
 
@@ -41,6 +43,10 @@ def timed(call: Callable[[], Value]) -> tuple[Value, float]:
     return result, (time.perf_counter() - start) * 1e3
 
 
+def wall_times(call: Callable[[], object]) -> list[float]:
+    return repeat(lambda: timed(call)[1])
+
+
 class Request(NamedTuple):
     """Encoded beforehand, so that its time is the daemon's and the wire's."""
 
@@ -55,13 +61,15 @@ def binary_query(kind: str, tensors: dict[str, Array], **options: object) -> Req
     return Request("POST", f"{SET_PATH}/{kind}?{urlencode(options)}", safetensors.numpy.save(tensors), headers)
 
 
-def put_in_memory(content: Array | Document) -> Request:
+def put_in_memory(content: Array | Document, **parameters: object) -> Request:
     """An array of spheres goes as binary, a document as JSON."""
     if isinstance(content, dict):
         body, content_type = json.dumps(content, separators=(",", ":")).encode(), "application/json"
     else:
         body, content_type = safetensors.numpy.save({"spheres": content}), SAFETENSORS
-    return Request("PUT", f"{SET_PATH}?durable=false", body, {"Content-Type": content_type})
+    return Request(
+        "PUT", f"{SET_PATH}?{urlencode({'durable': 'false', **parameters})}", body, {"Content-Type": content_type}
+    )
 
 
 class Timing(NamedTuple):
@@ -87,14 +95,26 @@ class Service(Daemon):
 
     def measure(self, request: Request, stage: str) -> Timing:
         def run() -> tuple[float, float]:
-            reply, wall_ms = timed(lambda: self.api.send(*request))
-            assert reply.status < 300, f"{request.path} gave {reply.status}: {reply.body[:400]!r}"
-            return stages(reply.decode())[stage], wall_ms
+            document, wall_ms = timed(lambda: self._json_of_reply(request))
+            return stages(json.loads(document))[stage], wall_ms
 
         before = self._kernel_seconds()
         stage_ms, wall_ms = map(list, zip(*repeat(run), strict=True))
         spent = {name: seconds - before.get(name, 0) for name, seconds in self._kernel_seconds().items()}
         return Timing(stage_ms, wall_ms, {name: 1e3 * total / len(wall_ms) for name, total in spent.items() if total})
+
+    def _json_of_reply(self, request: Request) -> bytes:
+        """Of a binary reply that is the header. Its tensors are dropped as they come, since they may be gigabytes."""
+        with closing(http.client.HTTPConnection(self.api.address, timeout=TIMEOUT)) as connection:
+            connection.request(*request)
+            reply = connection.getresponse()
+            assert reply.status < 300, f"{request.path} gave {reply.status}: {reply.read(400)!r}"
+            if reply.headers.get_content_type() != SAFETENSORS:
+                return reply.read()
+            header, dropped = reply.read(int.from_bytes(reply.read(8), "little")), bytearray(2**20)
+            while reply.readinto(dropped):
+                pass
+            return header
 
     def _kernel_seconds(self) -> dict[str, float]:
         pattern = re.compile(r'raysphere_kernel_seconds_total\{kernel="(.*)"\}')

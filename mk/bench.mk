@@ -2,7 +2,7 @@
 # `make bench ARGS='--device gpu --only uniform small'`. `make chart` draws the last benchmark's results.
 
 PEER_PACKAGES := libembree-dev libtbb-dev libboost-dev
-PEERS := $(BUILD)/peers/embree $(BUILD)/peers/boost_compute
+PEERS := $(addprefix $(BUILD)/peers/,arithmetic boost_compute embree)
 BENCH_RESULTS ?= $(BUILD)/bench.json
 BENCH_CHART ?= $(BUILD)/bench.svg
 LOADTEST = PYTHONPATH=tests:client/python/src $(PYTHON) -m loadtest
@@ -13,7 +13,8 @@ TEST_PACKAGES += wrk
 .PHONY: bench loadtest soak chart peers loadtest-setup
 
 bench: loadtest-setup
-	@scripts/install-packages $(PEER_PACKAGES)
+	@scripts/install-packages $(PEER_PACKAGES) python3-dev
+	$(PYTHON) -m uv pip install --quiet --requirement loadtest/requirements.txt --constraint tests/requirements.txt
 	@$(MAKE) $(PARALLEL) peers
 	$(LOADTEST).bench --daemon $(BUILD)/raysphere --peers $(BUILD)/peers --output $(BENCH_RESULTS) $(ARGS)
 
@@ -33,7 +34,7 @@ loadtest-setup:
 peers: $(PEERS)
 
 $(BUILD)/peers/embree: PEER_LIBRARIES := -lembree3 -ltbb
-$(BUILD)/peers/boost_compute: PEER_LIBRARIES := -lOpenCL
+$(BUILD)/peers/arithmetic $(BUILD)/peers/boost_compute: PEER_LIBRARIES := -lOpenCL
 
 $(PEERS): $(BUILD)/peers/%: loadtest/peers/%.cpp loadtest/peers/peer.h
 	@mkdir -p $(@D)

@@ -26,20 +26,20 @@ template <typename Record> std::vector<Record> read_records(const char *path)
     return records;
 }
 
-// Prints one line of JSON: the hits that `run(0)` to `run(count - 1)` returned, and the milliseconds that each took.
-template <typename Run> void measure(const char *name, std::size_t count, Run run)
+// Prints one line of JSON: the counts that `run(0)` to `run(runs - 1)` returned, and the milliseconds that each took.
+template <typename Run> void measure(const char *name, std::size_t runs, Run run)
 {
     using Clock = std::chrono::steady_clock;
-    std::vector<std::size_t> hits;
+    std::vector<std::size_t> counts;
     std::vector<double> times;
-    for (std::size_t i = 0; i < count; i++) {
+    for (std::size_t i = 0; i < runs; i++) {
         const auto start = Clock::now();
-        hits.push_back(run(i));
+        counts.push_back(run(i));
         times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
     }
     std::cout << R"({"name":")" << name << R"(","runs":[)";
-    for (std::size_t i = 0; i < count; i++) {
-        std::cout << (i ? "," : "") << R"({"hits":)" << hits[i] << R"(,"ms":)" << times[i] << '}';
+    for (std::size_t i = 0; i < runs; i++) {
+        std::cout << (i ? "," : "") << R"({"count":)" << counts[i] << R"(,"ms":)" << times[i] << '}';
     }
     std::cout << "]}\n";
 }

@@ -2,13 +2,11 @@
 
 import json
 import statistics
-from collections.abc import Callable, Mapping
 
 import raysphere
 from loadtest import checks, scenes
 from loadtest.run import Run
-from loadtest.service import MEGABYTE, SET, SET_PATH, Request, Service, binary_query, put_in_memory, repeat, timed
-from support.client import Document
+from loadtest.service import MEGABYTE, SET, SET_PATH, Request, Service, binary_query, put_in_memory
 from support.oracle import Array
 from support.scenes import as_rays
 
@@ -16,27 +14,19 @@ JSON_RAYS = 10_000
 JSON_DECIMALS = 8
 
 
-def _tensors(hits: raysphere.Hits) -> Document:
-    return {"offsets": hits.offsets, **hits.fields}
-
-
-def _report_call(run: Run, name: str, case: str, call: Callable[[], Mapping[str, float]]) -> None:
-    """The row is the call's wall time. The call returns the daemon's timing_ms, for the note."""
-    runs = repeat(lambda: timed(call))
-    stages = {stage: statistics.median(timing[stage] for timing, _ in runs) for stage in runs[0][0]}
-    note = "at the daemon: " + ", ".join(f"{stage} {ms:.1f}" for stage, ms in stages.items())
-    run.report.add(name, case, [wall_ms for _, wall_ms in runs], "ms", note=note)
-
-
-def _report_client(run: Run, client: raysphere.Client, spheres: Array, rays: scenes.Rays) -> None:
+def report_batches(run: Run, row: str, client: raysphere.Client, spheres: Array, rays: scenes.Rays) -> None:
+    """From NumPy to NumPy."""
     client.put(SET, spheres, durable=False)
-    all_hits = _tensors(client.rays(SET, *rays))
+    all_hits = checks.as_answer(client.rays(SET, *rays))
     checks.check_rays(all_hits, spheres, rays)
-    checks.check_nearest(_tensors(client.rays(SET, *rays, limit=1)), all_hits)
-    _report_call(run, "NumPy to NumPy", "all hits", lambda: client.rays(SET, *rays).timing_ms)
-    _report_call(run, "NumPy to NumPy", "nearest hit", lambda: client.rays(SET, *rays, limit=1).timing_ms)
-    _report_call(run, "binary upload", "in memory", lambda: client.put(SET, spheres, durable=False)["timing_ms"])
-    _report_call(run, "binary upload", "durable", lambda: client.put(SET, spheres)["timing_ms"])
+    checks.check_nearest(checks.as_answer(client.rays(SET, *rays, limit=1)), all_hits)
+    run.report_call(row, "all hits", lambda: client.rays(SET, *rays).timing_ms)
+    run.report_call(row, "nearest hit", lambda: client.rays(SET, *rays, limit=1).timing_ms)
+
+
+def _report_uploads(run: Run, client: raysphere.Client, spheres: Array) -> None:
+    run.report_call("binary upload", "in memory", lambda: client.put(SET, spheres, durable=False)["timing_ms"])
+    run.report_call("binary upload", "durable", lambda: client.put(SET, spheres)["timing_ms"])
 
 
 def _report_json_query(run: Run, service: Service, rays: scenes.Rays) -> None:
@@ -65,8 +55,9 @@ def _report_json_upload(run: Run, service: Service, spheres: Array) -> None:
 
 
 def measure_bulk(run: Run) -> None:
-    spheres, rays = scenes.spheres("uniform"), scenes.rays("uniform", run.ray_count)
+    spheres, rays = scenes.spheres("uniform"), scenes.rays("uniform", run.size.rays)
     with run.start() as service, raysphere.Client(service.url) as client:
         _report_json_upload(run, service, spheres.round(JSON_DECIMALS))
-        _report_client(run, client, spheres, rays)
+        report_batches(run, "NumPy to NumPy", client, spheres, rays)
+        _report_uploads(run, client, spheres)
         _report_json_query(run, service, rays.head(JSON_RAYS))

@@ -12,6 +12,7 @@ from loadtest.service import MEGABYTE, SET_PATH, Request, Service, binary_query,
 from support.oracle import Array
 
 EMBREE_RAYS = 300_000
+FAR_SPHERE = [1e100, 1e100, 1e100, 1]  # No query reaches it.
 DEVICE_ROWS = ("tree build", "all hits", "nearest hit", "count", "points")
 
 
@@ -35,7 +36,6 @@ def _check(service: Service, queries: dict[str, Request], name: str, spheres: Ar
     if len(rays.origins) == scenes.FULL_BATCH:
         checks.check_total(all_hits, scenes.SCENES[name].ray_hits)
         checks.check_total(answers["points"], scenes.SCENES[name].point_hits)
-    print(f"{name}: {len(all_hits['id']):,} ray hits and {len(answers['points']['id']):,} point hits, checked")
     end = all_hits["offsets"][min(EMBREE_RAYS, len(rays.origins))]
     return int(np.count_nonzero(all_hits["distance"][:end]))
 
@@ -44,38 +44,44 @@ def _report_memory(run: Run, service: Service, name: str) -> None:
     description = service.api.call("GET", SET_PATH)
     peak = service.api.metrics()["raysphere_device_memory_peak_bytes"]
     run.report.add("resident memory", name, [description["device_bytes"] / description["count"]], "B/sphere")
-    peaks = f"peak on device {peak / MEGABYTE:,.0f} MB, on host {service.peak_host_bytes() / MEGABYTE:,.0f} MB"
-    run.report.add("scratch memory", name, [(peak - description["device_bytes"]) / MEGABYTE], "MB", note=peaks)
+    run.report.add("scratch memory", name, [(peak - description["device_bytes"]) / MEGABYTE], "MB")
+    run.report.add("peak device memory", name, [peak / MEGABYTE], "MB")
+    run.report.add("peak host memory", name, [service.peak_host_bytes() / MEGABYTE], "MB")
 
 
 def _report_embree(run: Run, program: Path, name: str, spheres: Array, rays: scenes.Rays, entries: int) -> None:
     jobs = run_peer(program, spheres, rays)
-    checks.check_peer("Embree", jobs["all hits"][0]["hits"], entries)
+    checks.check_peer("Embree", jobs["all hits"][0]["count"], entries)
     note = f"{len(os.sched_getaffinity(0))} cores, scaled from {len(rays.origins):,} rays"
     for row, runs in jobs.items():
-        times = [each["ms"] * run.ray_count / len(rays.origins) for each in runs]
+        times = [each["ms"] * run.size.rays / len(rays.origins) for each in runs]
         run.report.add(f"Embree: {row}", name, times, "ms", note=note)
     ratio = run.report.median("Embree: all hits", name) / run.report.median("all hits", name)
     run.report.add("rate / Embree's", name, [ratio], "x", note="all hits")
 
 
-def measure_scene(run: Run, name: str) -> None:
-    """The scene `outlier` is compared with `uniform`, which must have run before it."""
-    spheres, rays = scenes.spheres(name), scenes.rays(name, run.ray_count)
+def _report_scene(run: Run, case: str, name: str, spheres: Array) -> int:
+    rays = scenes.rays(name, run.size.rays)
     upload, queries = put_in_memory(spheres), _queries(rays)
     with run.start() as service:
         service.ask(upload)
         entries = _check(service, queries, name, spheres, rays)
         for row, request in queries.items():
-            times, wall_ms, kernel_ms = service.measure(request, "compute")
-            run.report.add(row, name, times, "ms", wall_ms=wall_ms, kernel_ms=kernel_ms)
-        _report_memory(run, service, name)  # Before the set is replaced, when two versions are resident.
-        times, wall_ms, kernel_ms = service.measure(upload, "build")
-        run.report.add("tree build", name, times, "ms", wall_ms=wall_ms, kernel_ms=kernel_ms)
+            run.report_timing(row, case, service.measure(request, "compute"))
+        _report_memory(run, service, case)  # Before the set is replaced, when two versions are resident.
+        run.report_timing("tree build", case, service.measure(upload, "build"))
+    return entries
 
-    if name == "outlier":
-        for row in DEVICE_ROWS:
-            ratio = run.report.median(row, name) / run.report.median(row, "uniform")
-            run.report.add("outlier / uniform", row, [ratio], "x")
-    elif run.peers:
-        _report_embree(run, run.peers / "embree", name, spheres, rays.head(EMBREE_RAYS), entries)
+
+def measure_scene(run: Run, name: str) -> None:
+    entries = _report_scene(run, name, name, scenes.spheres(name))
+    if run.peers:
+        rays = scenes.rays(name, run.size.rays).head(EMBREE_RAYS)
+        _report_embree(run, run.peers / "embree", name, scenes.spheres(name), rays, entries)
+
+
+def measure_outlier(run: Run) -> None:
+    _report_scene(run, "outlier", "uniform", np.vstack([scenes.spheres("uniform"), FAR_SPHERE]))
+    for row in DEVICE_ROWS:
+        ratio = run.report.median(row, "outlier") / run.report.median(row, "uniform")
+        run.report.add("outlier / uniform", row, [ratio], "x")

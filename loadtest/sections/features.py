@@ -1,4 +1,4 @@
-"""Sums and moving spheres, on the scene `uniform` in memory."""
+"""Sums, moving spheres and the nearest surface, on the scene `uniform` in memory."""
 
 import statistics
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 import raysphere
-from loadtest import checks, scenes
+from loadtest import brute_force, checks, scenes
 from loadtest.run import Run
 from loadtest.service import SET, Service, binary_query, put_in_memory, repeat, timed
 from support.oracle import Array
@@ -18,14 +18,12 @@ STEP = 0.005  # How far a sphere typically moves along each axis: about its diam
 
 
 def _report_sums(run: Run, service: Service, spheres: Array, rays: scenes.Rays) -> None:
-    all_hits = service.ask(binary_query("rays", rays._asdict()))
-    checks.check_rays(all_hits, spheres, rays)
     count = binary_query("rays", rays._asdict(), mode="count")
-    checks.check_counts(service.ask(count), all_hits)
+    brute_force.check_counts(service.ask(count)["count"], spheres, rays)
     count_ms = statistics.median(service.measure(count, "compute").stage_ms)
     for profile in PROFILES:
         request = binary_query("rays", rays._asdict(), mode="sum", profile=profile)
-        checks.check_sums(service.ask(request), profile, all_hits, spheres, rays)
+        brute_force.check_sums(service.ask(request)["sum"], spheres, rays, profile)
         times = service.measure(request, "compute").stage_ms
         note = f"{statistics.median(times):.2f} ms against {count_ms:.2f} ms"
         run.report.add("sum / count", profile, [ms / count_ms for ms in times], "x", note=note)
@@ -63,8 +61,18 @@ def _report_moves(run: Run, service: Service, client: raysphere.Client, spheres:
 
 
 def measure_features(run: Run) -> None:
-    spheres, rays = scenes.spheres("uniform"), scenes.rays("uniform", run.ray_count)
+    spheres, rays = scenes.spheres("uniform"), scenes.rays("uniform", run.size.rays)
     with run.start() as service, raysphere.Client(service.url) as client:
         service.ask(put_in_memory(spheres))
         _report_sums(run, service, spheres, rays)
-        _report_moves(run, service, client, spheres, rays.head(RAYS_AFTER_MOVE))
+        _report_moves(run, service, client, spheres.copy(), rays.head(RAYS_AFTER_MOVE))
+
+
+def measure_nearest_surface(run: Run) -> None:
+    spheres, points = scenes.spheres("uniform"), scenes.rays("uniform", run.size.rays).origins
+    query = binary_query("points", {"points": points}, mode="nearest")
+    with run.start() as service:
+        service.ask(put_in_memory(spheres))
+        answer = service.ask(query)
+        brute_force.check_gaps(answer["id"], answer["gap"], spheres, points)
+        run.report_timing("nearest surface", "uniform", service.measure(query, "compute"))

@@ -32,12 +32,12 @@ def _report_size(run: Run, service: Service, count: int, rays: scenes.Rays) -> N
     note = f"{len(answer['id']):,} hits"
     run.report.add("growth: all hits", case, timing.stage_ms, "ms", wall_ms=timing.wall_ms, note=note)
     timing = service.measure(upload, "build")
-    note = f"{set_bytes / MEGABYTE:,.1f} MB resident"
-    run.report.add("growth: tree build", case, timing.stage_ms, "ms", wall_ms=timing.wall_ms, note=note)
+    run.report.add("growth: tree build", case, timing.stage_ms, "ms", wall_ms=timing.wall_ms)
+    run.report.add("growth: resident", case, [set_bytes / MEGABYTE], "MB")
 
 
 def measure_growth(run: Run) -> None:
-    rays = scenes.rays("uniform", run.ray_count)
+    rays = scenes.rays("uniform", run.size.rays)
     sizes = [count for count in GROWTH_SIZES if count * ROOM_PER_SPHERE <= run.device_bytes]
     with run.start() as service:
         for count in sizes:

@@ -44,19 +44,19 @@ def _report_beside_batches(run: Run, service: Service, rays: scenes.Rays) -> Non
                 client.rays(SET, *rays)
                 batches += 1
             load = wrk.result()
-    note = f"{load.requests:,} requests during {batches} batches of {run.ray_count:,} rays"
+    note = f"{load.requests:,} requests during {batches} batches of {run.size.rays:,} rays"
     # wrk has no latency for a request that is still waiting at the end, but the mean time between replies shows it.
     run.report.add("one ray: p99", "beside batches", [max(load.p99_ms, 1e3 / load.rate)], "ms", note=note)
 
 
 def _report_boost_compute(run: Run, program: Path, spheres: Array, rays: scenes.Rays, hits: int) -> None:
     runs = run_peer(program, spheres, rays, run.device_name)["all hits"]
-    checks.check_peer("Boost.Compute", sum(each["hits"] for each in runs), hits)
+    checks.check_peer("Boost.Compute", sum(each["count"] for each in runs), hits)
     run.report.add("Boost.Compute: one ray", "in process", [1e3 * each["ms"] for each in runs], "us")
 
 
 def measure_small_requests(run: Run) -> None:
-    spheres, rays = scenes.spheres("uniform"), scenes.rays("uniform", run.ray_count)
+    spheres, rays = scenes.spheres("uniform"), scenes.rays("uniform", run.size.rays)
     few = rays.head(CHECKED_RAYS)
     with run.start() as service:
         service.ask(put_in_memory(spheres))

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from loadtest import chart, checks, scenes, soak
+from loadtest import brute_force, chart, checks, scenes, soak
 from loadtest.report import Report
 from loadtest.service import SET, Service, binary_query, put_in_memory
 from loadtest.wrk import run_wrk
@@ -89,10 +89,10 @@ def test_json_is_held_against_binary(service):
 
 @pytest.mark.parametrize("profile", ["uniform", "cubic_spline", "wendland_c2"])
 def test_sums_are_held_against_quadrature(service, profile):
-    all_hits, sums = ask_rays(service), ask_rays(service, mode="sum", profile=profile)
-    checks.check_sums(sums, profile, all_hits, SPHERES, RAYS)
+    sums = ask_rays(service, mode="sum", profile=profile)["sum"]
+    brute_force.check_sums(sums, SPHERES, RAYS, profile)
     with pytest.raises(AssertionError, match="sums to"):
-        checks.check_sums({"sum": sums["sum"] * 1.001}, profile, all_hits, SPHERES, RAYS)
+        brute_force.check_sums(sums * 1.0001, SPHERES, RAYS, profile)
 
 
 def test_wrk_fails_on_replies_that_are_not_2xx():
@@ -109,7 +109,7 @@ def test_the_soak_notices_growing_memory():
 
 def test_rows_are_judged_by_their_median_and_charted(tmp_path, capsys):
     path = tmp_path / "results.json"
-    report = Report(path, "gpu", {"device": {"name": "a GPU"}, "cores": 2, "rays": scenes.FULL_BATCH})
+    report = Report(path, "gpu", {"device": {"name": "a GPU"}, "cores": 2, "size": {"rays": scenes.FULL_BATCH}})
     report.add("all hits", "uniform", [1, 2, 1e6], "ms")
     report.add("one ray: rate", "256 connections", [1, 2, 1e6], "req/s")
     report.add("rate / Embree's", "uniform", [1], "x")  # Its target is for CPUs.
@@ -117,5 +117,5 @@ def test_rows_are_judged_by_their_median_and_charted(tmp_path, capsys):
     assert [row.get("met") for row in results["rows"]] == [True, False, None]
     assert capsys.readouterr().out.count("MISSED") == 1
     (panel,) = chart.draw(results).axes
-    assert [label.get_text() for label in panel.get_yticklabels()] == ["raysphere", "cuBQL*", "OptiX*"]
+    assert [label.get_text() for label in panel.get_yticklabels()] == ["raysphere", "cuBQL*"]
     assert panel.patches[0].get_width() == 500
