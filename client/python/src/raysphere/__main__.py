@@ -1,61 +1,118 @@
-"""The command: python -m raysphere load|rays|points|sets|log."""
+"""The command: `raysphere`, or `python -m raysphere`."""
 
-import argparse
 import json
 import os
-import re
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from raysphere import Client, Error, Hits, Values, read_spheres
-from raysphere._client import DEFAULT_URL
-from raysphere._readers import READERS
-from raysphere._readers.columns import Radius
+from raysphere import Client, Error, Grid, SetInfo, Surfaces, local, read_spheres
+from raysphere._arguments import DAEMON_COMMANDS, in_shell_terms, parse
+from raysphere._engine import daemon_command
+from raysphere._output import print_csv, save, save_picture
 from raysphere._readers.vectors import read_vectors
-from raysphere._tensors import Tensors
+from raysphere._results import Result
 
 
-def load(client: Client, name: str, file: Path, period: list[float] | None, durable: bool, **reading: Any) -> None:
-    info = client.put(name, read_spheres(file, **reading), period=period, durable=durable)
+def load(
+    client: Client, /, name: str, file: Path, period: list[float] | None, durable: bool, replace: bool, **reading: Any
+) -> None:
+    reading = {option: value for option, value in reading.items() if value is not None and value is not True}
+    info = client.put(name, read_spheres(file, **reading), period=period, durable=durable, replace=replace)
     print(json.dumps(info))
 
 
 def rays(
-    client: Client, name: str, file: Path | None, columns: str | None, output: Path | None, **options: Any
+    client: Client, /, name: str, file: Path | None, columns: str | None, output: Path | None, **options: Any
 ) -> None:
-    origins, directions, ends = (options.pop(option) for option in ("origin", "direction", "end"))
-    if (file is None) == (origins is None):
-        raise ValueError("give either a file of rays or --origin")
+    directions, ends = options.pop("direction"), options.pop("end")
+    origins = _probes(file, "origin", options)
     if file and directions is None and ends is None:
         origins, directions = np.hsplit(read_vectors(file, ("x", "y", "z", "dx", "dy", "dz"), columns), 2)
+    elif isinstance(origins, Grid | Surfaces):
+        if directions or ends:
+            raise ValueError("--grid and --surfaces take no --direction or --end; a grid has its own direction or eye")
     elif (directions is None) == (ends is None):
         raise ValueError("give either --direction or --end")
     elif file:
         origins = read_vectors(file, "xyz", columns)
-    _write(client.rays(name, origins, directions, ends=ends, **options), options["mode"], output)
+    _write(client.rays(name, origins, directions, ends=ends, **options), options, output)
 
 
 def points(
-    client: Client, name: str, file: Path | None, columns: str | None, output: Path | None, **options: Any
+    client: Client, /, name: str, file: Path | None, columns: str | None, output: Path | None, **options: Any
 ) -> None:
-    point = options.pop("point")
-    if (file is None) == (point is None):
-        raise ValueError("give either a file of points or --point")
-    _write(
-        client.points(name, read_vectors(file, "xyz", columns) if file else point, **options), options["mode"], output
+    given = _probes(file, "point", options)
+    _write(client.points(name, read_vectors(file, "xyz", columns) if file else given, **options), options, output)
+
+
+def _probes(file: Path | None, listed: str, options: dict[str, Any]) -> Any:
+    """Takes the one source of probes out of the options."""
+    samples, offset, seed = options.pop("surfaces"), options.pop("offset"), options.pop("seed", None)
+    if samples is None and (offset, seed) != (None, None):
+        raise ValueError("--offset and --seed go with --surfaces")
+    sources = (
+        file,
+        options.pop(listed),
+        options.pop("grid"),
+        None if samples is None else Surfaces(samples, offset, seed),
     )
+    given = [source for source in sources if source is not None]
+    if len(given) != 1:
+        raise ValueError(f"give either a file, --{listed}, --grid or --surfaces")
+    return given[0]
 
 
-def sets(client: Client) -> None:
+def _write(result: Result, options: dict[str, Any], output: Path | None) -> None:
+    if output:
+        save(result, options["mode"], output)
+    else:
+        print_csv(result, options)
+
+
+def draw_map(client: Client, /, name: str, output: list[Path], linear: bool, **options: Any) -> None:
+    """Prints the view and the colour scale, which the files do not hold."""
+    for path in output:
+        if path.suffix.lower() not in (".npy", ".png"):
+            raise ValueError(f"--output must end in .npy or .png, unlike {path}")
+        if path.suffix.lower() == ".png" and len(options["channels"] or ()) > 1:
+            raise ValueError(f"{path} can show one channel; name just one, or save them all as .npy")
+    view = {key: options.pop(key) for key in ("centre", "direction", "up", "width", "depth", "shape")}
+    view = _complete_view(view, client.describe(name))
+    grid = Grid.image(**view)
+    image = client.rays(name, grid, mode="sum", **options)
+    said = view | {"shape": grid.shape, "pixel_area": grid.pixel_area}
+    for path in output:
+        if path.suffix.lower() == ".png":
+            said["colours"] = save_picture(np.asarray(image).reshape(grid.shape), not linear, path)
+        else:
+            save(image, "sum", path)
+    print(json.dumps(said))
+
+
+def _complete_view(view: dict[str, Any], info: SetInfo) -> dict[str, Any]:
+    """Fills in what was left out, so that the map shows the set's bounds, or its cell on a periodic axis."""
+    period = np.array(info["period"] or (0, 0, 0))
+    low, high = np.where(period > 0, [0 * period, period], info["bounds"] or [[0], [1]])
+    up = view["up"] or ([0, 0, 1] if any(view["direction"][:2]) else [0, 1, 0])
+    centre = view["centre"] or ((low + high) / 2).tolist()
+    pixel = Grid.image(centre, view["direction"], up, 1, 0, view["shape"])
+    axes = np.vstack([pixel.steps * pixel.shape[1], np.asarray(pixel.direction)])
+    reach = np.where(period > 0, period, 2 * np.maximum(high - centre, centre - low))
+    height, width, depth = (np.abs(axes) @ reach).tolist()
+    whole = {"centre": centre, "up": up, "width": max(width, height * pixel.shape[1] / pixel.shape[0]), "depth": depth}
+    return view | {key: value for key, value in whole.items() if view[key] is None}
+
+
+def sets(client: Client, /) -> None:
     _print_lines(client.sets())
 
 
-def log(client: Client, **page: Any) -> None:
+def log(client: Client, /, **page: Any) -> None:
     _print_lines(client.queries(**page))
 
 
@@ -64,142 +121,35 @@ def _print_lines(records: Iterable[object]) -> None:
         print(json.dumps(record))
 
 
-def _write(result: Hits | Values, mode: str, output: Path | None) -> None:
-    """Saves the arrays, or prints them as CSV with a row for each hit or value."""
-    columns: dict[str, Any] = result.fields if isinstance(result, Hits) else {mode: result}
-    if output:
-        np.savez(output, **(columns | {"offsets": result.offsets} if isinstance(result, Hits) else columns))
-    else:
-        queries = np.repeat(np.arange(len(result)), result.counts if isinstance(result, Hits) else 1)
-        _print_csv({"query": queries, **columns})
-
-
-def _print_csv(columns: Tensors) -> None:
-    flat = {}
-    for name, column in columns.items():
-        if column.ndim == 1:
-            flat[name] = column.astype(np.int8) if column.dtype == bool else column
-        else:
-            flat |= {f"{name}_{axis}": values for axis, values in zip("xyzr", column.T, strict=False)}
-    print(*flat, sep=",")
-    for row in zip(*flat.values(), strict=True):
-        print(*row, sep=",")
-
-
-def vector(text: str) -> list[float]:
-    x, y, z = map(float, text.split(","))
-    return [x, y, z]
-
-
-def radius(text: str) -> Radius:
-    if "=" in text:
-        return {label.strip(): float(value) for label, value in (pair.split("=") for pair in text.split(","))}
-    try:
-        return float(text)
-    except ValueError:
-        return text
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m raysphere", description="Loads and queries a raysphere daemon.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def command(run: Any, summary: str) -> argparse.ArgumentParser:
-        sub = commands.add_parser(
-            run.__name__, help=summary, description=summary, epilog="A key is read from RAYSPHERE_API_KEY."
-        )
-        sub.set_defaults(run=run)
-        url = os.environ.get("RAYSPHERE_URL", DEFAULT_URL)
-        sub.add_argument("--url", default=url, help=f"the daemon; by default RAYSPHERE_URL or {DEFAULT_URL}")
-        sub.add_argument("--ca-file", type=Path, help="certificates to trust for https")
-        return sub
-
-    _add_load_options(command(load, "create or replace a set from a file"))
-    _add_ray_options(command(rays, "trace rays and print the results as CSV"))
-    sub = command(points, "test points and print the results as CSV")
-    _add_query_options(sub, "x, y, z", ("hits", "count", "any", "sum"))
-    sub.add_argument(
-        "--point", type=vector, action="append", metavar="X,Y,Z", help="instead of a file; may be repeated"
-    )
-    command(sets, "list the sets, as a line of JSON each")
-    sub = command(log, "list the latest queries, as a line of JSON each")
-    sub.add_argument("--set", help="only the queries on this set")
-    sub.add_argument("--limit", type=int, default=20, help="how many; 20 by default")
-    sub.add_argument("--before", type=int, metavar="ID", help="only older queries")
-    return parser
-
-
-def _add_load_options(sub: argparse.ArgumentParser) -> None:
-    sub.add_argument("name", help="the set")
-    sub.add_argument("file", type=Path)
-    sub.add_argument("--format", choices=READERS, help="by default the content decides")
-    sub.add_argument("--columns", help="a name for each column, such as id,x,y,z,r; _ skips one")
-    sub.add_argument("--radius", type=radius, help="a number, a column's name, or one for each type: C=1.7,N=1.55")
-    sub.add_argument("--frame", type=int, help="from 0, or back from -1, the default")
-    sub.add_argument("--smoothing-factor", type=float, help="a particle's radius over its smoothing length")
-    sub.add_argument("--particle-type", type=int, help="of a snapshot; 0 by default")
-    sub.add_argument("--period", type=vector, metavar="LX,LY,LZ", help="instead of the file's; 0 leaves an axis open")
-    sub.add_argument("--in-memory", dest="durable", action="store_false", help="do not store the set on disk")
-
-
-def _add_query_options(sub: argparse.ArgumentParser, layout: str, modes: Sequence[str]) -> None:
-    sub.add_argument("name", help="the set")
-    sub.add_argument("file", type=Path, nargs="?", help=f"a table or .npy with the columns {layout}")
-    sub.add_argument("--columns", help="a name for each column of the file; _ skips one")
-    sub.add_argument("--output", type=Path, metavar="FILE.npz", help="save the arrays instead of printing them")
-    sub.add_argument("--mode", choices=modes, default="hits")
-    sub.add_argument("--limit", type=int, help="keep the nearest hits only")
-    sub.add_argument("--method", choices=("auto", "flat", "tree"))
-    sub.add_argument("--radius", type=float, help="thickens each query")
-    sub.add_argument("--layers", type=int, metavar="MASK", help="only spheres that share a bit with it")
-    sub.add_argument("--exclude", type=int, metavar="ID", help="a sphere to ignore")
-    sub.add_argument("--fields", help="what each hit carries, such as id,distance,sphere")
-    sub.add_argument("--profile", choices=("uniform", "cubic_spline", "wendland_c2"), help="for --mode sum")
-
-
-def _add_ray_options(sub: argparse.ArgumentParser) -> None:
-    modes = ("hits", "count", "any", "sum", "intervals", "covered")
-    _add_query_options(sub, "x, y, z, dx, dy, dz, or with --direction or --end just x, y, z", modes)
-    for option, meaning in (
-        ("--origin", "instead of a file"),
-        ("--direction", "any length"),
-        ("--end", "of a segment"),
-    ):
-        sub.add_argument(option, type=vector, action="append", metavar="X,Y,Z", help=f"{meaning}; may be repeated")
-    sub.add_argument("--min-distance", type=float)
-    sub.add_argument("--max-distance", type=float)
-    sub.add_argument("--inside", choices=("hit", "skip"), help="what to do with spheres that a ray starts in")
-
-
-def _attach_negative_values(words: Iterable[str]) -> list[str]:
-    """Turns `--origin -1,0,0` into `--origin=-1,0,0`, since argparse would take the value for an option."""
-    joined: list[str] = []
-    for word in words:
-        if re.match(r"-[\d.]", word) and joined and joined[-1].startswith("--"):
-            joined[-1] += f"={word}"
-        else:
-            joined.append(word)
-    return joined
-
-
-def _in_shell_terms(message: object) -> str:
-    """Spells `smoothing_factor=` and the like, in the readers' advice, as the command's options."""
-    argument = r"\b(format|columns|radius|frame|smoothing_factor|particle_type)=(?=(['-])?)"
-    return re.sub(argument, lambda match: "--" + match[1].replace("_", "-") + (" " if match[2] else ""), str(message))
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "load": load,
+    "rays": rays,
+    "points": points,
+    "map": draw_map,
+    "sets": sets,
+    "log": log,
+}
 
 
 def main(words: Sequence[str]) -> None:
-    options = vars(_parser().parse_args(_attach_negative_values(words)))
-    run, url, ca_file = (options.pop(option) for option in ("run", "url", "ca_file"))
     try:
-        with Client(url, api_key=os.environ.get("RAYSPHERE_API_KEY"), ca_file=ca_file) as client:
-            run(client, **options)
+        if words and words[0] in DAEMON_COMMANDS:
+            os.execv(daemon_command(), ["raysphere", *words])
+        options = parse(words)
+        command, url, db, ca_file, name = map(options.pop, ("command", "url", "db", "ca_file", "client_name"))
+        key = os.environ.get("RAYSPHERE_API_KEY")
+        with local(db, name=name) if db else Client(url, api_key=key, name=name, ca_file=ca_file) as client:
+            _COMMANDS[command](client, **options)
     except BrokenPipeError:
         sys.stdout = None  # The reader, such as `head`, has had enough: leave without flushing.
-    except (Error, ValueError, OSError, ImportError) as error:
-        sys.exit(f"raysphere: {_in_shell_terms(error)}")
+    except (Error, ValueError, OSError, ImportError, MemoryError) as error:
+        sys.exit(f"raysphere: {in_shell_terms(error)}")
+
+
+def run() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"raysphere: {in_shell_terms(message)}\n"
+    main(sys.argv[1:])
 
 
 if __name__ == "__main__":
-    warnings.formatwarning = lambda message, *_, **__: f"raysphere: {_in_shell_terms(message)}\n"
-    main(sys.argv[1:])
+    run()

@@ -1,9 +1,11 @@
-"""The client of one daemon."""
+"""The client of one engine."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timezone
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -13,24 +15,28 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import ArrayLike
 
+from raysphere._arrays import Rows, Units, bare
 from raysphere._errors import ApiError, TransportError
+from raysphere._http import HttpTransport
 from raysphere._queries import Batch, Queries
 from raysphere._results import Answer, Receipt
-from raysphere._sets import SetInfo, SphereSet, set_columns, sphere_tensors
+from raysphere._sets import Channels, SetInfo, SphereSet, channels_of, set_columns, sphere_tensors
 from raysphere._splitting import Splitter
-from raysphere._tensors import MEDIA_TYPE, as_integers, pack, unpack
-from raysphere._transport import Transport
+from raysphere._tensors import MEDIA_TYPE, Place, Tensors, pack, unpack
+from raysphere._transport import Cancellation, Request, Transport
 
 DEFAULT_URL = "http://127.0.0.1:8470"
+_JSON = "application/json"
+_BATCH_SIZE, _MADE_BATCH_SIZE = 2**20, 2**27
 
 
 class Client(Queries):
-    """Talks to one daemon, over connections that it keeps open. Threads may share it.
+    """Talks to one daemon, over connections that it keeps open. Threads, forked children and pickles may share it.
 
-    `timeout` is the seconds that a reply may keep us waiting, and `retries` how often a busy daemon is asked again.
-    `ca_file` holds the certificates to trust instead of the system's. A batch above `batch_size` goes in several
-    parts, with a progress bar if `progress` is true and stderr is a terminal. A big part is shared among as many
-    `connections`.
+    `name` stands for this client in the query log. `timeout` is the seconds that the daemon may keep us waiting, and
+    `retries` how often a busy one is asked again. `ca_file` holds the certificates to trust instead of the system's.
+    A batch above `batch_size` goes in several parts, with a progress bar if `progress` is true and stderr is a
+    terminal. A big part is shared among as many `connections`.
 
     Every call on a set takes `if_match`, a version, and fails with status 412 if the set has another.
     """
@@ -40,17 +46,19 @@ class Client(Queries):
         url: str = DEFAULT_URL,
         *,
         api_key: str | None = None,
+        name: str | None = None,
         timeout: float = 600.0,
         retries: int = 5,
         ca_file: str | PathLike[str] | None = None,
-        batch_size: int = 2**20,
+        batch_size: int | None = None,
         connections: int = 8,
         progress: bool = True,
     ) -> None:
-        if min(batch_size, connections) < 1:
+        if connections < 1 or (batch_size is not None and batch_size < 1):
             raise ValueError("batch_size and connections must be at least 1")
-        self._transport = Transport(url, api_key, timeout, retries, ca_file)
-        self._splitter = Splitter(batch_size, connections, progress)
+        self._transport: Transport = HttpTransport(url, api_key, name, timeout, retries, ca_file)
+        sizes = batch_size or _BATCH_SIZE, batch_size or _MADE_BATCH_SIZE
+        self._splitter = Splitter(progress, *sizes, connections, paced=True)
 
     def close(self) -> None:
         self._transport.close()
@@ -62,41 +70,54 @@ class Client(Queries):
         self.close()
 
     def __repr__(self) -> str:
-        return f"Client({self._transport.url!r})"
+        return f"Client({self._transport!r})"
 
     def put(
         self,
         name: str,
-        spheres: SphereSet | ArrayLike,
+        spheres: SphereSet | Rows,
         *,
         ids: ArrayLike | None = None,
         layers: ArrayLike | None = None,
         weights: ArrayLike | None = None,
+        channels: Channels | None = None,
         period: ArrayLike | None = None,
         durable: bool = True,
+        replace: bool = True,
         if_match: int | None = None,
     ) -> SetInfo:
-        """Creates or replaces a set, from [N, 4] rows of x, y, z and radius or from a SphereSet.
+        """Creates or replaces a set, from [N, 4] rows of x, y, z and radius, a table or a SphereSet.
 
-        The other arguments win over a SphereSet's own values. A set that is not `durable` lives in memory only.
+        The other arguments win over a table's or a SphereSet's own values. A set that is not `durable` lives in memory
+        only. Without `replace`, a name that is taken fails with status 412.
         """
-        columns, period = set_columns(spheres, ids, layers, weights, period)
+        columns, period = set_columns(spheres, ids, layers, weights, period, channels)
         body = pack(sphere_tensors(**columns))
-        return self._write("PUT", name, {"period": period, "durable": durable}, body, MEDIA_TYPE, if_match)
+        return self._write("PUT", name, {"period": period, "durable": durable}, body, MEDIA_TYPE, if_match, replace)
 
     def put_table(
         self,
         name: str,
         path: str | PathLike[str],
         *,
-        columns: str | Sequence[str] | None = None,
+        columns: str | Sequence[str] | Mapping[str, str] | None = None,
+        radius: float | None = None,
+        channels: str | Sequence[str] | None = None,
         period: ArrayLike | None = None,
         durable: bool = True,
+        replace: bool = True,
         if_match: int | None = None,
     ) -> SetInfo:
-        """Creates or replaces a set from a text table, which the daemon reads."""
-        parameters = {"columns": columns, "period": period, "durable": durable}
-        return self._write("PUT", name, parameters, [Path(path).read_bytes()], "text/plain", if_match)
+        """Creates or replaces a set from a text table, which the engine reads.
+
+        `columns` names every column in order, or maps roles to headings: {"r": "Rvir"}.
+        """
+        if isinstance(columns, Mapping):
+            columns = [f"{role}:{heading}" for role, heading in columns.items()]
+        lengths: Units = {}
+        parameters = {"columns": columns, "channels": channels or None, "durable": durable}
+        parameters |= {"radius": bare("radius", radius, lengths), "period": bare("period", period, lengths)}
+        return self._write("PUT", name, parameters, [Path(path).read_bytes()], "text/plain", if_match, replace)
 
     def generate(
         self,
@@ -108,34 +129,43 @@ class Client(Queries):
         bounds: ArrayLike = ((0, 0, 0), (1, 1, 1)),
         period: ArrayLike | None = None,
         durable: bool = True,
+        replace: bool = True,
         if_match: int | None = None,
     ) -> SetInfo:
         """Creates or replaces a set of uniform random spheres. `radius` is one value, or the lowest and the highest."""
-        recipe = {"count": count, "radius": np.broadcast_to(radius, 2), "seed": seed, "bounds": bounds}
-        body = json.dumps({"generate": recipe}, default=lambda array: array.tolist()).encode()
-        return self._write("PUT", name, {"period": period, "durable": durable}, [body], "application/json", if_match)
+        lengths: Units = {}
+        radii, corners = np.broadcast_to(bare("radius", radius, lengths), 2), bare("bounds", bounds, lengths)
+        body = _json({"generate": {"count": count, "radius": radii, "seed": seed, "bounds": corners}})
+        parameters = {"period": bare("period", period, lengths), "durable": durable}
+        return self._write("PUT", name, parameters, body, _JSON, if_match, replace)
 
     def patch(
         self,
         name: str,
-        spheres: ArrayLike | None = None,
+        spheres: SphereSet | Rows | None = None,
         *,
         ids: ArrayLike | None = None,
         layers: ArrayLike | None = None,
         weights: ArrayLike | None = None,
+        channels: Channels | None = None,
+        drop_channels: str | Sequence[str] | None = None,
         delete: ArrayLike | None = None,
         if_match: int | None = None,
     ) -> SetInfo:
-        """Inserts or overwrites `spheres` by their `ids`, and removes the ids in `delete`, all at once."""
-        if spheres is None and not (ids is None and layers is None and weights is None):
-            raise TypeError("ids, layers and weights go with spheres")
-        tensors = {} if spheres is None else sphere_tensors(spheres, ids, layers, weights)
+        """Inserts or overwrites `spheres` by their `ids`, and removes the ids in `delete`, all at once.
+
+        With neither, changes only the `layers`, `weights` and `channels` of `ids`, or of the whole set in id order.
+        """
+        columns, _ = set_columns(spheres, ids, layers, weights, None, channels)
         if delete is not None:
-            tensors["delete"] = as_integers("delete", delete)
-        return self._write("PATCH", name, {}, pack(tensors), MEDIA_TYPE, if_match)
+            if spheres is None and columns:
+                raise TypeError("beside delete, ids, layers, weights and channels go with spheres")
+            columns["delete"] = delete
+        parameters = {"drop_channels": drop_channels or None}
+        return self._write("PATCH", name, parameters, pack(sphere_tensors(**columns)), MEDIA_TYPE, if_match)
 
     def delete(self, name: str, *, if_match: int | None = None) -> None:
-        self._transport.send("DELETE", _set_path(name), if_match=if_match)
+        self._fetch(Request("DELETE", _set_path(name), headers=_headers(if_match)))
 
     def sets(self) -> list[SetInfo]:
         return cast(list[SetInfo], self._get("/v1/sets")["sets"])
@@ -147,19 +177,30 @@ class Client(Queries):
         self, name: str, *, offset: int = 0, limit: int | None = None, if_match: int | None = None
     ) -> SphereSet:
         """Reads a set back in id order, bit for bit as stored."""
-        path, page = f"{_set_path(name)}/spheres", {"offset": offset, "limit": limit}
-        tensors, _ = unpack(self._transport.send("GET", path, page, accept=MEDIA_TYPE, if_match=if_match))
-        period = self.describe(name, if_match=if_match)["period"]
-        return SphereSet(
-            tensors["spheres"], tensors["ids"], tensors["layers"], tensors["weights"], tuple(period) if period else None
-        )
+        page = {"offset": offset, "limit": limit}
+        request = Request("GET", f"{_set_path(name)}/spheres", page, _headers(if_match, MEDIA_TYPE))
+        tensors, said = self._transport.send(request, unpack)
+        period = json.loads(said["period"]) if "period" in said else self.describe(name)["period"]
+        columns = {column: tensors[column] for column in ("spheres", "ids", "layers", "weights")}
+        return SphereSet(**columns, period=tuple(period) if period else None, channels=channels_of(tensors))
 
     def queries(
-        self, set: str | None = None, *, limit: int | None = None, before: int | None = None
+        self,
+        set: str | None = None,
+        *,
+        limit: int | None = None,
+        before: int | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        status: int | None = None,
+        min_ms: float | None = None,
+        client: str | None = None,
+        not_client: str | None = None,
     ) -> list[dict[str, Any]]:
-        """Rows of the query log, newest first."""
-        page = {"set": set, "limit": limit, "before": before}
-        return cast(list[dict[str, Any]], self._get("/v1/queries", page)["queries"])
+        """Rows of the query log, newest first. Times are inclusive: RFC 3339, or datetimes, by default local ones."""
+        page = {"set": set, "limit": limit, "before": before, "since": _moment(since), "until": _moment(until)}
+        page |= {"status": status, "client": client, "not_client": not_client}
+        return cast(list[dict[str, Any]], self._get("/v1/queries", {**page, "min_ms": min_ms})["queries"])
 
     def query(self, query_id: int) -> dict[str, Any]:
         """One row of the query log."""
@@ -172,29 +213,31 @@ class Client(Queries):
         return self._get("/openapi.json")
 
     def metrics(self) -> str:
-        """The daemon's metrics in Prometheus's text format."""
-        return self._transport.send("GET", "/metrics", accept="text/plain").tobytes().decode()
+        """The engine's metrics in Prometheus's text format."""
+        return self._fetch(Request("GET", "/metrics", headers=_headers(None, "text/plain"))).decode()
 
     def healthy(self) -> bool:
-        """Whether the daemon answers at all."""
+        """Whether the engine answers at all."""
         return self._probe("/healthz")
 
     def ready(self) -> bool:
-        """Whether the daemon takes queries."""
+        """Whether the engine takes queries."""
         return self._probe("/readyz")
 
     def _probe(self, path: str) -> bool:
         try:
-            self._transport.send("GET", path, retry=False)
+            self._fetch(Request("GET", path), retry=False)
         except (ApiError, TransportError):
             return False
         return True
 
+    def _fetch(self, request: Request, retry: bool = True) -> bytes:
+        return self._transport.send(request, lambda body: body.read(), retry)
+
     def _get(
         self, path: str, parameters: Mapping[str, object] | None = None, if_match: int | None = None
     ) -> dict[str, Any]:
-        reply = self._transport.send("GET", path, parameters, if_match=if_match)
-        return cast(dict[str, Any], json.loads(reply.tobytes()))
+        return cast(dict[str, Any], json.loads(self._fetch(Request("GET", path, parameters or {}, _headers(if_match)))))
 
     def _write(
         self,
@@ -204,28 +247,58 @@ class Client(Queries):
         body: Sequence[bytes | memoryview],
         content_type: str,
         if_match: int | None,
+        replace: bool = True,
     ) -> SetInfo:
-        path = _set_path(name)
-        reply = self._transport.send(method, path, parameters, body=body, content_type=content_type, if_match=if_match)
-        return cast(SetInfo, json.loads(reply.tobytes()))
+        headers = _headers(if_match) | {"Content-Type": content_type} | ({} if replace else {"If-None-Match": "*"})
+        info = cast(SetInfo, json.loads(self._fetch(Request(method, _set_path(name), parameters, headers, body))))
+        for warning in info.get("warnings", ()):
+            warnings.warn(warning, stacklevel=3)
+        return info
 
     def _answer(self, name: str, batch: Batch, if_match: int | None) -> Answer:
         return self._splitter.answer(partial(self._request, name), batch, if_match)
 
-    def _request(self, name: str, batch: Batch, if_match: int | None) -> Answer:
-        reply = self._transport.send(
-            "POST",
-            f"{_set_path(name)}/{batch.kind}",
-            batch.options,
-            body=pack(batch.tensors),
-            content_type=MEDIA_TYPE,
-            accept=MEDIA_TYPE,
-            if_match=if_match,
-        )
-        tensors, said = unpack(reply)
+    def _request(
+        self,
+        name: str,
+        batch: Batch,
+        if_match: int | None,
+        place: Place | None = None,
+        cancellation: Cancellation | None = None,
+        report: Callable[[float], None] | None = None,
+    ) -> Answer:
+        headers, options = _headers(if_match, MEDIA_TYPE), dict(batch.options)
+        edges = {"edges": np.array(options.pop("edges"))} if "edges" in options else {}  # They may not fit in a URL.
+        if batch.made:
+            body = _json({batch.made.KEY: batch.made.description(), **batch.tensors, **edges})
+        else:
+            body = pack(batch.tensors | edges)
+        headers["Content-Type"] = _JSON if batch.made else MEDIA_TYPE
+        request = Request("POST", f"{_set_path(name)}/{batch.kind}", options, headers, body, cancellation, report)
+        tensors, said = self._transport.send(request, partial(unpack, place=place))
         timing = json.loads(said["timing_ms"])
         return Answer(tensors, [Receipt(name, int(said["version"]), int(said["query_id"]), said["method"], timing)])
 
 
 def _set_path(name: str) -> str:
     return f"/v1/sets/{quote(name, safe='')}"
+
+
+def _headers(if_match: int | None, accept: str = _JSON) -> dict[str, str]:
+    return {"Accept": accept} if if_match is None else {"Accept": accept, "If-Match": f'"{if_match}"'}
+
+
+def _json(document: object) -> list[memoryview]:
+    return [memoryview(json.dumps(document, default=lambda array: array.tolist()).encode())]
+
+
+def _moment(time: datetime | str | None) -> str | None:
+    return time.astimezone(timezone.utc).isoformat() if isinstance(time, datetime) else time
+
+
+def _without_repeats(tensors: Tensors) -> Tensors:
+    """Sends a row that all rays share once, as long as their other vector says how many they are."""
+    for name in ("directions", "ends", "origins"):
+        if name in tensors and len(tensors[name]) > 1 and tensors[name].strides[0] == 0:
+            return tensors | {name: tensors[name][:1]}
+    return tensors

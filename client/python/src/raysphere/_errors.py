@@ -6,13 +6,19 @@ class Error(Exception):
 
 
 class ApiError(Error):
-    """The daemon refused a request. `code` is stable, and `detail` names the cause."""
+    """The engine refused a request. `code` is stable, and `detail` names the cause.
 
-    def __init__(self, status: int, code: str, detail: str) -> None:
-        super().__init__(status, code, detail)
+    Where they apply, `limit` is the option that was exceeded, such as "--max-hits", and `index` the query or row at
+    fault, counted from 0.
+    """
+
+    def __init__(self, status: int, code: str, detail: str, limit: str | None = None, index: int | None = None) -> None:
+        super().__init__(status, code, detail, limit, index)
         self.status = status
         self.code = code
         self.detail = detail
+        self.limit = limit
+        self.index = index
 
     def __str__(self) -> str:
         return f"{self.detail} ({self.status} {self.code})"

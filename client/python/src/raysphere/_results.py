@@ -49,11 +49,14 @@ class Answer:
         list(run(np.copyto, targets, sources))
         return cls(tensors, [receipt for part in parts for receipt in part.receipts])
 
-    def result(self) -> Hits | Values:
+    def result(self, shape: tuple[int, ...] | None = None) -> Result:
+        """`shape` arranges the queries, which otherwise lie in one row."""
         if "offsets" in self.tensors:
-            return Hits(self.tensors, self.receipts)
+            return Hits(self.tensors, self.receipts, shape)
+        if "points" in self.tensors or "origins" in self.tensors:
+            return Probes(self.tensors, self.receipts)
         (values,) = self.tensors.values()
-        return Values(values, self.receipts)
+        return Values(values.reshape(*shape, *values.shape[1:]) if shape else values, self.receipts)
 
 
 def offsets_from(counts: Array) -> Array:
@@ -106,6 +109,9 @@ class _Fields:
     approach: NDArray[np.floating[Any]]
     impact: NDArray[np.floating[Any]]
     image: NDArray[np.int64]
+    term: NDArray[np.floating[Any]]
+    normal: NDArray[np.floating[Any]]
+    gap: NDArray[np.floating[Any]]
 
     def __init__(self, fields: Tensors) -> None:
         self.fields = fields
@@ -123,22 +129,31 @@ class HitList(_Fields):
 
 
 class Hits(_Fields, _Provenance):
-    """The hits or intervals of a batch. Those of query i are `hits[i]`: rows `offsets[i]:offsets[i + 1]`."""
+    """The hits or intervals of a batch. Those of query i are `hits[i]`: rows `offsets[i]:offsets[i + 1]`.
 
-    def __init__(self, tensors: Tensors, receipts: Sequence[Receipt]) -> None:
+    For a grid, `counts` has its `shape`, and `hits[i, j]` works too.
+    """
+
+    def __init__(self, tensors: Tensors, receipts: Sequence[Receipt], shape: tuple[int, ...] | None = None) -> None:
         super().__init__({name: column for name, column in tensors.items() if name != "offsets"})
         self.offsets: NDArray[np.int64] = tensors["offsets"]
+        self.shape = shape or (len(self),)
         self._receipts = receipts
 
     @property
     def counts(self) -> NDArray[np.int64]:
         """The number of hits of each query."""
-        return np.diff(self.offsets)
+        return np.diff(self.offsets).reshape(self.shape)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, query: SupportsIndex) -> HitList:
+    def __getitem__(self, query: SupportsIndex | tuple[SupportsIndex, ...]) -> HitList:
+        if isinstance(query, tuple):
+            if len(query) != len(self.shape):
+                raise IndexError(f"no query {query} in a batch of the shape {self.shape}")
+            cell = [range(length)[index] for length, index in zip(self.shape, query, strict=True)]
+            query = int(np.ravel_multi_index(cell, self.shape))
         index = operator.index(query)
         if not -len(self) <= index < len(self):
             raise IndexError(f"no query {index} in a batch of {len(self)}")
@@ -169,3 +184,20 @@ class Values(_Provenance, np.ndarray[Any, np.dtype[Any]]):
 
     def __reduce__(self) -> tuple[type[Values], tuple[Array, Sequence[Receipt]]]:
         return Values, (np.asarray(self), self._receipts)
+
+
+class Probes(_Provenance, dict[str, Array]):
+    """Probes that the device made, a row for each, under the names by which `rays` or `points` takes them."""
+
+    points: NDArray[np.floating[Any]]
+    origins: NDArray[np.floating[Any]]
+    directions: NDArray[np.floating[Any]]
+    exclude: NDArray[np.int64]
+
+    def __init__(self, tensors: Tensors, receipts: Sequence[Receipt]) -> None:
+        super().__init__(tensors)
+        vars(self).update(tensors)
+        self._receipts = receipts
+
+
+Result = Hits | Values | Probes

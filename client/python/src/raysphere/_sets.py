@@ -1,12 +1,19 @@
 """Sphere sets as plain data."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from raysphere._tensors import Tensors, as_integers, as_reals, as_rows
+from raysphere._arrays import Rows, Units, bare, named_columns, sphere_columns
+from raysphere._tensors import Array, Tensors, as_integers, as_reals, as_rows
+
+Channels = Mapping[str, ArrayLike] | Sequence[str]
+"""Arrays by name, or the names of columns in the table that holds the spheres."""
+
+_CHANNEL_PREFIX = "channels."
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,36 +46,66 @@ class _Description(TypedDict):
 
 
 class SetInfo(_Description, total=False):
-    """A set as the daemon describes it. Writes add `timing_ms`, and tables `skipped_lines`."""
+    """A set as the daemon describes it. Writes add `timing_ms`, and tables `skipped_lines` and `warnings`."""
 
+    channels: list[str]
     timing_ms: dict[str, float]
     skipped_lines: int
+    warnings: list[str]
 
 
 def set_columns(
-    spheres: SphereSet | ArrayLike,
+    spheres: SphereSet | Rows | None,
     ids: ArrayLike | None,
     layers: ArrayLike | None,
     weights: ArrayLike | None,
     period: ArrayLike | None,
+    channels: Channels | None = None,
 ) -> tuple[dict[str, Any], ArrayLike | None]:
-    """The columns that a put was given, and its period. A SphereSet supplies what the other arguments leave out."""
-    own = vars(spheres) if isinstance(spheres, SphereSet) else {"spheres": spheres}
-    given = {"ids": ids, "layers": layers, "weights": weights, "period": period}
+    """The columns that a write was given, under their tensors' names, and its period. Lazy arrays stay lazy.
+
+    A SphereSet or a table supplies what the other arguments leave out.
+    """
+    lengths: Units = {}
+    if isinstance(spheres, SphereSet):
+        own = vars(spheres) | _channel_columns(spheres.channels, None) | {"channels": None}
+    else:
+        own = sphere_columns(spheres, lengths)
+    given = {"ids": ids, "layers": layers, "weights": weights, "period": period, **_channel_columns(channels, spheres)}
     columns = {name: value for name, value in (*own.items(), *given.items()) if value is not None}
-    columns.pop("channels", None)
-    return columns, columns.pop("period", None)
+    period = bare("period", columns.pop("period", None), lengths)
+    return {name: bare(name, column) for name, column in columns.items()}, period
 
 
-def sphere_tensors(
-    spheres: ArrayLike, ids: ArrayLike | None = None, layers: ArrayLike | None = None, weights: ArrayLike | None = None
-) -> Tensors:
-    """The tensors of a write."""
-    tensors = {"spheres": as_rows("spheres", spheres, 4)}
-    if ids is not None:
-        tensors["ids"] = as_integers("ids", ids)
-    if layers is not None:
-        tensors["layers"] = as_integers("layers", layers)
-    if weights is not None:
-        tensors["weights"] = as_reals(weights).reshape(-1)
-    return tensors
+def _channel_columns(channels: Channels | None, spheres: object) -> dict[str, Any]:
+    if channels is None:
+        return {}
+    if (columns := named_columns(channels)) is None:
+        names = channels.split(",") if isinstance(channels, str) else channels
+        offered = dict(named_columns(spheres) or ())
+        if not all(isinstance(name, str) and name in offered for name in names):
+            raise ValueError("channels must map names to arrays, or list columns of the table that holds the spheres")
+        columns = [(name, offered[name]) for name in names]
+    return {_CHANNEL_PREFIX + name: values for name, values in columns}
+
+
+def sphere_tensors(**columns: ArrayLike) -> Tensors:
+    """The tensors of a write, from its columns."""
+    return {name: _tensor(name, bare(name, column)) for name, column in columns.items()}
+
+
+def _tensor(name: str, column: ArrayLike) -> Array:
+    if name == "spheres":
+        return as_rows(name, column, 4)
+    if name in ("ids", "layers", "delete"):
+        return as_integers(name, column)
+    return as_reals(column).reshape(-1)
+
+
+def channels_of(tensors: Tensors) -> Tensors:
+    """The channels among a set's tensors, by their own names."""
+    return {
+        name.removeprefix(_CHANNEL_PREFIX): tensor
+        for name, tensor in tensors.items()
+        if name.startswith(_CHANNEL_PREFIX)
+    }

@@ -1,82 +1,139 @@
 """Big batches as several requests: parts one after another, each shared among connections."""
 
-from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor, wait
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from operator import add
 
+import numpy as np
+
 from raysphere._errors import ApiError
 from raysphere._queries import Batch, Progress, renumbered
 from raysphere._results import Answer
+from raysphere._tensors import Array, Place, Tensors
+from raysphere._transport import Cancellation, spell
 
-Request = Callable[[Batch, int | None], Answer]
-"""Sends a batch as it is, with the version that the set must have, if any."""
+Ask = Callable[[Batch, int | None, Place | None, Cancellation | None, Callable[[float], None] | None], Answer]
+"""Sends a batch as it is. Takes the set's version, where the answer goes, and a Request's last two fields."""
 
-_SMALLEST_SHARE = 2**16  # Fewer queries are not worth a connection of their own.
+_SMALLEST_SHARE = 2**16  # Fewer queries are not worth a connection of their own,
+_SMALLEST_SHARE_BYTES = 2**23  # nor are made probes with a smaller reply.
+_FIRST_WATCHED_PART = 2**20  # Made probes, so that a progress bar has something to show.
+_MOST_DEADLINES = 3  # In a row.
+_LIMITS_ON_ONE_REQUEST = ("--max-hits", "--max-body", "--max-in-flight", "--max-probes")
+_LIST_MODES = ("hits", "intervals", "nearest")
 
 
 @dataclass(frozen=True)
 class Splitter:
-    batch_size: int
-    connections: int
+    """A part has at most `batch_size` probes, or `made_size` made ones. `paced` makes smaller ones for a bar."""
+
     progress: bool
+    batch_size: int = sys.maxsize
+    made_size: int = sys.maxsize
+    connections: int = 1
+    paced: bool = False
 
-    def answer(self, request: Request, batch: Batch, if_match: int | None) -> Answer:
-        """Asks in parts no bigger than the daemon takes. The first pins the rest to its version."""
+    def answer(self, ask: Ask, batch: Batch, if_match: int | None) -> Answer:
+        """Asks in parts that the engine takes and finishes in time. The first pins the rest to its version."""
+        most = self.made_size if batch.made else self.batch_size
+        job, total = _Job(ask, batch, if_match), len(batch)
         answers: list[Answer] = []
-        done, size = 0, self.batch_size
-        threads = ThreadPoolExecutor(self.connections, "raysphere")
-        try:
-            with Progress(batch, self.progress) as progress:
-                while done < len(batch) or not answers:
-                    rows = range(done, min(done + size, len(batch)))
-                    try:
-                        answers += self._answer_part(partial(_ask_rows, request, batch, if_match), rows, threads)
-                    except ApiError as error:
-                        if len(rows) < 2 or not _less_would_fit(error):
-                            raise
-                        size = (len(rows) + 1) // 2
-                    else:
-                        if_match = _version(answers[0])
-                        done += len(rows)
-                        progress.reach(done)
-            return Answer.join(answers, threads.map)
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+        done = deadlines = 0
+        with Progress(batch, self.progress) as progress:
+            pace = _FIRST_WATCHED_PART if self.paced and batch.made and progress.visible else most
+            while done < total or not answers:
+                rows, began = range(done, min(done + batch.cut(min(most, pace)), total)), time.monotonic()
+                try:
+                    answers += self._answer_part(job, rows, progress)
+                except ApiError as error:
+                    deadlines = deadlines + 1 if error.code == "deadline" else 0
+                    less_would_do = 0 < deadlines < _MOST_DEADLINES or error.limit in _LIMITS_ON_ONE_REQUEST
+                    if not less_would_do or len(rows) <= batch.group:
+                        raise
+                    most = (len(rows) + 1) // 2
+                else:
+                    job.if_match, done, deadlines = _version(answers[0]), rows.stop, 0
+                    pace *= 8 if time.monotonic() - began < 0.5 else 1
+                    progress.reach(done)
+        return answers[0] if len(answers) == 1 else job.join(answers, self.connections)
 
-    def _answer_part(self, ask: Callable[[int, int], Answer], rows: range, threads: Executor) -> list[Answer]:
+    def _answer_part(self, job: "_Job", rows: range, progress: Progress) -> list[Answer]:
         """A connection moves bytes only as fast as one core copies them, which is far slower than a GPU answers."""
         count = min(self.connections, len(rows) // _SMALLEST_SHARE)
-        if count > 1:
-            edges = [rows.start + len(rows) * share // count for share in range(count + 1)]
-            shares = [threads.submit(ask, first, end) for first, end in pairwise(edges)]
-            wait(shares)
-            # One request is not crowded out by its own kind, and sees one version even if a write comes.
-            if not any(_was_busy(share.exception()) for share in shares):
-                answers = [share.result() for share in shares]
-                if len(set(map(_version, answers))) == 1:
-                    return answers
-        return [ask(rows.start, rows.stop)]
+        if count > 1 and job.batch.made and not job.has_lists:
+            count = min(count, len(rows) // job.batch.group * _result_bytes(job.batch) // _SMALLEST_SHARE_BYTES)
+        if count > 1 and (answers := _ask_at_once(job, _divide(job.batch, rows, count))):
+            return answers
+        return [job.ask(rows, None, lambda share: progress.reach(rows.start + int(share * len(rows))))]
 
 
-def _ask_rows(request: Request, batch: Batch, if_match: int | None, first: int, end: int) -> Answer:
-    try:
-        return request(batch.take(slice(first, end)), if_match)
-    except ApiError as error:
-        raise renumbered(error, partial(add, first)) from None
+class _Job:
+    """One batch. Answers of a known size are read straight into their rows of the whole, so they need no joining."""
+
+    def __init__(self, ask: Ask, batch: Batch, if_match: int | None) -> None:
+        self._ask = ask
+        self.batch = batch
+        self.if_match = if_match
+        self.has_lists = batch.options["mode"] in _LIST_MODES
+        self._whole: Tensors = {}
+
+    def ask(self, rows: range, cancellation: Cancellation | None, report: Callable[[float], None] | None) -> Answer:
+        if len(rows) == len(self.batch):
+            return self._ask(self.batch, self.if_match, None, cancellation, report)
+        place = None if self.has_lists else partial(self._place, rows.start // self.batch.group)
+        try:
+            return self._ask(self.batch.take(slice(rows.start, rows.stop)), self.if_match, place, cancellation, report)
+        except ApiError as error:
+            raise renumbered(error, partial(add, rows.start)) from None
+
+    def _place(self, first: int, name: str, shape: Sequence[int], dtype: str) -> Array:
+        if name not in self._whole:  # If threads race here, the first one's array stays.
+            self._whole.setdefault(name, np.empty((len(self.batch) // self.batch.group, *shape[1:]), dtype))
+        return self._whole[name][first : first + shape[0]]
+
+    def join(self, answers: Sequence[Answer], thread_count: int) -> Answer:
+        if not self.has_lists:
+            return Answer(self._whole, [receipt for answer in answers for receipt in answer.receipts])
+        with ThreadPoolExecutor(thread_count, "raysphere") as threads:
+            return Answer.join(answers, threads.map)
+
+
+def _divide(batch: Batch, rows: range, count: int) -> list[range]:
+    """About `count` even shares, which begin where parts may."""
+    unit = batch.unit(len(rows) // count)
+    units = -(-len(rows) // unit)
+    edges = sorted({units * share // count * unit for share in range(count + 1)})
+    return [rows[first:end] for first, end in pairwise(edges)]
+
+
+def _ask_at_once(job: _Job, shares: Sequence[range]) -> list[Answer] | None:
+    """None if one request must do it: that is not crowded out by its own kind, and sees one version of the set."""
+    cancellation = Cancellation()
+    with ThreadPoolExecutor(len(shares), "raysphere") as threads:
+        try:
+            answers = list(threads.map(lambda share: job.ask(share, cancellation, None), shares))
+        except ApiError as error:
+            if error.code != "busy":
+                raise
+            return None
+        finally:
+            cancellation.request()  # After a refusal or Ctrl-C, nobody waits for the other shares.
+    return answers if len(set(map(_version, answers))) == 1 else None
+
+
+def _result_bytes(batch: Batch) -> int:
+    """About the size of one result that is no list."""
+    options = batch.options
+    if options["mode"] == "any" and "group" not in options:
+        return 1
+    bins = options["bins"] if isinstance(options.get("bins"), int | np.integer) else np.size(options.get("edges", 0))
+    return 8 * int(bins) * len(spell(options.get("channels", "")).split(","))
 
 
 def _version(answer: Answer) -> int:
     return answer.receipts[0].version
-
-
-def _was_busy(error: BaseException | None) -> bool:
-    return isinstance(error, ApiError) and error.code == "busy"
-
-
-def _less_would_fit(error: ApiError) -> bool:
-    return error.status == 413 and any(
-        limit in error.detail for limit in ("--max-hits", "--max-body", "--max-in-flight")
-    )

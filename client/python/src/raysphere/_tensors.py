@@ -2,8 +2,8 @@
 
 import json
 import struct
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,10 +12,25 @@ MEDIA_TYPE = "application/x-safetensors"
 
 Array = NDArray[Any]
 Tensors = dict[str, Array]
+Place = Callable[[str, Sequence[int], str], Array]
+"""Gives the array that a tensor of some name, shape and dtype is to be read into."""
 
 _DTYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "U64": "<u8", "U32": "<u4", "BOOL": "|b1"}
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _HEADER_SIZE = struct.Struct("<Q")
+
+
+class Body(Protocol):
+    """A reply's body. Each call goes on where the last one ended."""
+
+    def read(self, size: int | None = None) -> bytes:
+        """The next `size` bytes, or all the rest."""
+
+    def take(self, shape: Sequence[int], dtype: str) -> Array:
+        """The next array, with as few copies as the transport can."""
+
+    def fill(self, array: Array) -> Array:
+        """Reads into a contiguous array, and returns it."""
 
 
 def as_reals(values: ArrayLike) -> Array:
@@ -50,20 +65,25 @@ def pack(tensors: Mapping[str, Array]) -> list[memoryview]:
     for name, array in sorted(tensors.items(), key=lambda item: -item[1].itemsize):
         end = offset + array.nbytes
         header[name] = {"dtype": _DTYPE_NAMES[array.dtype.str], "shape": array.shape, "data_offsets": [offset, end]}
-        pieces.append(array.ravel().view(np.uint8).data)
+        pieces.append(bytes_of(array))
         offset = end
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
     return [memoryview(_HEADER_SIZE.pack(len(text)) + text), *pieces]
 
 
-def unpack(body: NDArray[np.uint8]) -> tuple[Tensors, dict[str, str]]:
-    """Returns views of a body's tensors, and its metadata."""
-    start = _HEADER_SIZE.size + _HEADER_SIZE.unpack_from(body.data)[0]
-    header = json.loads(body[_HEADER_SIZE.size : start].tobytes())
+def unpack(body: Body, place: Place | None = None) -> tuple[Tensors, dict[str, str]]:
+    """Returns a body's tensors and its metadata. With `place`, each tensor is read into the array that it gives."""
+    (header_size,) = _HEADER_SIZE.unpack(body.read(_HEADER_SIZE.size))
+    header = json.loads(body.read(header_size))
     metadata = header.pop("__metadata__")
     tensors = {}
-    for name, entry in header.items():
-        first, end = entry["data_offsets"]
-        tensors[name] = body[start + first : start + end].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+    for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
+        dtype, shape = _DTYPES[entry["dtype"]], entry["shape"]
+        tensors[name] = body.fill(place(name, shape, dtype)) if place else body.take(shape, dtype)
     return tensors, metadata
+
+
+def bytes_of(array: Array) -> memoryview:
+    """The array's own memory if it is contiguous, else a copy."""
+    return array.ravel().view(np.uint8).data
