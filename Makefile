@@ -1,6 +1,10 @@
-# `make` builds build/raysphere. The other targets are in mk/, a file for each job.
+# `make` builds the daemon, build/raysphere, and the library, build/libraysphere.so.
+# The other targets are in mk/, a file for each job.
 
-VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' client/python/src/raysphere/_version.py)
+VERSION_FILE := client/python/src/raysphere/_version.py
+VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' $(VERSION_FILE))
+# The number rises when a program that was built against the library would no longer work.
+SONAME := libraysphere.so.0
 BUILD ?= build
 # Sanitizers to build with, such as address,undefined. Give such a build a BUILD folder of its own.
 SANITIZE ?=
@@ -10,39 +14,46 @@ CXXFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 PROJECT_CPPFLAGS := -Iserver -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -DRAYSPHERE_VERSION='"$(VERSION)"'
-COMPILE_FLAGS = $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(SANITIZER_FLAGS) -pthread -MMD -MP
-LIBRARIES := -lOpenCL -lmicrohttpd -lcjson -lsqlite3 -lstdc++ -lm
-LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(LDLIBS)
+POSITION_FLAGS := -fPIC -fno-semantic-interposition
+COMPILE_FLAGS = $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(SANITIZER_FLAGS) $(POSITION_FLAGS) -pthread -MMD -MP
+LIBRARIES := -lOpenCL -lcjson -lsqlite3 -lstdc++ -lm
+LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBRARIES) $(LDLIBS)
 
 SOURCES := $(wildcard server/*.c server/*/*.c server/*/*.cpp)
 EMBEDDED := $(sort $(wildcard kernels/* schema/*.sql schema/*.json server/web/*.* client/js/src/*.js))
 OBJECTS := $(SOURCES:%=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded_files.o
+DAEMON_OBJECTS := $(filter $(BUILD)/objects/server/http/% %/main.c.o,$(OBJECTS))
+LIBRARY_OBJECTS := $(filter $(BUILD)/objects/server/embed/%,$(OBJECTS))
+COMMON_OBJECTS := $(filter-out $(DAEMON_OBJECTS) $(LIBRARY_OBJECTS),$(OBJECTS))
 
 .DELETE_ON_ERROR:
 .PHONY: all clean
 
-all: $(BUILD)/raysphere
+all: $(BUILD)/raysphere $(BUILD)/libraysphere.so
 
-$(BUILD)/raysphere: $(OBJECTS)
-	$(LINK)
+$(BUILD)/raysphere: $(DAEMON_OBJECTS) $(COMMON_OBJECTS)
+	$(LINK) -lmicrohttpd
 
-# The daemon without its main function, for tests to link with.
-$(BUILD)/libraysphere.a: $(filter-out %/main.c.o,$(OBJECTS))
+$(BUILD)/libraysphere.so: $(LIBRARY_OBJECTS) $(COMMON_OBJECTS) server/embed/exports.map
+	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,--version-script=$(lastword $^)
+
+# For the tests that call the engine's inner functions.
+$(BUILD)/internals.a: $(COMMON_OBJECTS)
 	$(RM) $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/objects/%.c.o: %.c
+$(BUILD)/objects/%.c.o: %.c $(VERSION_FILE) Makefile
 	@mkdir -p $(@D)
 	$(CC) -std=c11 $(COMPILE_FLAGS) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/objects/%.cpp.o: %.cpp
+$(BUILD)/objects/%.cpp.o: %.cpp Makefile
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(COMPILE_FLAGS) $(CXXFLAGS) -c -o $@ $<
 
-$(BUILD)/objects/embedded_files.o: scripts/embed $(EMBEDDED)
+$(BUILD)/objects/embedded_files.o: scripts/embed $(EMBEDDED) Makefile
 	@mkdir -p $(@D)
-	scripts/embed $(EMBEDDED) > $(@:.o=.c)
-	$(CC) -std=c11 $(PROJECT_CPPFLAGS) $(CFLAGS) -c -o $@ $(@:.o=.c)
+	@scripts/embed $(EMBEDDED) > $(@:.o=.c)
+	$(CC) -std=c11 $(PROJECT_CPPFLAGS) $(POSITION_FLAGS) $(CFLAGS) -c -o $@ $(@:.o=.c)
 
 clean:
 	$(RM) -r $(BUILD)

@@ -1,13 +1,20 @@
-# `make install` and `make uninstall`. The binary holds everything it serves, so it is the only file.
+# `make install` and `make uninstall`: the daemon, which holds everything that it serves, and the library.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
 
 .PHONY: install uninstall
 
-install: $(BUILD)/raysphere
-	install -d "$(DESTDIR)$(BINDIR)"
-	install -m 755 $< "$(DESTDIR)$(BINDIR)/raysphere"
+install: all
+	install -D -m 755 $(BUILD)/raysphere "$(DESTDIR)$(BINDIR)/raysphere"
+	install -D -m 755 $(BUILD)/libraysphere.so "$(DESTDIR)$(LIBDIR)/$(SONAME)"
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libraysphere.so"
+	install -D -m 644 server/embed/raysphere.h "$(DESTDIR)$(INCLUDEDIR)/raysphere.h"
+	sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' server/embed/raysphere.pc.in | \
+	    install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/raysphere.pc"
 
 uninstall:
-	$(RM) "$(DESTDIR)$(BINDIR)/raysphere"
+	$(RM) "$(DESTDIR)$(BINDIR)/raysphere" "$(DESTDIR)$(INCLUDEDIR)/raysphere.h"
+	$(RM) $(foreach file,$(SONAME) libraysphere.so pkgconfig/raysphere.pc,"$(DESTDIR)$(LIBDIR)/$(file)")

@@ -35,7 +35,7 @@ build-asan:
 build-tsan:
 	@$(MAKE) BUILD=build/tsan SANITIZE=thread CFLAGS='-O1 -g' all
 
-$(DEVICE_TESTS): $(BUILD)/%: $(BUILD)/objects/%.c.o $(DEVICE_TEST_SUPPORT:%=$(BUILD)/objects/%.o) $(BUILD)/libraysphere.a
+$(DEVICE_TESTS): $(BUILD)/%: $(BUILD)/objects/%.c.o $(DEVICE_TEST_SUPPORT:%=$(BUILD)/objects/%.o) $(BUILD)/internals.a
 	@mkdir -p $(@D)
 	$(LINK)
 

@@ -1,10 +1,8 @@
 /* The commands, and the daemon's life from start to stop. */
+#include "api/api.h"
 #include "device/catalog.h"
-#include "engine/engine.h"
 #include "http/http.h"
 #include "options.h"
-#include "store/query_log.h"
-#include "store/store.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -43,6 +41,9 @@ static bool watch_signals(struct error *err)
     sigemptyset(&life.signals);
     sigaddset(&life.signals, SIGINT);
     sigaddset(&life.signals, SIGTERM);
+    /* A closed terminal stops the daemon too, unless nohup has asked for that to be ignored. */
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaddset(&life.signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &life.signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* A limit on file size then fails the write, as a full disk does. */
@@ -114,22 +115,18 @@ static void announce(const struct http *http, const struct engine *engine)
 static bool serve(struct options *options, struct error *err)
 {
     struct http *http = NULL;
-    struct store *store = NULL;
-    struct query_log *log = NULL;
-    struct engine *engine = NULL;
-    options->engine.on_device_lost = on_device_lost;
-    options->engine.notices.hear = print_notice;
-    options->engine.context = &life.stop;
+    struct api api = {0};
+    options->api.engine.on_device_lost = on_device_lost;
+    options->api.engine.notices.hear = print_notice;
+    options->api.engine.context = &life.stop;
 
     if (!watch_signals(err)) goto done;
     if (!(http = http_open(&options->http, err))) goto done;
-    if (!(store = store_open(options->database, err))) goto done;
-    if (!(log = query_log_open(store, options->log_rows, err))) goto done;
-    if (!(engine = engine_open(&options->engine, store, err))) goto done;
-    if (options->demo && !make_demo(engine, err)) goto done;
+    if (!api_open(&api, &options->api, err)) goto done;
+    if (options->demo && !make_demo(api.engine, err)) goto done;
     life.serving = true;
-    if (!http_start(http, engine, log, err)) goto done;
-    announce(http, engine);
+    if (!http_start(http, &api, err)) goto done;
+    announce(http, api.engine);
 
     await(&life.stop);
     if (life.device_lost) {
@@ -138,18 +135,16 @@ static bool serve(struct options *options, struct error *err)
     }
 done:
     http_close(http);
-    engine_close(engine);
-    query_log_close(log);
-    store_close(store);
+    api_close(&api);
     return !err->code;
 }
 
-static int run_serve(char **arguments)
+static int run_serve(const char *const *arguments)
 {
     struct options options;
     struct error err = {0};
     int status = EXIT_SUCCESS;
-    if (!options_read(&options, arguments, &err)) {
+    if (!options_read(&options, arguments, FOR_DAEMON, &err)) {
         fprintf(stderr, "raysphere: %s; see raysphere --help\n", err.detail);
         status = EXIT_USAGE;
     } else if (!serve(&options, &err)) {
@@ -189,7 +184,7 @@ int main(int argc, char **argv)
         options_print_help(stdout);
         return EXIT_SUCCESS;
     }
-    if (argc >= 2 && strcmp(argv[1], "serve") == 0) return run_serve(argv + 2);
+    if (argc >= 2 && strcmp(argv[1], "serve") == 0) return run_serve((const char *const *)argv + 2);
     if (argc == 2 && strcmp(argv[1], "devices") == 0) return run_devices();
     if (argc == 2 && strcmp(argv[1], "--version") == 0) {
         puts("raysphere " RAYSPHERE_VERSION);

@@ -1,6 +1,8 @@
 /* One table of options, which drives the flags, the environment variables and the help. */
 #include "options.h"
 
+#include "base/host_memory.h"
+#include "wire/number.h"
 #include "wire/text.h"
 
 #include <ctype.h>
@@ -10,21 +12,24 @@
 
 #define MAX_FILE_SIZE (128 * KIB)
 #define MAX_SECONDS 1e6
+#define LOG_ROWS_IN_MEMORY 100000
 
-struct option;
+struct flag;
 
 /* Stores the value of `text` in `field`, or says what is wrong with it. */
-typedef bool option_reader(const struct option *option, const char *text, void *field, struct arena *memory,
+typedef bool option_reader(const struct flag *option, const char *text, void *field, struct arena *memory,
                            struct error *err);
 
-struct option {
+struct flag {
     const char *name;
     const char *placeholder; /* NULL: a switch. */
     option_reader *read;
     size_t offset;
     const char *fallback; /* The default, as a user would write it. */
     const char *help;
-    uint64_t most; /* For numbers. 0: INT64_MAX. */
+    uint64_t most;        /* For numbers. 0: INT64_MAX. */
+    uint64_t memory_each; /* The default shrinks until the process has this many bytes of memory for each unit of it. */
+    bool daemon_default;  /* Neither the default nor the variable applies to the library. */
 };
 
 static option_reader read_text, read_list, read_switch, read_count, read_bytes, read_seconds, read_file, read_key,
@@ -33,14 +38,14 @@ static option_reader read_text, read_list, read_switch, read_count, read_bytes, 
 #define AT(field) offsetof(struct options, field)
 
 /* clang-format off */
-static const struct option table[] = {
+static const struct flag table[] = {
     {"listen", "HOST:PORT", read_text, AT(http.listen), "127.0.0.1:8470",
      .help = "Address to listen on; port 0 picks a free one"},
-    {"db", "FILE", read_text, AT(database), "raysphere.db",
+    {"db", "FILE", read_text, AT(api.database), "raysphere.db", .daemon_default = true,
      .help = "SQLite file for the sets and the query log"},
-    {"device", "DEVICE", read_text, AT(engine.device), "auto",
+    {"device", "DEVICE", read_text, AT(api.engine.device), "auto",
      .help = "auto, gpu, cpu, or an index from `raysphere devices`"},
-    {"kernel-cache", "FOLDER", read_text, AT(engine.kernel_cache),
+    {"kernel-cache", "FOLDER", read_text, AT(api.engine.kernel_cache),
      .help = "Compiled kernels (default: raysphere in $XDG_CACHE_HOME or ~/.cache)"},
     {"demo", NULL, read_switch, AT(demo),
      .help = "Generate the set `demo` if there is none"},
@@ -62,31 +67,31 @@ static const struct option table[] = {
      .help = "Certificate chain in PEM, to serve HTTPS"},
     {"tls-key", "FILE", read_file, AT(http.tls_key),
      .help = "Its private key in PEM"},
-    {"max-body", "BYTES", read_bytes, AT(http.max_body), "4G",
+    {"max-body", "BYTES", read_bytes, AT(http.max_body), "4G", .memory_each = 4,
      .help = "Largest request body"},
-    {"max-in-flight", "BYTES", read_bytes, AT(http.max_in_flight), "16G",
+    {"max-in-flight", "BYTES", read_bytes, AT(http.max_in_flight), "16G", .memory_each = 4,
      .help = "Bodies and replies held at one time"},
-    {"max-spheres", "COUNT", read_count, AT(engine.max_spheres), "250M",
+    {"max-spheres", "COUNT", read_count, AT(api.engine.max_spheres), "250M",
      .help = "Spheres in one set"},
-    {"max-hits", "COUNT", read_count, AT(engine.max_hits), "250M",
+    {"max-hits", "COUNT", read_count, AT(api.engine.max_hits), "250M", .memory_each = 96,
      .help = "Hits in one reply"},
-    {"max-probes", "COUNT", read_count, AT(engine.max_probes), "10G",
+    {"max-probes", "COUNT", read_count, AT(api.engine.max_probes), "10G",
      .help = "Rays or points in one request"},
-    {"max-wraps", "COUNT", read_count, AT(engine.max_wraps), "10K",
+    {"max-wraps", "COUNT", read_count, AT(api.engine.max_wraps), "10K",
      .help = "Periods that one ray may cross"},
-    {"max-queue", "COUNT", read_count, AT(engine.max_queue), "4096",
+    {"max-queue", "COUNT", read_count, AT(api.engine.max_queue), "4096",
      .help = "Requests that wait for the device or run on it"},
     {"max-connections", "COUNT", read_count, AT(http.max_connections), "4096", .most = 1000000,
      .help = "Open connections"},
-    {"max-device-memory", "BYTES", read_bytes, AT(engine.max_device_memory),
+    {"max-device-memory", "BYTES", read_bytes, AT(api.engine.max_device_memory),
      .help = "Device memory for sets and scratch (default: all of it)"},
     {"idle-timeout", "SECONDS", read_seconds, AT(http.idle_timeout), "60",
      .help = "Time that a connection may be silent"},
     {"request-timeout", "SECONDS", read_seconds, AT(http.request_timeout), "300",
      .help = "Time for a body to arrive, and for a reply to leave"},
-    {"query-timeout", "SECONDS", read_seconds, AT(engine.query_timeout), "60",
+    {"query-timeout", "SECONDS", read_seconds, AT(api.engine.query_timeout), "60", .daemon_default = true,
      .help = "Time for a query to wait and run"},
-    {"log-rows", "COUNT", read_count, AT(log_rows), "10M",
+    {"log-rows", "COUNT", read_count, AT(api.log_rows), "10M",
      .help = "Rows that the query log keeps"},
 };
 /* clang-format on */
@@ -105,22 +110,19 @@ static bool join(const char **joined, const char *first, const char *second, con
 /* The readers share a signature, of which each needs a part. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-static bool read_text(const struct option *option, const char *text, void *field, struct arena *memory,
-                      struct error *err)
+static bool read_text(const struct flag *option, const char *text, void *field, struct arena *memory, struct error *err)
 {
-    *(const char **)field = text;
-    return true;
+    return join(field, text, "", "", memory, err);
 }
 
 /* A repeated flag adds to the list. */
-static bool read_list(const struct option *option, const char *text, void *field, struct arena *memory,
-                      struct error *err)
+static bool read_list(const struct flag *option, const char *text, void *field, struct arena *memory, struct error *err)
 {
     const char **list = field;
     return join(list, *list ? *list : "", ",", text, memory, err);
 }
 
-static bool read_switch(const struct option *option, const char *text, void *field, struct arena *memory,
+static bool read_switch(const struct flag *option, const char *text, void *field, struct arena *memory,
                         struct error *err)
 {
     static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
@@ -133,8 +135,7 @@ static bool read_switch(const struct option *option, const char *text, void *fie
 }
 
 /* A whole number, with an optional K, M or G for a power of `kilo`. */
-static bool read_scaled(const struct option *option, const char *text, uint64_t kilo, uint64_t *value,
-                        struct error *err)
+static bool read_scaled(const struct flag *option, const char *text, uint64_t kilo, uint64_t *value, struct error *err)
 {
     static const char suffixes[] = "KMG";
     char *end;
@@ -150,31 +151,30 @@ static bool read_scaled(const struct option *option, const char *text, uint64_t 
     return true;
 }
 
-static bool read_count(const struct option *option, const char *text, void *field, struct arena *memory,
+static bool read_count(const struct flag *option, const char *text, void *field, struct arena *memory,
                        struct error *err)
 {
     return read_scaled(option, text, 1000, field, err);
 }
 
-static bool read_bytes(const struct option *option, const char *text, void *field, struct arena *memory,
+static bool read_bytes(const struct flag *option, const char *text, void *field, struct arena *memory,
                        struct error *err)
 {
     return read_scaled(option, text, KIB, field, err);
 }
 
-static bool read_seconds(const struct option *option, const char *text, void *field, struct arena *memory,
+static bool read_seconds(const struct flag *option, const char *text, void *field, struct arena *memory,
                          struct error *err)
 {
-    char *end;
-    double seconds = strtod(text, &end);
+    double seconds = 0;
+    const char *end = number_parse(text, strchr(text, '\0'), &seconds);
     *(double *)field = seconds;
     if (!*end && seconds > 0 && seconds <= MAX_SECONDS) return true;
     return fail(err, ERROR_BAD_INPUT, "must be seconds above 0 and up to %.0f, not \"%s\"", MAX_SECONDS, text);
 }
 
 /* The text of a small file, without a byte order mark or surrounding blanks. */
-static bool read_file(const struct option *option, const char *text, void *field, struct arena *memory,
-                      struct error *err)
+static bool read_file(const struct flag *option, const char *text, void *field, struct arena *memory, struct error *err)
 {
     char *content = arena_alloc(memory, MAX_FILE_SIZE, err);
     if (!content) return false;
@@ -196,8 +196,7 @@ static bool read_file(const struct option *option, const char *text, void *field
 }
 
 /* The message never quotes the key. */
-static bool read_key(const struct option *option, const char *text, void *field, struct arena *memory,
-                     struct error *err)
+static bool read_key(const struct flag *option, const char *text, void *field, struct arena *memory, struct error *err)
 {
     for (const char *c = text; *c; c++)
         if (!isgraph((unsigned char)*c))
@@ -206,7 +205,7 @@ static bool read_key(const struct option *option, const char *text, void *field,
     return true;
 }
 
-static bool read_key_file(const struct option *option, const char *text, void *field, struct arena *memory,
+static bool read_key_file(const struct flag *option, const char *text, void *field, struct arena *memory,
                           struct error *err)
 {
     const char *key;
@@ -214,7 +213,7 @@ static bool read_key_file(const struct option *option, const char *text, void *f
 }
 
 /* `source` is the flag or the variable, for the message. */
-static bool apply(struct options *options, const struct option *option, const char *source, const char *text,
+static bool apply(struct options *options, const struct flag *option, const char *source, const char *text,
                   struct error *err)
 {
     struct error cause = {0};
@@ -223,24 +222,32 @@ static bool apply(struct options *options, const struct option *option, const ch
     return fail(err, cause.code, "%s %s", source, cause.detail);
 }
 
-static const struct option *find_option(const char *name, size_t length)
+static bool applies(const struct flag *option, enum options_use use)
 {
-    for (const struct option *option = table; option < table + COUNT_OF(table); option++)
+    return use == FOR_DAEMON || (option->offset >= AT(api) && option->offset < AT(api) + sizeof(struct api_config));
+}
+
+static const struct flag *find_option(const char *name, size_t length)
+{
+    for (const struct flag *option = table; option < table + COUNT_OF(table); option++)
         if (strlen(option->name) == length && strncmp(option->name, name, length) == 0) return option;
     return NULL;
 }
 
-static bool read_flags(struct options *options, char **arguments, bool *given, struct error *err)
+static bool read_flags(struct options *options, const char *const *arguments, enum options_use use, bool *given,
+                       struct error *err)
 {
     for (; *arguments; arguments++) {
         const char *argument = *arguments;
         if (strncmp(argument, "--", 2) != 0)
-            return fail(err, ERROR_BAD_INPUT, "serve takes only options, which begin with --");
+            return fail(err, ERROR_BAD_INPUT, "%s takes only options, which begin with --",
+                        use == FOR_DAEMON ? "serve" : "the library");
         size_t length = strcspn(argument, "=");
         char flag[64];
         snprintf(flag, sizeof flag, "%.*s", (int)length, argument);
-        const struct option *option = find_option(argument + 2, length - 2);
+        const struct flag *option = find_option(argument + 2, length - 2);
         if (!option) return fail(err, ERROR_BAD_INPUT, "there is no option %s", flag);
+        if (!applies(option, use)) return fail(err, ERROR_BAD_INPUT, "%s applies only to the daemon", flag);
 
         const char *text = option->placeholder ? NULL : "true";
         if (argument[length])
@@ -253,15 +260,23 @@ static bool read_flags(struct options *options, char **arguments, bool *given, s
     return true;
 }
 
-/* An empty variable counts as unset. */
-static bool read_variable(struct options *options, const struct option *option, struct error *err)
+/* For an option without a flag: its variable, unless that is empty, or else its default. */
+static bool read_fallback(struct options *options, const struct flag *option, struct error *err)
 {
     char variable[64];
     snprintf(variable, sizeof variable, "RAYSPHERE_%s", option->name);
     for (char *c = variable; *c; c++) *c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
     const char *text = getenv(variable);
-    if (!text || !*text) text = option->fallback;
-    return !text || apply(options, option, variable, text, err);
+    if (text && *text) return apply(options, option, variable, text, err);
+    if (option->fallback && !apply(options, option, variable, option->fallback, err)) return false;
+
+    uint64_t *limit = (void *)((char *)options + option->offset);
+    if (option->memory_each) {
+        uint64_t affordable = host_memory_bytes() / option->memory_each;
+        *limit = MIN(*limit, MAX(affordable, 1));
+    }
+    if (limit == &options->api.log_rows && !options->api.database) *limit = LOG_ROWS_IN_MEMORY;
+    return true;
 }
 
 static bool take_key(const char **key, const char *from_file, const char *flag, struct error *err)
@@ -274,7 +289,7 @@ static bool take_key(const char **key, const char *from_file, const char *flag, 
 static bool default_kernel_cache(struct options *options, struct error *err)
 {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    const char **folder = &options->engine.kernel_cache;
+    const char **folder = &options->api.engine.kernel_cache;
     if (cache && *cache) return join(folder, cache, "", "/raysphere", &options->memory, err);
     return !home || !*home || join(folder, home, "/.cache", "/raysphere", &options->memory, err);
 }
@@ -287,13 +302,15 @@ static uint64_t default_threads(void)
     return MIN(MAX(half, 2), 16);
 }
 
-bool options_read(struct options *options, char **arguments, struct error *err)
+bool options_read(struct options *options, const char *const *arguments, enum options_use use, struct error *err)
 {
     bool given[COUNT_OF(table)] = {0};
     *options = (struct options){.http.threads = default_threads()};
-    if (!default_kernel_cache(options, err) || !read_flags(options, arguments, given, err)) return false;
-    for (size_t i = 0; i < COUNT_OF(table); i++)
-        if (!given[i] && !read_variable(options, &table[i], err)) return false;
+    if (!default_kernel_cache(options, err) || !read_flags(options, arguments, use, given, err)) return false;
+    for (const struct flag *option = table; option < table + COUNT_OF(table); option++) {
+        if (given[option - table] || !applies(option, use) || (use == FOR_LIBRARY && option->daemon_default)) continue;
+        if (!read_fallback(options, option, err)) return false;
+    }
     return take_key(&options->http.api_key, options->api_key_from_file, "--api-key", err) &&
            take_key(&options->http.read_key, options->read_key_from_file, "--read-key", err);
 }
@@ -307,10 +324,12 @@ void options_print_help(FILE *out)
           "  raysphere --help | --version\n\n"
           "Options:\n",
           out);
-    for (const struct option *option = table; option < table + COUNT_OF(table); option++) {
+    for (const struct flag *option = table; option < table + COUNT_OF(table); option++) {
         int width = fprintf(out, "  --%s %s", option->name, option->placeholder ? option->placeholder : "");
         fprintf(out, "%*s%s", 30 - width, "", option->help);
-        if (option->fallback) fprintf(out, " (default: %s)", option->fallback);
+        if (option->fallback)
+            fprintf(out, " (default: %s%s)", option->fallback,
+                    option->memory_each ? ", or less to fit the memory" : "");
         fputc('\n', out);
     }
     fputs("\nEach option is also a variable of the environment: --max-body is RAYSPHERE_MAX_BODY.\n"

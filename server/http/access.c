@@ -1,7 +1,8 @@
 /* Keys, and the rules that keep other sites' pages away from a daemon that has none. */
 #include "http/access.h"
 
-#include "http/input.h"
+#include "api/input.h"
+#include "api/reply.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -57,7 +58,8 @@ static bool is_own_page(const char *origin, const char *host)
     return host && mark && strcasecmp(mark + 3, host) == 0;
 }
 
-bool access_check_site(struct request *request, struct error *err)
+/* Checks Host and Origin, and fills in request->allowed_origin. */
+static bool check_site(struct request *request, struct error *err)
 {
     const struct http *http = request->http;
     const char *host = request_header(request, MHD_HTTP_HEADER_HOST);
@@ -86,7 +88,7 @@ static bool is_key(struct token given, const char *key)
     return difference == 0;
 }
 
-bool access_check_key(const struct request *request, enum access needed, struct error *err)
+static bool check_key(const struct request *request, enum access needed, struct error *err)
 {
     static const char scheme[] = "Bearer ";
     const struct http_config *config = &request->http->config;
@@ -103,4 +105,34 @@ bool access_check_key(const struct request *request, enum access needed, struct 
     if (may_write || (may_read && needed == ACCESS_READ)) return true;
     if (may_read) return fail(err, ERROR_FORBIDDEN, "this key may only read: a write needs the key of --api-key");
     return fail(err, ERROR_UNAUTHORIZED, "the key in Authorization is not valid");
+}
+
+static bool answer_preflight(struct call *call, struct error *err)
+{
+    (void)err;
+    reply_no_content(call);
+    reply_add_header(call, "Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, PATCH, DELETE");
+    reply_add_header(call, "Access-Control-Allow-Headers",
+                     "Accept, Authorization, Content-Type, If-Match, If-None-Match, X-Client-Name");
+    reply_add_header(call, "Access-Control-Max-Age", "600");
+    return true;
+}
+
+/* A browser asks this of any path before another site's page may call it, and sends no key. */
+static const struct route preflight = {"OPTIONS", "", ACCESS_OPEN, .answer = answer_preflight};
+
+bool access_route(struct request *request)
+{
+    struct call *call = &request->call;
+    if (!check_site(request, &call->job.error)) return false;
+    if (request->allowed_origin && strcmp(call->method, preflight.method) == 0) {
+        call->route = &preflight;
+        return true;
+    }
+    /* Without a key, one does not learn which routes /v1 has. */
+    enum access needed = strncmp(call->path, "/v1/", 4) == 0 ? ACCESS_READ : ACCESS_OPEN;
+    if (call_route(call)) needed = call->route->access;
+    request->key_refused = !check_key(request, needed, &call->job.error);
+    if (request->key_refused) call->route = NULL;
+    return call->route != NULL;
 }

@@ -1,9 +1,6 @@
 /* Receives bodies within --max-body and --max-in-flight. */
 #include "http/body.h"
 
-#include "http/input.h"
-#include "http/routes.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,13 +14,13 @@ bool in_flight_add(struct request *request, uint64_t bytes, struct error *err)
 {
     if (bytes < SMALLEST_COUNTED) return true;
     struct http *http = request->http;
-    uint64_t held = http->in_flight;
+    uint64_t held = http->api->in_flight_bytes;
     do {
         if (held > request->in_flight && held + bytes > http->config.max_in_flight)
             return fail_limit(err, "--max-in-flight", ERROR_BUSY,
                               "%ju more bytes do not fit beside the %ju in flight: --max-in-flight is %ju",
                               (uintmax_t)bytes, (uintmax_t)held, (uintmax_t)http->config.max_in_flight);
-    } while (!atomic_compare_exchange_weak(&http->in_flight, &held, held + bytes));
+    } while (!atomic_compare_exchange_weak(&http->api->in_flight_bytes, &held, held + bytes));
     request->in_flight += bytes;
     return true;
 }
@@ -31,7 +28,7 @@ bool in_flight_add(struct request *request, uint64_t bytes, struct error *err)
 uint64_t in_flight_release(struct request *request)
 {
     uint64_t bytes = request->in_flight;
-    if (bytes) request->http->in_flight -= bytes;
+    if (bytes) request->http->api->in_flight_bytes -= bytes;
     request->in_flight = 0;
     return bytes;
 }
@@ -48,10 +45,10 @@ static uint64_t largest_body(const struct http_config *config)
     return MIN(config->max_body, config->max_in_flight);
 }
 
-static bool check_size(const struct request *request, uint64_t size, struct error *err)
+static bool check_size(struct request *request, uint64_t size, struct error *err)
 {
     const struct http_config *config = &request->http->config;
-    if (size && !request->route->formats) return fail(err, ERROR_BAD_INPUT, "%s takes no body here", request->method);
+    if (!call_takes_body(&request->call, size)) return false;
     if (size <= largest_body(config)) return true;
     const char *option = size > config->max_body ? "--max-body" : "--max-in-flight";
     return fail_limit(err, option, ERROR_TOO_LARGE, "the body is larger than the limit of %ju bytes (%s)",
@@ -61,14 +58,13 @@ static bool check_size(const struct request *request, uint64_t size, struct erro
 bool body_admit(struct request *request, struct error *err)
 {
     uint64_t size = request->body.declared;
-    return (!request->route->formats || input_read_format(request, err)) && check_size(request, size, err) &&
-           in_flight_add(request, size, err);
+    return check_size(request, size, err) && in_flight_add(request, size, err);
 }
 
 bool body_allocate(struct request *request, struct error *err)
 {
-    struct body *body = &request->body;
-    body->data = block_take(engine_pool(request->http->engine), body->declared + 1, err);
+    struct request_body *body = &request->body;
+    body->data = block_take(request->call.memory.pool, body->declared + 1, err);
     if (body->data) body->capacity = body->declared;
     return body->data != NULL;
 }
@@ -76,7 +72,7 @@ bool body_allocate(struct request *request, struct error *err)
 /* For a body of unknown size. realloc moves large ones by remapping their pages, where blocks would be copied. */
 static bool grow(struct request *request, size_t needed, struct error *err)
 {
-    struct body *body = &request->body;
+    struct request_body *body = &request->body;
     size_t capacity = MIN(MAX(needed, body->capacity * 3 / 2), largest_body(&request->http->config));
     if (!check_size(request, needed, err) || !in_flight_add(request, capacity - request->in_flight, err)) return false;
     char *data = realloc(body->data, capacity + 1);
@@ -86,20 +82,20 @@ static bool grow(struct request *request, size_t needed, struct error *err)
     return true;
 }
 
-static bool within_patience(const struct request *request, uint64_t size)
+static bool may_discard(const struct request *request, uint64_t size)
 {
     return size <= request->http->config.max_body + MOST_DISCARDED_EXCESS;
 }
 
 bool body_receive(struct request *request, const char *data, size_t size)
 {
-    struct body *body = &request->body;
-    struct error *err = &request->job.error;
+    struct request_body *body = &request->body;
+    struct error *err = &request->call.job.error;
     body->received += size;
     if (err->code || (body->received > body->capacity && !grow(request, body->received, err))) {
         body_free(body);
         in_flight_release(request);
-        return within_patience(request, body->received);
+        return may_discard(request, body->received);
     }
 
     memcpy(body->data + body->size, data, size);
@@ -111,23 +107,10 @@ bool body_receive(struct request *request, const char *data, size_t size)
 bool body_worth_discarding(const struct request *request)
 {
     bool awaits_permission = request_header(request, MHD_HTTP_HEADER_EXPECT) != NULL;
-    return !awaits_permission && within_patience(request, request->body.declared);
+    return !awaits_permission && may_discard(request, request->body.declared);
 }
 
-struct wire_request body_for_wire(const struct request *request)
-{
-    static _Alignas(max_align_t) const char empty[] = "";
-    const char *absent = request->route->formats ? empty : NULL;
-    return (struct wire_request){
-        .format = request->format,
-        .body = request->body.size ? request->body.data : absent,
-        .body_size = request->body.size,
-        .parameters = request->parameters,
-        .parameter_count = request->parameter_count,
-    };
-}
-
-void body_free(struct body *body)
+void body_free(struct request_body *body)
 {
     (body->chunked ? free : block_free)(body->data);
     body->data = NULL;

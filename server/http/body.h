@@ -6,7 +6,7 @@
 /* Notes the size that the headers announce. */
 void body_expect(struct request *request);
 
-/* Checks the body's type against the route and its size against the limits. */
+/* Checks the body's size against the route and the limits. */
 bool body_admit(struct request *request, struct error *err);
 
 /* Makes room for a body of declared size. */
@@ -18,10 +18,7 @@ bool body_receive(struct request *request, const char *data, size_t size);
 /* Whether a refusal should wait for the end of the body. Most clients read nothing until they have sent it all. */
 bool body_worth_discarding(const struct request *request);
 
-/* The body and the parameters, for the readers of wire.h. */
-struct wire_request body_for_wire(const struct request *request);
-
-void body_free(struct body *body);
+void body_free(struct request_body *body);
 
 /* Counts bytes against --max-in-flight until in_flight_release, which returns the request's total. */
 bool in_flight_add(struct request *request, uint64_t bytes, struct error *err);

@@ -4,8 +4,7 @@
 #include "base/common.h"
 #include "base/error.h"
 
-struct engine;
-struct query_log;
+struct api;
 struct http;
 
 /* Text that was not given is NULL, and the rest outlives the service. */
@@ -23,11 +22,11 @@ struct http_config {
 /* Checks the configuration and binds the address, but takes no connection yet. */
 struct http *http_open(const struct http_config *config, struct error *err);
 
-/* Begins to serve. The engine and the log outlive the service. */
-bool http_start(struct http *http, struct engine *engine, struct query_log *log, struct error *err);
+/* Begins to serve. `api` outlives the service. */
+bool http_start(struct http *http, struct api *api, struct error *err);
 
 /* Such as "http://127.0.0.1:8470", with the port that was bound. */
 const char *http_url(const struct http *http);
 
-/* Answers the requests that have begun, refuses later ones, and frees every block. Accepts NULL. */
+/* Stops the api, answers the requests that have begun, and refuses later ones. Accepts NULL. */
 void http_close(struct http *http);

@@ -3,13 +3,13 @@
  * and slow clients can be timed without locks. */
 #include "http/loop.h"
 
-#include "http/input.h"
 #include "http/request.h"
 
 #include <limits.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -17,12 +17,10 @@
  * makes a small request a third dearer and a large upload no faster; half makes the upload much slower. */
 #define CONNECTION_MEMORY (32 * KIB)
 #define SWEEP_INTERVAL_MS 250
-/* What a client still gets for its turn once the daemon is stopping, or if its connection is surplus. */
-#define GRACE_MS 5000
 
 static _Atomic uint64_t *tally_of(const struct loop *loop, const struct connection *connection)
 {
-    return connection->surplus ? &loop->http->surplus : &loop->http->admitted;
+    return connection->surplus ? &loop->http->surplus : &loop->http->api->connections;
 }
 
 static void connection_free(struct loop *loop, struct connection *connection)
@@ -81,7 +79,7 @@ bool loop_open(struct loop *loop, struct http *http, struct error *err)
     loop->daemon =
         MHD_start_daemon(flags, 0, NULL, NULL, request_advance, loop, MHD_OPTION_NOTIFY_COMPLETED, request_end, loop,
                          MHD_OPTION_NOTIFY_CONNECTION, on_connection, loop, MHD_OPTION_UNESCAPE_CALLBACK,
-                         input_decode_url, NULL, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
+                         request_decode_url, NULL, MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
     if (loop->daemon) return true;
     if (!config->tls_key) return fail(err, ERROR_INTERNAL, "libmicrohttpd did not start");
     return fail(err, ERROR_BAD_INPUT, "--tls-cert and --tls-key must be a certificate and its unencrypted key, in PEM");
@@ -190,16 +188,35 @@ static bool left_during_upload(const struct connection *client)
     return client->request && client->request->stage == STAGE_BODY && recv(client->socket, &byte, 1, MSG_PEEK) == 0;
 }
 
+/* A client that has only closed its sending half still wants its answer, and looks just like one that has left until
+ * it is sent something. So it gets an interim reply, which HTTP/1.1 clients skip and a closed socket answers with a
+ * reset: at once on loopback, and otherwise in time for a later call. */
+bool loop_client_has_left(struct request *request)
+{
+    static const char interim[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    struct pollfd client = {.fd = request->connection->socket, .events = POLLRDHUP};
+    if (poll(&client, 1, 0) <= 0) return false;
+    if (request->http->config.tls_key) return true;
+    if (strcmp(request->protocol, MHD_HTTP_VERSION_1_1) == 0 && !atomic_exchange(&request->probed, true) &&
+        send(client.fd, interim, sizeof interim - 1, MSG_NOSIGNAL) != sizeof interim - 1)
+        return true;
+    return poll(&client, 1, 0) > 0 && client.revents & (POLLERR | POLLHUP);
+}
+
 /* The library notices a socket that was shut down, and closes it. */
 static void sweep(struct loop *loop, double now)
 {
     const struct http_config *config = &loop->http->config;
     for (struct connection *client = LIST_FIRST(&loop->connections); client; client = LIST_NEXT(client, link)) {
-        if (client->request && client->request->suspended) continue;
+        if (client->request && client->request->suspended) {
+            /* Sends the interim reply early, so that the reset is there by the time that a worker asks. */
+            if (client->request->call.job.abandoned) loop_client_has_left(client->request);
+            continue;
+        }
         bool late = is_late(config, client, now);
         if (late && client->request) request_time_out(client->request, "--request-timeout", config->request_timeout);
-        if (late || has_used_its_grace(loop, client, now) || left_during_upload(client))
-            shutdown(client->socket, SHUT_RDWR);
+        client->shut_down |= late || has_used_its_grace(loop, client, now) || left_during_upload(client);
+        if (client->shut_down) shutdown(client->socket, SHUT_RDWR);
     }
 }
 

@@ -1,9 +1,9 @@
 /* An event loop: one thread, its own libmicrohttpd daemon, and the connections that were dealt to it. */
 #pragma once
 
-#include "http/metrics.h"
 #include "http/server.h"
 
+#include <netinet/in.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 
@@ -13,6 +13,8 @@ struct connection {
     int socket;
     struct sockaddr_storage peer;
     socklen_t peer_size;
+    char peer_text[INET6_ADDRSTRLEN];
+    bool shut_down;
     bool surplus;            /* Past --max-connections: its request is refused. */
     struct request *request; /* NULL between requests. */
     double waiting_since_ms; /* When the client's turn began: to send headers or a body, or to take a reply. */
@@ -57,6 +59,9 @@ void loop_adopt(struct loop *loop, struct connection *connection);
 
 /* Hands a suspended request back to its loop. Any thread may call. */
 void loop_return(struct request *request);
+
+/* For a request whose connection is suspended. Its loop and the thread that works on it may call. */
+bool loop_client_has_left(struct request *request);
 
 /* Asks the thread to end once it has no request left. */
 void loop_drain(struct loop *loop);

@@ -3,13 +3,10 @@
 
 #include "http/access.h"
 #include "http/body.h"
-#include "http/input.h"
 #include "http/loop.h"
-#include "http/reply.h"
-#include "http/routes.h"
+#include "http/response.h"
 #include "http/side.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,17 +14,41 @@
 #define LARGEST_PARSED_IN_LOOP (16 * KIB)
 /* Pinning or unmapping memory takes milliseconds from this size on. */
 #define LARGEST_ALLOCATED_IN_LOOP (4 * MIB)
+/* Asking after a client takes a system call, which a request that is served promptly is spared. */
+#define PRESUMED_PRESENT_MS 10
+
+size_t request_decode_url(void *context, struct MHD_Connection *link, char *text)
+{
+    (void)context, (void)link;
+    /* The library has made a blank of each plus, also of the one in a number such as 1e+06. */
+    bool numbers = !text[strspn(text, "0123456789.,-eE %Cc")];
+    for (char *blank = text; numbers && (blank = strchr(blank, ' ')); blank++)
+        if (blank - text > 1 && strchr("eE", blank[-1]) && strchr("0123456789.", blank[-2])) *blank = '+';
+    /* What would decode to a NUL, or to a slash in a path, stays encoded, so that it cannot pass for another name. */
+    return strstr(text, "%00") || (*text == '/' && strcasestr(text, "%2F")) ? strlen(text) : MHD_http_unescape(text);
+}
+
+static enum MHD_Result add_value(void *call, enum MHD_ValueKind kind, const char *name, const char *value)
+{
+    if (kind == MHD_HEADER_KIND)
+        call_add_header(call, name, value ? value : "");
+    else if (*name || value) /* Or else nothing stood between two ampersands. */
+        call_add_parameter(call, name, value ? value : "");
+    return MHD_YES;
+}
 
 static bool admit(struct request *request, struct error *err)
 {
     const struct http *http = request->http;
-    if (!access_check_site(request, err) || !route_request(request, err)) return false;
+    MHD_get_connection_values(request->link, MHD_HEADER_KIND, add_value, &request->call);
+    MHD_get_connection_values(request->link, MHD_GET_ARGUMENT_KIND, add_value, &request->call);
+    if (!access_route(request)) return false;
     if (http->stopping) return fail(err, ERROR_UNAVAILABLE, "the daemon is stopping");
     if (request->connection->surplus)
         return fail_limit(err, "--max-connections", ERROR_BUSY,
                           "the daemon has reached its limit of %ju connections (--max-connections)",
                           (uintmax_t)http->config.max_connections);
-    return input_read_parameters(request, err) && body_admit(request, err);
+    return call_admit(&request->call) && body_admit(request, err);
 }
 
 static void suspend(struct request *request)
@@ -36,22 +57,18 @@ static void suspend(struct request *request)
     MHD_suspend_connection(request->link);
 }
 
-/* Logs a query that failed, and sets the status of any request that did. */
-static void record_failure(struct request *request)
+static void make_reply(struct request *request)
 {
-    request->status = error_status(request->job.error.code);
-    if (request->route && request->route->is_query && !request->logged) queries_log(request);
+    struct call *call = &request->call;
+    if (call->reply.status) return;
+    in_flight_add(request, call_outcome_size(call), &call->job.error);
+    call_conclude(call);
+    journal_record(&request->http->journal, call, request->key_refused);
 }
 
-/* Makes the response: the route's, or else the problem. */
 static void conclude(struct request *request)
 {
-    struct error *err = &request->job.error;
-    if (!err->code && !request->response) request->route->answer(request, err);
-    if (err->code) {
-        record_failure(request);
-        reply_problem(request);
-    }
+    make_reply(request);
     request->stage = STAGE_ANSWERING;
     request->connection->waiting_since_ms = now_ms();
 }
@@ -59,22 +76,13 @@ static void conclude(struct request *request)
 static enum MHD_Result answer_now(struct request *request)
 {
     conclude(request);
-    return reply_send(request);
+    return response_send(request);
 }
 
-/* A client that has only closed its sending half still wants its answer, and looks just like one that has left until
- * it is sent something. So it gets an interim reply, which HTTP/1.1 clients skip and a closed socket answers with a
- * reset. The connection is suspended, so the socket is ours. */
-static bool client_has_left(void *context)
+static bool is_abandoned(void *context)
 {
-    static const char interim[] = "HTTP/1.1 100 Continue\r\n\r\n";
     struct request *request = context;
-    struct pollfd client = {.fd = request->connection->socket, .events = POLLRDHUP};
-    if (poll(&client, 1, 0) <= 0) return false;
-    if (client.revents & (POLLERR | POLLHUP) || request->http->config.tls_key) return true;
-    if (request->probed || strcmp(request->protocol, MHD_HTTP_VERSION_1_1) != 0) return false;
-    request->probed = true;
-    return send(client.fd, interim, sizeof interim - 1, MSG_NOSIGNAL) != sizeof interim - 1;
+    return now_ms() - request->call.arrived_ms > PRESUMED_PRESENT_MS && loop_client_has_left(request);
 }
 
 static void on_job_done(void *request)
@@ -82,42 +90,38 @@ static void on_job_done(void *request)
     loop_return(request);
 }
 
-static void prepare_and_submit(struct request *request)
+static void submit(struct request *request)
 {
-    struct job *job = &request->job;
-    request->prepared = request->route->prepare(request, &job->error);
-    if (!request->prepared) {
-        loop_return(request);
-        return;
-    }
-    job->done = on_job_done;
-    job->abandoned = client_has_left;
-    job->context = request;
-    engine_submit(request->http->engine, job);
+    call_submit(&request->call);
 }
 
 static void answer_aside(struct request *request)
 {
-    request->route->answer(request, &request->job.error);
+    make_reply(request);
     loop_return(request);
 }
 
 static void allocate_aside(struct request *request)
 {
-    body_allocate(request, &request->job.error);
+    body_allocate(request, &request->call.job.error);
     loop_return(request);
 }
 
 static void start_work(struct request *request)
 {
+    struct call *call = &request->call;
+    call->job.done = on_job_done;
+    call->job.context = request;
+    /* A write that has arrived takes effect, whether or not its client waits to hear of it. */
+    if (call->route->access != ACCESS_WRITE) call->job.abandoned = is_abandoned;
     request->stage = STAGE_ANSWERING;
     suspend(request);
-    if (request->route->slow)
+    if (call->route->slow)
         side_pool_run(request->http->listers, request, answer_aside);
     else if (request->body.size > LARGEST_PARSED_IN_LOOP)
-        side_pool_run(request->http->side, request, prepare_and_submit);
+        side_pool_run(request->http->side, request, submit);
     else
-        prepare_and_submit(request);
+        submit(request);
 }
 
 void request_resume(struct request *request)
@@ -129,27 +133,30 @@ void request_resume(struct request *request)
 
 static struct request *request_new(struct loop *loop, struct MHD_Connection *link)
 {
-    struct request *request = calloc(1, sizeof *request);
+    struct connection *connection = MHD_get_connection_info(link, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    /* Bytes that arrived as the connection was shut down can still be read, but their request could not be answered. */
+    struct request *request = connection->shut_down ? NULL : calloc(1, sizeof *request);
     if (!request) return NULL;
+    call_open(&request->call, loop->http->api, &loop->metrics);
+    request->call.peer = connection->peer_text;
     request->http = loop->http;
     request->loop = loop;
-    request->memory.pool = engine_pool(loop->http->engine);
     request->link = link;
-    request->connection = MHD_get_connection_info(link, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    request->connection->request = request;
-    request->connection->waiting_since_ms = request->arrived_ms = now_ms();
+    request->connection = connection;
+    connection->request = request;
+    connection->waiting_since_ms = request->call.arrived_ms;
     loop->request_count++;
     return request;
 }
 
 static enum MHD_Result begin(struct request *request)
 {
-    struct error *err = &request->job.error;
+    struct error *err = &request->call.job.error;
     body_expect(request);
     if (!admit(request, err)) {
         if (!body_worth_discarding(request)) return answer_now(request);
     } else if (request->body.declared > LARGEST_ALLOCATED_IN_LOOP) {
-        suspend(request); /* The library repeats this call on resuming. */
+        suspend(request);
         side_pool_run(request->http->side, request, allocate_aside);
         return MHD_YES;
     } else if (request->body.declared) {
@@ -161,8 +168,11 @@ static enum MHD_Result begin(struct request *request)
 
 static enum MHD_Result arrive(struct request *request)
 {
-    request->connection->waiting_since_ms = request->arrived_ms = now_ms();
-    if (request->job.error.code || !(request->route->prepare || request->route->slow)) return answer_now(request);
+    struct call *call = &request->call;
+    call->input.body = request->body.data;
+    call->input.body_size = request->body.size;
+    request->connection->waiting_since_ms = call->arrived_ms = now_ms();
+    if (call->job.error.code || !(call->route->prepare || call->route->slow)) return answer_now(request);
     /* The work starts in the library's next call, which follows at once. A connection suspended in this one would be
      * read again on resuming, and dropped unanswered if the client had closed its sending half. */
     request->stage = STAGE_ARRIVED;
@@ -176,8 +186,8 @@ enum MHD_Result request_advance(void *owner, struct MHD_Connection *link, const 
     if (!request) {
         *slot = request = request_new(owner, link);
         if (!request) return MHD_NO;
-        request->method = method;
-        request->path = path;
+        request->call.method = method;
+        request->call.path = path;
         request->protocol = protocol;
         return begin(request);
     }
@@ -185,9 +195,9 @@ enum MHD_Result request_advance(void *owner, struct MHD_Connection *link, const 
     size_t received = *size;
     *size = 0;
     switch (request->stage) {
-    case STAGE_HEADERS:
+    case STAGE_HEADERS: /* Resumed with room for a body. The library may repeat its first call, or bring bytes. */
         request->stage = STAGE_BODY;
-        return MHD_YES;
+        return !received || body_receive(request, data, received) ? MHD_YES : MHD_NO;
     case STAGE_BODY:
         if (!received) return arrive(request);
         return body_receive(request, data, received) ? MHD_YES : MHD_NO;
@@ -195,7 +205,7 @@ enum MHD_Result request_advance(void *owner, struct MHD_Connection *link, const 
         start_work(request);
         return MHD_YES;
     case STAGE_ANSWERING:
-        return received ? MHD_NO : reply_send(request);
+        return received ? MHD_NO : response_send(request);
     }
     return MHD_NO;
 }
@@ -203,18 +213,16 @@ enum MHD_Result request_advance(void *owner, struct MHD_Connection *link, const 
 void request_time_out(struct request *request, const char *option, double seconds)
 {
     if (request->stage != STAGE_BODY) return;
-    struct error *err = &request->job.error;
+    struct error *err = &request->call.job.error;
     if (!err->code)
         fail_limit(err, option, ERROR_REQUEST_TIMEOUT, "the body did not arrive in time: %s is %g s", option, seconds);
-    record_failure(request);
-    reply_problem_during_upload(request);
-    request->stage = STAGE_ANSWERING;
+    conclude(request);
+    response_send_during_upload(request);
 }
 
 static void request_free(struct request *request)
 {
-    job_release(&request->job);
-    arena_release(&request->memory);
+    call_release(&request->call);
     body_free(&request->body);
     free(request);
 }
@@ -226,16 +234,13 @@ void request_end(void *owner, struct MHD_Connection *link, void **slot, enum MHD
     struct request *request = *slot;
     if (!request) return;
     *slot = NULL;
+    struct call *call = &request->call;
     if (reason == MHD_REQUEST_TERMINATED_TIMEOUT_REACHED)
         request_time_out(request, "--idle-timeout", loop->http->config.idle_timeout);
-    if (!request->status) {
-        if (!request->job.error.code) error_set(&request->job.error, ERROR_ABANDONED, "the client left");
-        record_failure(request);
-    }
-    metrics_count_request(&loop->metrics, request->status);
-    if (request->response) MHD_destroy_response(request->response);
+    if (!call->reply.status && !call->job.error.code) error_set(&call->job.error, ERROR_ABANDONED, "the client left");
+    conclude(request);
+    metrics_count_request(&loop->metrics, call->reply.status);
     request->connection->request = NULL;
-    request->connection->waiting_since_ms = now_ms();
     loop->request_count--;
 
     if (in_flight_release(request) > LARGEST_ALLOCATED_IN_LOOP)

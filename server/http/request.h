@@ -1,23 +1,20 @@
-/* One request, from its headers to the end of its reply. It belongs to one thread at a time: its loop's, or while its
- * connection is suspended a side thread or the engine. */
+/* A call that came over a connection, from its headers to the end of its reply. It belongs to one thread at a time: its
+ * loop's, or while its connection is suspended a side thread or the engine. */
 #pragma once
 
-#include "engine/engine.h"
+#include "api/call.h"
 #include "http/server.h"
-#include "wire/wire.h"
 
 #include <microhttpd.h>
 
-#define MAX_PARAMETERS 24
-
-enum stage {
+enum request_stage {
     STAGE_HEADERS,   /* Admitted or refused. The body has not begun. */
     STAGE_BODY,      /* Arriving, to be kept or, after a failure, discarded. */
     STAGE_ARRIVED,   /* Whole, and about to go to a side thread or the engine. */
-    STAGE_ANSWERING, /* Has its response, or gets it before the connection resumes. */
+    STAGE_ANSWERING, /* Has its reply, or gets it before the connection resumes. */
 };
 
-struct body {
+struct request_body {
     char *data; /* A block if its size was declared, else from malloc. NULL if there is none. */
     size_t size, capacity;
     uint64_t declared, received;
@@ -25,35 +22,20 @@ struct body {
 };
 
 struct request {
+    struct call call; /* Its text is the library's. */
     struct http *http;
     struct loop *loop;
     struct connection *connection;
     struct MHD_Connection *link;
-    const char *method, *path, *protocol; /* The library's, like every text of the request. */
-    enum stage stage;
+    const char *protocol;
+    enum request_stage stage;
     bool suspended;
-    bool probed; /* The client has been sent an interim reply, to learn whether it is still there. */
+    atomic_bool probed; /* The client has been sent an interim reply, to learn whether it is still there. */
 
     const char *allowed_origin; /* Of another site's page that may read the reply. */
-    const struct route *route;  /* NULL if none matches, or access was denied. */
-    const char *subject;        /* The segment of the path that stands for the route's {placeholder}. */
-    size_t subject_size;
-    struct parameter parameters[MAX_PARAMETERS];
-    size_t parameter_count;
-    enum wire_format format;
-    struct body body;
-    double arrived_ms; /* Of the last byte. */
-
-    struct job job; /* Its error is the request's, at any stage and on any route. */
-    bool prepared;  /* The route has read the request into the job. */
-    bool logged;    /* A query whose row has been appended. */
-    struct reply_head head;
-    size_t skipped_lines;
-    struct arena memory;
-    uint64_t in_flight; /* Its share of http->in_flight. */
-
-    unsigned status;
-    struct MHD_Response *response;
+    bool key_refused;
+    struct request_body body;
+    uint64_t in_flight; /* Its share of api->in_flight_bytes. */
 
     struct request *next; /* In an inbox or the side pool. */
     void (*side_step)(struct request *request);
@@ -63,6 +45,9 @@ struct request {
 enum MHD_Result request_advance(void *owner, struct MHD_Connection *link, const char *path, const char *method,
                                 const char *protocol, const char *data, size_t *size, void **slot);
 void request_end(void *owner, struct MHD_Connection *link, void **slot, enum MHD_RequestTerminationCode reason);
+
+/* The library's callback that decodes a path, or the name or value of a parameter, in place. */
+size_t request_decode_url(void *context, struct MHD_Connection *link, char *text);
 
 /* Goes on with a request that has returned to its loop. */
 void request_resume(struct request *request);

@@ -5,6 +5,7 @@
 #include "http/loop.h"
 #include "http/side.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -48,7 +49,7 @@ struct http *http_open(const struct http_config *config, struct error *err)
         error_set(err, ERROR_HOST_MEMORY, "the host is out of memory");
         return NULL;
     }
-    *http = (struct http){.config = *config, .listener.socket = -1};
+    *http = (struct http){.config = *config, .journal.lock = PTHREAD_MUTEX_INITIALIZER, .listener.socket = -1};
     fit_open_files(&http->config);
     if (listener_bind(&http->listener, config->listen, config->tls_key != NULL, err) &&
         access_check_config(config, http->listener.loopback, err) && open_loops(http, err))
@@ -65,9 +66,22 @@ static struct loop *emptiest_loop(const struct http *http)
     return emptiest;
 }
 
+/* An IPv4 client of an IPv6 socket is given in its own form. */
+static void print_peer(struct connection *connection)
+{
+    const struct in6_addr *v6 = &((const struct sockaddr_in6 *)&connection->peer)->sin6_addr;
+    const void *address = &((const struct sockaddr_in *)&connection->peer)->sin_addr;
+    int family = AF_INET;
+    if (connection->peer.ss_family == AF_INET6) {
+        family = IN6_IS_ADDR_V4MAPPED(v6) ? AF_INET : AF_INET6;
+        address = v6->s6_addr + (family == AF_INET ? 12 : 0);
+    }
+    inet_ntop(family, address, connection->peer_text, sizeof connection->peer_text);
+}
+
 static void deal(struct http *http, const struct connection *accepted)
 {
-    bool surplus = http->admitted >= http->config.max_connections;
+    bool surplus = http->api->connections >= http->config.max_connections;
     struct connection *connection = surplus && http->surplus >= SURPLUS_CONNECTIONS ? NULL : malloc(sizeof *connection);
     if (!connection) {
         close(accepted->socket);
@@ -75,6 +89,7 @@ static void deal(struct http *http, const struct connection *accepted)
     }
     *connection = *accepted;
     connection->surplus = surplus;
+    print_peer(connection);
     loop_adopt(emptiest_loop(http), connection);
 }
 
@@ -96,7 +111,7 @@ static void *accept_connections(void *context)
 static bool start_threads(struct http *http)
 {
     http->side = side_pool_start(MAX(http->loop_count, 4));
-    http->listers = side_pool_start(2);
+    http->listers = side_pool_start(4);
     if (!http->side || !http->listers) return false;
     for (size_t i = 0; i < http->loop_count; i++)
         if (!loop_start(&http->loops[i])) return false;
@@ -104,10 +119,13 @@ static bool start_threads(struct http *http)
     return http->accepting;
 }
 
-bool http_start(struct http *http, struct engine *engine, struct query_log *log, struct error *err)
+bool http_start(struct http *http, struct api *api, struct error *err)
 {
-    http->engine = engine;
-    http->log = log;
+    http->api = api;
+    for (struct loop *loop = http->loops; loop < http->loops + http->loop_count; loop++) {
+        loop->metrics.next = api->metrics;
+        api->metrics = &loop->metrics;
+    }
     if (listen(http->listener.socket, SOMAXCONN) != 0)
         return fail(err, ERROR_UNAVAILABLE, "cannot listen on %s: %m", http->config.listen);
     return start_threads(http) || fail(err, ERROR_INTERNAL, "cannot start the HTTP threads");
@@ -122,6 +140,7 @@ void http_close(struct http *http)
 {
     if (!http) return;
     http->stopping = true;
+    if (http->api) api_stop(http->api, GRACE_MS / 1e3);
     if (http->accepting) {
         shutdown(http->listener.socket, SHUT_RDWR); /* Wakes accept4, with EINVAL. */
         pthread_join(http->acceptor, NULL);

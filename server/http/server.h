@@ -6,15 +6,20 @@
 #pragma once
 
 #include "http/http.h"
+#include "http/journal.h"
 #include "http/listener.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
+/* What a query still gets once the daemon is stopping, and likewise a client for its turn. Also what a surplus
+ * connection gets. */
+#define GRACE_MS 5000
+
 struct http {
     struct http_config config;
-    struct engine *engine;
-    struct query_log *log;
+    struct api *api;
+    struct journal journal;
     struct listener listener;
     struct side_pool *side;    /* Parses and allocates large bodies. */
     struct side_pool *listers; /* Answers the slow routes, which thus cannot hold up a query. */
@@ -23,6 +28,5 @@ struct http {
     pthread_t acceptor;
     bool accepting;
     atomic_bool stopping;
-    _Atomic uint64_t admitted, surplus; /* Open connections within max_connections, and past it. */
-    _Atomic uint64_t in_flight;         /* Bytes that count against max_in_flight. */
+    _Atomic uint64_t surplus; /* Open connections past max_connections. */
 };

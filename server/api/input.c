@@ -1,7 +1,9 @@
-/* Reads URL parameters, set names, If-Match, Content-Type and Accept. */
-#include "http/input.h"
+/* Reads URL parameters, set names, conditions, media types and the client's name. */
+#include "api/input.h"
 
-#include "http/routes.h"
+#include "api/reply.h"
+#include "wire/number.h"
+#include "wire/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -14,7 +16,7 @@ static const struct {
     const char *type;
     enum wire_format format;
 } media_types[] = {
-    {"application/json", FORMAT_JSON},
+    {JSON_TYPE, FORMAT_JSON},
     {"", FORMAT_JSON},
     {"application/x-www-form-urlencoded", FORMAT_JSON}, /* What curl sends unless told otherwise. */
     {SAFETENSORS_TYPE, FORMAT_SAFETENSORS},
@@ -38,25 +40,13 @@ bool input_token_is(struct token token, const char *word)
     return strlen(word) == token.size && strncasecmp(token.text, word, token.size) == 0;
 }
 
-size_t input_decode_url(void *context, struct MHD_Connection *link, char *text)
+void input_mend_text(char *text)
 {
-    (void)context, (void)link;
-    /* The library has made a blank of each plus, also of the one in a number such as 1e+06. */
-    for (char *blank = text; (blank = strchr(blank, ' ')); blank++)
-        if (blank > text && tolower((unsigned char)blank[-1]) == 'e' && isdigit((unsigned char)blank[1])) *blank = '+';
-    /* Text that would decode to a NUL or a slash stays encoded, so that it cannot pass for another name or path. */
-    return strstr(text, "%00") || strcasestr(text, "%2F") ? strlen(text) : MHD_http_unescape(text);
-}
-
-static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, const char *name, const char *value)
-{
-    (void)kind;
-    struct request *request = context;
-    if (!*name && !value) return MHD_YES; /* Nothing stood between two ampersands. */
-    if (request->parameter_count < MAX_PARAMETERS)
-        request->parameters[request->parameter_count] = (struct parameter){name, value ? value : ""};
-    request->parameter_count++;
-    return MHD_YES;
+    for (const char *end = strchr(text, '\0'); text < end;) {
+        size_t size = text_character_size(text, end);
+        if (!size) *text = '?';
+        text += MAX(size, 1);
+    }
 }
 
 static bool is_listed(const char *list, const char *name)
@@ -66,29 +56,25 @@ static bool is_listed(const char *list, const char *name)
     return false;
 }
 
-bool input_read_parameters(struct request *request, struct error *err)
+bool input_check_parameters(const struct call *call, struct error *err)
 {
-    const char *known = request->route->parameters;
-    MHD_get_connection_values(request->link, MHD_GET_ARGUMENT_KIND, add_parameter, request);
-    if (request->parameter_count > MAX_PARAMETERS)
-        return fail(err, ERROR_BAD_INPUT, "the URL has more than %d parameters", MAX_PARAMETERS);
-
-    for (size_t i = 0; known && i < request->parameter_count; i++) {
-        const struct parameter *parameter = &request->parameters[i];
+    const char *known = call->route->parameters;
+    for (size_t i = 0; known && i < call->input.parameter_count; i++) {
+        const struct parameter *parameter = &call->parameters[i];
         if (!is_listed(known, parameter->name))
             return fail(err, ERROR_BAD_INPUT, "unknown parameter \"%.80s\": this route takes %s", parameter->name,
                         *known ? known : "none");
         for (size_t j = 0; j < i; j++)
-            if (strcmp(request->parameters[j].name, parameter->name) == 0)
+            if (strcmp(call->parameters[j].name, parameter->name) == 0)
                 return fail(err, ERROR_BAD_INPUT, "the parameter %s is repeated", parameter->name);
     }
     return true;
 }
 
-const char *input_parameter(const struct request *request, const char *name)
+const char *input_parameter(const struct call *call, const char *name)
 {
-    for (size_t i = 0; i < request->parameter_count; i++)
-        if (strcmp(request->parameters[i].name, name) == 0) return request->parameters[i].value;
+    for (size_t i = 0; i < call->input.parameter_count; i++)
+        if (strcmp(call->parameters[i].name, name) == 0) return call->parameters[i].value;
     return NULL;
 }
 
@@ -99,10 +85,10 @@ bool input_parse_integer(struct token token, uint64_t *value)
     return *value <= INT64_MAX;
 }
 
-bool input_read_integer(const struct request *request, const char *name, uint64_t least, uint64_t most, uint64_t *value,
+bool input_read_integer(const struct call *call, const char *name, uint64_t least, uint64_t most, uint64_t *value,
                         struct error *err)
 {
-    const char *text = input_parameter(request, name);
+    const char *text = input_parameter(call, name);
     if (!text) return true;
     if (input_parse_integer((struct token){text, strlen(text)}, value) && *value >= least && *value <= most)
         return true;
@@ -134,17 +120,24 @@ static uint64_t version_of_tag(struct token tag)
     return input_parse_integer(tag, &version) ? version : 0;
 }
 
-bool input_read_target(struct request *request, struct error *err)
+static bool is_only_stars(const char *list)
 {
-    struct job *job = &request->job;
-    if (!input_read_set_name((struct token){request->subject, request->subject_size}, job->set, err)) return false;
-    /* To ignore this condition would overwrite what it was meant to protect. */
-    if (request->route->access == ACCESS_WRITE && request_header(request, MHD_HTTP_HEADER_IF_NONE_MATCH))
-        return fail(err, ERROR_BAD_INPUT, "a write cannot carry If-None-Match, only If-Match");
+    return strchr(list, '*') && !list[strspn(list, "*, \t")];
+}
 
-    const char *tags = request_header(request, MHD_HTTP_HEADER_IF_MATCH);
+bool input_read_target(struct call *call, struct error *err)
+{
+    struct job *job = &call->job;
+    if (!input_read_set_name((struct token){call->subject, call->subject_size}, job->set, err)) return false;
+    /* To ignore this condition on a write would overwrite what it was meant to protect. */
+    const char *absent = call->route->access == ACCESS_WRITE ? call->headers[HEADER_IF_NONE_MATCH] : NULL;
+    job->must_not_exist = absent != NULL;
+    if (absent && (strcmp(call->method, "PUT") != 0 || !is_only_stars(absent)))
+        return fail(err, ERROR_BAD_INPUT, "a write can carry If-Match, but If-None-Match only as * on PUT");
+
+    const char *tags = call->headers[HEADER_IF_MATCH];
     job->must_exist = tags != NULL;
-    if (!tags || strcmp(tags, "*") == 0) return true;
+    if (!tags || is_listed(tags, "*")) return true;
     for (struct token tag; input_next_entry(&tags, &tag);) {
         if (job->if_match_count == MAX_IF_MATCH)
             return fail(err, ERROR_BAD_INPUT, "If-Match may list at most %d versions", MAX_IF_MATCH);
@@ -159,33 +152,47 @@ static struct token media_type(const char *text)
     return (struct token){text, strcspn(text, ";, \t")};
 }
 
-bool input_read_format(struct request *request, struct error *err)
+bool input_read_format(struct call *call, struct error *err)
 {
-    const char *encoding = request_header(request, MHD_HTTP_HEADER_CONTENT_ENCODING);
+    const char *encoding = call->headers[HEADER_CONTENT_ENCODING];
     if (encoding && strcasecmp(encoding, "identity") != 0)
         return fail(err, ERROR_UNSUPPORTED_TYPE, "Content-Encoding %.80s is not supported: send the body as it is",
                     encoding);
 
-    const char *header = request_header(request, MHD_HTTP_HEADER_CONTENT_TYPE);
+    const char *header = call->headers[HEADER_CONTENT_TYPE];
     struct token type = media_type(header ? header : "");
-    unsigned formats = request->route->formats;
+    unsigned formats = call->route->formats;
     for (size_t i = 0; i < COUNT_OF(media_types); i++) {
-        request->format = media_types[i].format;
-        if (formats & FORMAT_BIT(request->format) && input_token_is(type, media_types[i].type)) return true;
+        call->input.format = media_types[i].format;
+        if (formats & FORMAT_BIT(call->input.format) && input_token_is(type, media_types[i].type)) return true;
     }
     return fail(err, ERROR_UNSUPPORTED_TYPE, "Content-Type %.*s is not supported here: send application/json%s or %s",
                 QUOTED(type), formats & FORMAT_BIT(FORMAT_TABLE) ? ", text/csv" : "", SAFETENSORS_TYPE);
 }
 
-bool input_wants_binary(const struct request *request)
+const char *input_client_name(const struct call *call, char name[CLIENT_NAME_SIZE])
 {
-    const char *accepted = request_header(request, MHD_HTTP_HEADER_ACCEPT);
+    const char *text = call->headers[HEADER_CLIENT_NAME];
+    if (!text || !*text) text = call->headers[HEADER_USER_AGENT];
+    if (!text || !*text) return NULL;
+    size_t size = strnlen(text, CLIENT_NAME_SIZE - 1);
+    for (int step = 0; step < 3 && (text[size] & 0xc0) == 0x80; step++) size--; /* Cuts between characters. */
+    memcpy(name, text, size);
+    name[size] = '\0';
+    input_mend_text(name);
+    return name;
+}
+
+bool input_wants_binary(const struct call *call)
+{
+    const char *accepted = call->headers[HEADER_ACCEPT];
     double binary = 0, json = 0;
     for (struct token entry; input_next_entry(&accepted, &entry);) {
         const char *weight = memmem(entry.text, entry.size, "q=", 2);
-        double quality = weight ? strtod(weight + 2, NULL) : 1;
+        double quality = weight ? 0 : 1;
+        if (weight) number_parse(weight + 2, entry.text + entry.size, &quality);
         if (input_token_is(media_type(entry.text), SAFETENSORS_TYPE)) binary = quality;
-        if (input_token_is(media_type(entry.text), "application/json")) json = quality;
+        if (input_token_is(media_type(entry.text), JSON_TYPE)) json = quality;
     }
     return binary > 0 && binary >= json;
 }

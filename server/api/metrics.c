@@ -1,9 +1,8 @@
 /* /metrics, in Prometheus's text format. */
-#include "http/metrics.h"
+#include "api/metrics.h"
 
-#include "http/loop.h"
-#include "http/reply.h"
-#include "http/routes.h"
+#include "api/reply.h"
+#include "api/routes.h"
 #include "store/query_log.h"
 
 #include <inttypes.h>
@@ -60,7 +59,7 @@ static void print_requests(FILE *out, const struct metrics *total)
 {
     print_heading(out, "requests_total", "counter", "Requests that have ended, by status.");
     for (unsigned status = 0; status < STATUS_LIMIT; status++)
-        if (total->requests[status] || status == MHD_HTTP_OK)
+        if (total->requests[status] || status == 200)
             fprintf(out, "raysphere_requests_total{status=\"%u\"} %" PRIu64 "\n", status, total->requests[status]);
 }
 
@@ -111,11 +110,11 @@ static void print_kernels(FILE *out, struct engine *engine)
     engine_each_kernel(engine, print_kernel_seconds, out);
 }
 
-static void print_scalars(FILE *out, const struct http *http, const struct metrics *total,
+static void print_scalars(FILE *out, const struct api *api, const struct metrics *total,
                           const struct engine_stats *engine)
 {
     struct log_stats log;
-    query_log_read_stats(http->log, &log);
+    query_log_read_stats(api->log, &log);
 
     const struct {
         const char *name, *type, *help;
@@ -123,8 +122,8 @@ static void print_scalars(FILE *out, const struct http *http, const struct metri
     } scalars[] = {
         {"probes_total", "counter", "Rays and points that were answered.", total->probes},
         {"hits_total", "counter", "Hits that they found.", total->hits},
-        {"connections", "gauge", "Open connections.", http->admitted},
-        {"in_flight_bytes", "gauge", "Large bodies and replies that are held.", http->in_flight},
+        {"connections", "gauge", "Open connections.", api->connections},
+        {"in_flight_bytes", "gauge", "Large bodies and replies that are held.", api->in_flight_bytes},
         {"queue_depth", "gauge", "Requests that wait for the device or run on it.", engine->queue_depth},
         {"sets", "gauge", "Sets.", engine->sets},
         {"sets_not_resident", "gauge", "Stored sets that the device has no room for.", engine->sets_not_resident},
@@ -145,30 +144,30 @@ static void print_scalars(FILE *out, const struct http *http, const struct metri
     }
 }
 
-static void print_all(FILE *out, const struct http *http)
+static void print_all(FILE *out, const struct api *api)
 {
     struct metrics total = {0};
-    for (size_t i = 0; i < http->loop_count; i++) add_all(&total, &http->loops[i].metrics);
+    for (const struct metrics *part = api->metrics; part; part = part->next) add_all(&total, part);
     struct engine_stats engine;
-    engine_read_stats(http->engine, &engine);
+    engine_read_stats(api->engine, &engine);
 
     print_requests(out, &total);
     print_heading(out, "query_seconds", "histogram", "Time of the queries that were answered, by stage.");
     for (size_t stage = 0; stage < QUERY_STAGES; stage++)
         print_latencies(out, stage_names[stage], &total.stages[stage]);
     print_batches(out, &engine);
-    print_kernels(out, http->engine);
-    print_scalars(out, http, &total, &engine);
+    print_kernels(out, api->engine);
+    print_scalars(out, api, &total, &engine);
 }
 
-bool metrics_answer(struct request *request, struct error *err)
+bool metrics_answer(struct call *call, struct error *err)
 {
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (out) {
-        print_all(out, request->http);
+        print_all(out, call->api);
         fclose(out);
     }
-    return reply_text(request, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text, err);
+    return reply_text(call, 200, "text/plain; version=0.0.4; charset=utf-8", text, err);
 }

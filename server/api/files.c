@@ -1,7 +1,7 @@
 /* The files inside the binary that it serves: the web page, the JavaScript client and the OpenAPI document. */
+#include "api/reply.h"
+#include "api/routes.h"
 #include "base/embedded.h"
-#include "http/reply.h"
-#include "http/routes.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -28,34 +28,34 @@ static const char *type_of(const char *name)
     return "application/octet-stream";
 }
 
-static bool serve(struct request *request, const char *folder, const char *name, struct error *err)
+static bool serve(struct call *call, const char *folder, const char *name, struct error *err)
 {
     char path[256];
     snprintf(path, sizeof path, "%s/%s", folder, name);
     const struct embedded_file *file = embedded_find(path);
-    if (!file) return fail(err, ERROR_NOT_FOUND, "there is no file %.200s", request->path);
-    if (!reply_bytes(request, MHD_HTTP_OK, type_of(name), file->data, file->size, err)) return false;
-    reply_add_header(request, "Content-Security-Policy", CONTENT_SECURITY_POLICY);
-    reply_add_header(request, "X-Content-Type-Options", "nosniff");
+    if (!file) return fail(err, ERROR_NOT_FOUND, "there is no file %.200s", call->path);
+    reply_bytes(call, 200, type_of(name), file->data, file->size);
+    reply_add_header(call, "Content-Security-Policy", CONTENT_SECURITY_POLICY);
+    reply_add_header(call, "X-Content-Type-Options", "nosniff");
     return true;
 }
 
-bool files_page(struct request *request, struct error *err)
+bool files_page(struct call *call, struct error *err)
 {
-    return serve(request, "server/web", "index.html", err);
+    return serve(call, "server/web", "index.html", err);
 }
 
-bool files_web(struct request *request, struct error *err)
+bool files_web(struct call *call, struct error *err)
 {
-    return serve(request, "server/web", request->subject, err);
+    return serve(call, "server/web", call->subject, err);
 }
 
-bool files_client(struct request *request, struct error *err)
+bool files_client(struct call *call, struct error *err)
 {
-    return serve(request, "client/js/src", request->subject, err);
+    return serve(call, "client/js/src", call->subject, err);
 }
 
-bool files_openapi(struct request *request, struct error *err)
+bool files_openapi(struct call *call, struct error *err)
 {
-    return serve(request, "schema", "openapi.json", err);
+    return serve(call, "schema", "openapi.json", err);
 }

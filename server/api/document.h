@@ -9,8 +9,8 @@ cJSON *document_real(double value);
 cJSON *document_integer(uint64_t value);
 cJSON *document_vector(const double vector[3]);
 
-/* A string, or null for NULL. */
-cJSON *document_text_or_null(const char *text);
+/* A string with a question mark for each byte that is not UTF-8, or null for NULL. */
+cJSON *document_text(const char *text);
 
 /* Gives the value to an object under a key that outlives it, or with a NULL key to an array. False, with the value
  * freed, if either is NULL; so calls chain with &&. */

@@ -1,4 +1,4 @@
-/* What a loop counts for /metrics. Each loop has its own counters, so that threads do not contend for them. */
+/* Counters for /metrics. Each of the daemon's loops has its own, so that threads do not contend for them. */
 #pragma once
 
 #include <stdatomic.h>
@@ -16,6 +16,7 @@ struct latencies {
 };
 
 struct metrics {
+    struct metrics *next;
     _Atomic uint64_t requests[STATUS_LIMIT];
     _Atomic uint64_t probes, hits;
     struct latencies stages[QUERY_STAGES];

@@ -1,20 +1,23 @@
-/* Routes about the service itself: health, readiness, devices, and what other sites' pages may send. */
-#include "http/document.h"
-#include "http/reply.h"
-#include "http/routes.h"
+/* Routes about the service itself: health, readiness and devices. */
+#include "api/document.h"
+#include "api/reply.h"
+#include "api/routes.h"
+#include "store/store.h"
 
-bool service_health(struct request *request, struct error *err)
+bool service_health(struct call *call, struct error *err)
 {
     static const char healthy[] = "{\"status\":\"ok\"}";
-    return reply_bytes(request, MHD_HTTP_OK, "application/json", healthy, sizeof healthy - 1, err);
+    (void)err;
+    reply_bytes(call, 200, JSON_TYPE, healthy, sizeof healthy - 1);
+    return true;
 }
 
-bool service_readiness(struct request *request, struct error *err)
+bool service_readiness(struct call *call, struct error *err)
 {
     struct engine_stats stats;
-    engine_read_stats(request->http->engine, &stats);
+    engine_read_stats(call->api->engine, &stats);
     if (stats.device_lost) return fail(err, ERROR_UNAVAILABLE, "the device was lost, and the daemon is about to stop");
-    return service_health(request, err);
+    return store_check_file(call->api->store, err) && service_health(call, err);
 }
 
 static cJSON *describe_device(const struct device_info *device, bool selected)
@@ -33,23 +36,14 @@ static cJSON *describe_device(const struct device_info *device, bool selected)
     return document_if(object, complete);
 }
 
-bool service_devices(struct request *request, struct error *err)
+bool service_devices(struct call *call, struct error *err)
 {
-    const struct device_catalog *catalog = engine_devices(request->http->engine);
-    unsigned selected = engine_device(request->http->engine)->index;
+    const struct device_catalog *catalog = engine_devices(call->api->engine);
+    unsigned selected = engine_device(call->api->engine)->index;
     cJSON *document = cJSON_CreateObject(), *list = cJSON_AddArrayToObject(document, "devices");
     bool complete = list != NULL;
     for (size_t i = 0; complete && i < catalog->count; i++)
         complete =
             document_add(list, NULL, describe_device(&catalog->devices[i], catalog->devices[i].index == selected));
-    return reply_document(request, MHD_HTTP_OK, document, complete, err);
-}
-
-bool service_preflight(struct request *request, struct error *err)
-{
-    if (!reply_bytes(request, MHD_HTTP_NO_CONTENT, NULL, "", 0, err)) return false;
-    reply_add_header(request, "Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, PATCH, DELETE");
-    reply_add_header(request, "Access-Control-Allow-Headers", "Accept, Authorization, Content-Type, If-Match");
-    reply_add_header(request, "Access-Control-Max-Age", "600");
-    return true;
+    return reply_document(call, 200, document, complete, err);
 }

@@ -1,11 +1,12 @@
 /* The table of routes, and the search of it. */
-#include "http/routes.h"
+#include "api/routes.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #define ARRAYS (FORMAT_BIT(FORMAT_JSON) | FORMAT_BIT(FORMAT_SAFETENSORS))
 #define TABLES FORMAT_BIT(FORMAT_TABLE)
+#define LOG_FILTERS "set, limit, before, since, until, status, min_ms, client, not_client"
 #define QUERY(of_kind) ACCESS_READ, queries_prepare, queries_answer, .is_query = true, .kind = (of_kind)
 
 static const struct route routes[] = {
@@ -21,7 +22,7 @@ static const struct route routes[] = {
     {"DELETE", "/v1/sets/{name}", ACCESS_WRITE, sets_prepare_delete, sets_answer_write, .parameters = ""},
     {"GET", "/v1/sets/{name}/spheres", ACCESS_READ, sets_prepare_read, sets_answer_read, .parameters = "offset, limit"},
 
-    {"GET", "/v1/queries", ACCESS_READ, .answer = log_list, .parameters = "set, limit, before", .slow = true},
+    {"GET", "/v1/queries", ACCESS_READ, .answer = log_list, .parameters = LOG_FILTERS, .slow = true},
     {"GET", "/v1/queries/{id}", ACCESS_READ, .answer = log_describe, .parameters = "", .slow = true},
 
     {"GET", "/v1/devices", ACCESS_READ, .answer = service_devices, .parameters = ""},
@@ -34,9 +35,6 @@ static const struct route routes[] = {
     {"GET", "/client/{file}", ACCESS_OPEN, .answer = files_client},
     {"GET", "/openapi.json", ACCESS_OPEN, .answer = files_openapi},
 };
-
-/* A browser asks this of any path before another site's page may call it, and sends no key. */
-static const struct route preflight = {"OPTIONS", "", ACCESS_OPEN, .answer = service_preflight};
 
 static bool path_matches(const char *pattern, const char *path, const char **subject, size_t *subject_size)
 {
@@ -60,29 +58,19 @@ void route_list_methods(const char *path, char methods[ALLOW_SIZE])
     }
 }
 
-static const struct route *find_route(struct request *request)
+bool call_route(struct call *call)
 {
-    const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
-    if (request->allowed_origin && strcmp(method, preflight.method) == 0) return &preflight;
-    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++)
-        if (strcmp(route->method, method) == 0 &&
-            path_matches(route->path, request->path, &request->subject, &request->subject_size))
-            return route;
-    return NULL;
-}
+    const char *method = strcmp(call->method, "HEAD") == 0 ? "GET" : call->method;
+    for (call->route = routes; call->route < routes + COUNT_OF(routes); call->route++)
+        if (strcmp(call->route->method, method) == 0 &&
+            path_matches(call->route->path, call->path, &call->subject, &call->subject_size))
+            return true;
+    call->route = NULL;
+    call->subject_size = 0;
 
-bool route_request(struct request *request, struct error *err)
-{
-    const struct route *route = find_route(request);
-    if (route) {
-        if (access_check_key(request, route->access, err)) request->route = route;
-        return request->route != NULL;
-    }
-
-    if (strncmp(request->path, "/v1/", 4) == 0 && !access_check_key(request, ACCESS_READ, err)) return false;
+    struct error *err = &call->job.error;
     char methods[ALLOW_SIZE];
-    route_list_methods(request->path, methods);
-    if (!*methods)
-        return fail(err, ERROR_NOT_FOUND, "there is no route %.200s; /openapi.json lists them", request->path);
-    return fail(err, ERROR_METHOD_NOT_ALLOWED, "%.200s takes %s, not %.20s", request->path, methods, request->method);
+    route_list_methods(call->path, methods);
+    if (!*methods) return fail(err, ERROR_NOT_FOUND, "there is no route %.200s; /openapi.json lists them", call->path);
+    return fail(err, ERROR_METHOD_NOT_ALLOWED, "%.200s takes %s, not %.20s", call->path, methods, call->method);
 }

@@ -1,6 +1,7 @@
 /* cJSON's own printer rounds numbers, so they enter its tree as text. */
-#include "http/document.h"
+#include "api/document.h"
 
+#include "api/input.h"
 #include "wire/number.h"
 
 #include <math.h>
@@ -27,9 +28,12 @@ cJSON *document_vector(const double vector[3])
     return document_if(array, complete);
 }
 
-cJSON *document_text_or_null(const char *text)
+cJSON *document_text(const char *text)
 {
-    return text ? cJSON_CreateString(text) : cJSON_CreateNull();
+    if (!text) return cJSON_CreateNull();
+    cJSON *string = cJSON_CreateString(text);
+    if (string) input_mend_text(string->valuestring);
+    return string;
 }
 
 bool document_add(cJSON *parent, const char *key, cJSON *value)

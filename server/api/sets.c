@@ -1,0 +1,137 @@
+/* /v1/sets: descriptions, writes, and reading spheres back. */
+#include "api/document.h"
+#include "api/input.h"
+#include "api/reply.h"
+#include "api/routes.h"
+
+static cJSON *describe_bounds(const struct set_info *set)
+{
+    if (!set->resident || !set->count) return cJSON_CreateNull();
+    cJSON *bounds = cJSON_CreateArray();
+    return document_if(bounds, document_add(bounds, NULL, document_vector(set->low)) &&
+                                   document_add(bounds, NULL, document_vector(set->high)));
+}
+
+static cJSON *describe_channels(const struct channel_names *channels)
+{
+    cJSON *list = cJSON_CreateArray();
+    bool complete = true;
+    for (size_t i = 0; complete && i < channels->count; i++)
+        complete = document_add(list, NULL, cJSON_CreateString(channels->names[i]));
+    return document_if(list, complete);
+}
+
+static cJSON *describe(const struct set_info *set)
+{
+    bool periodic = set->period[0] > 0 || set->period[1] > 0 || set->period[2] > 0;
+    cJSON *object = cJSON_CreateObject();
+    bool complete = document_add(object, "name", cJSON_CreateString(set->name)) &&
+                    document_add(object, "count", document_integer(set->count)) &&
+                    document_add(object, "version", document_integer(set->version)) &&
+                    document_add(object, "bounds", describe_bounds(set)) &&
+                    document_add(object, "period", periodic ? document_vector(set->period) : cJSON_CreateNull()) &&
+                    document_add(object, "channels", describe_channels(&set->channels)) &&
+                    document_add(object, "durable", cJSON_CreateBool(set->durable)) &&
+                    document_add(object, "resident", cJSON_CreateBool(set->resident)) &&
+                    document_add(object, "device_bytes", document_integer(set->device_bytes));
+    return document_if(object, complete);
+}
+
+bool sets_list(struct call *call, struct error *err)
+{
+    size_t count;
+    const struct set_info *sets = engine_list_sets(call->api->engine, &call->memory, &count, err);
+    if (err->code) return false;
+    cJSON *document = cJSON_CreateObject(), *list = cJSON_AddArrayToObject(document, "sets");
+    bool complete = list != NULL;
+    for (size_t i = 0; complete && i < count; i++) complete = document_add(list, NULL, describe(&sets[i]));
+    return reply_document(call, 200, document, complete, err);
+}
+
+static bool accepts_version(const struct job *job, uint64_t version)
+{
+    for (size_t i = 0; i < job->if_match_count; i++)
+        if (job->if_match[i] == version) return true;
+    return job->if_match_count == 0;
+}
+
+bool sets_describe(struct call *call, struct error *err)
+{
+    struct job *job = &call->job;
+    if (!input_read_target(call, err) || !engine_describe_set(call->api->engine, job->set, &job->info, err))
+        return false;
+    if (!accepts_version(job, job->info.version))
+        return fail(err, ERROR_STALE_VERSION, "If-Match is stale: the set %s is at version %ju", job->set,
+                    (uintmax_t)job->info.version);
+    return reply_document(call, 200, describe(&job->info), true, err);
+}
+
+bool sets_prepare_put(struct call *call, struct error *err)
+{
+    call->job.kind = JOB_WRITE;
+    return input_read_target(call, err) &&
+           wire_read_put(&call->input, &call->memory, &call->job.write, &call->job.write.notes.skipped_lines, err);
+}
+
+bool sets_prepare_patch(struct call *call, struct error *err)
+{
+    call->job.kind = JOB_WRITE;
+    return input_read_target(call, err) && wire_read_patch(&call->input, &call->memory, &call->job.write, err);
+}
+
+bool sets_prepare_delete(struct call *call, struct error *err)
+{
+    call->job.kind = JOB_WRITE;
+    call->job.write.kind = WRITE_DELETE;
+    return input_read_target(call, err);
+}
+
+static cJSON *describe_warnings(const struct table_notes *notes)
+{
+    cJSON *list = cJSON_CreateArray();
+    bool complete = true;
+    for (size_t i = 0; complete && i < notes->warning_count; i++)
+        complete = document_add(list, NULL, document_text(notes->warnings[i]));
+    return document_if(list, complete);
+}
+
+bool sets_answer_write(struct call *call, struct error *err)
+{
+    const struct job *job = &call->job;
+    if (job->write.kind == WRITE_DELETE) {
+        reply_no_content(call);
+        return true;
+    }
+
+    cJSON *document = describe(&job->info), *timing = cJSON_AddObjectToObject(document, "timing_ms");
+    bool complete = document_add_time(timing, "queue", job->write_timing.queue) &&
+                    document_add_time(timing, "upload", job->write_timing.upload) &&
+                    document_add_time(timing, "build", job->write_timing.build) &&
+                    document_add_time(timing, "store", job->write_timing.store) &&
+                    document_add_time(timing, "total", now_ms() - call->arrived_ms);
+    const struct table_notes *notes = &job->write.notes;
+    if (complete && call->input.format == FORMAT_TABLE)
+        complete = document_add(document, "skipped_lines", document_integer(notes->skipped_lines));
+    if (complete && notes->warning_count) complete = document_add(document, "warnings", describe_warnings(notes));
+    return reply_document(call, job->created ? 201 : 200, document, complete, err);
+}
+
+bool sets_prepare_read(struct call *call, struct error *err)
+{
+    struct job *job = &call->job;
+    job->kind = JOB_READ_SPHERES;
+    job->limit = UINT64_MAX;
+    return input_read_target(call, err) && input_read_integer(call, "offset", 0, INT64_MAX, &job->offset, err) &&
+           input_read_integer(call, "limit", 0, INT64_MAX, &job->limit, err);
+}
+
+bool sets_answer_read(struct call *call, struct error *err)
+{
+    struct job *job = &call->job;
+    struct arena *memory = &job->results.memory;
+    if (!input_wants_binary(call)) return reply_stream(call, wire_spheres_json(&job->info, &job->spheres, memory, err));
+    struct wire_spans body;
+    if (!wire_spheres_binary(&job->info, &job->spheres, memory, &body, err)) return false;
+    reply_spans(call, body);
+    return true;
+}
