@@ -4,7 +4,7 @@
 project_files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 FORMATTED_FILES = $(call project_files,'*.c' '*.cpp' '*.h' '*.cl')
 TIDY_TARGETS = $(addprefix tidy/,$(call project_files,'*.c' '*.cpp'))
-TYPED_FOLDERS = $(wildcard client/python/src examples loadtest)
+TYPED_FOLDERS = $(wildcard client/python/src examples loadtest hatch_build.py)
 
 LINT_TARGETS += lint-format lint-python lint-shell $(TIDY_TARGETS)
 

@@ -21,6 +21,7 @@ BINARY = Path(os.environ.get("TEST_BINARY", BUILD / "raysphere")).resolve()
 CACHE = BUILD / "cache"
 SHARED_SETTINGS = {
     "RAYSPHERE_KERNEL_CACHE": CACHE / "kernels",
+    "RAYSPHERE_LIBRARY": BUILD / "libraysphere.so",
     "POCL_CACHE_DIR": CACHE / "pocl",
     "LSAN_OPTIONS": f'suppressions="{Path(__file__).with_name("compiler-leaks.txt")}":print_suppressions=0',
 }
