@@ -83,7 +83,7 @@ static struct header *allocate(struct block_pool *pool, size_t capacity)
     void *pin_handle = NULL;
     struct header *header = NULL;
     /* Pinning pays only for a block that is used again. */
-    if (pool && pool->source.pin && capacity <= LARGEST_KEPT)
+    if (block_pool_pins(pool) && capacity <= LARGEST_KEPT)
         header = pool->source.pin(pool->source.context, capacity, &pin_handle);
     if (!header) header = malloc(capacity);
     if (header) *header = (struct header){.pool = pool, .capacity = capacity, .pin_handle = pin_handle};
@@ -182,6 +182,11 @@ void block_pool_close(struct block_pool *pool)
     pool->limits.idle = 0;
     trim_and_unlock(pool);
     drop_reference(pool);
+}
+
+bool block_pool_pins(const struct block_pool *pool)
+{
+    return pool && pool->source.pin;
 }
 
 size_t block_pool_idle(struct block_pool *pool)

@@ -50,5 +50,8 @@ struct block_pool *block_pool_open(struct block_source source, struct block_limi
 /* No more blocks may be taken, but those in use stay valid until they are freed. Accepts NULL. */
 void block_pool_close(struct block_pool *pool);
 
+/* Whether its blocks are pinned. Accepts NULL. */
+bool block_pool_pins(const struct block_pool *pool);
+
 /* Bytes of large blocks that wait in the pool. */
 size_t block_pool_idle(struct block_pool *pool);

@@ -5,6 +5,7 @@
 #include "kernels/layout.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,9 @@ static const char *hint_for(const struct device_catalog *catalog)
 
 void device_catalog_read(struct device_catalog *catalog)
 {
+    /* Loaders and drivers set themselves up in these calls, and not all of them bear two threads at once. */
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
     memset(catalog, 0, sizeof *catalog);
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
@@ -85,6 +89,7 @@ void device_catalog_read(struct device_catalog *catalog)
         }
     }
     catalog->hint = hint_for(catalog);
+    pthread_mutex_unlock(&turn);
 }
 
 /* The first with memory of its own, as a discrete GPU has; else the first. */
