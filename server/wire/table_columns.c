@@ -140,14 +140,20 @@ static void offer(struct pick *holder, struct pick candidate, enum match match, 
     holder->diameter = diameter;
 }
 
+static bool is_name(struct text_cell heading)
+{
+    struct cell_number number;
+    return cell_length(heading) && !cell_starts_as_number(heading) && !cell_read_number(heading, &number);
+}
+
 static void add_column(struct table_columns *columns, const struct table_wishes *wishes, struct text_cell heading)
 {
     struct pick pick = parse_heading(heading, columns->most++);
-    struct cell_number number;
     if (cell_length(heading)) columns->least = columns->most;
-    columns->words += cell_length(heading) && !cell_read_number(heading, &number);
+    columns->names += is_name(heading);
     columns->green |= cell_is_among(pick.name, "g green");
     columns->blue |= cell_is_among(pick.name, "b blue");
+    columns->halo |= spells(pick.name, "xc");
     columns->size |= cell_is_among(pick.name, "d dia size");
 
     size_t first_wish = MAX_ROLES;
@@ -189,7 +195,7 @@ void table_columns_read(struct cell_walk *walk, const struct table_wishes *wishe
     }
     /* Other halo finders than AHF give Rvir another unit than the centre. */
     struct pick *radius = &columns->picks[ROLE_RADIUS];
-    if (radius->match == MATCH_HALO && !spells(columns->picks[ROLE_X].name, "xc")) *radius = (struct pick){0};
+    if (radius->match == MATCH_HALO && !columns->halo) *radius = (struct pick){0};
     order_picks(columns);
 }
 

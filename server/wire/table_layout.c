@@ -83,7 +83,7 @@ static enum likeness likeness_to_header(const struct table_layout *layout, const
                                         const struct table_columns *names, char separator)
 {
     if (names->picks[ROLE_X].match && names->picks[ROLE_Y].match && names->picks[ROLE_Z].match) return IS_HEADER;
-    if (names->least != layout->columns.least || names->words != names->least) return UNLIKE;
+    if (names->least != layout->columns.least || names->names != names->least) return UNLIKE;
     if (names->pick_count) return IS_HEADER;
     bool comment = line_classify(line) == LINE_COMMENT;
     bool axes = has_letter(line, 'x') && has_letter(line, 'y') && has_letter(line, 'z');

@@ -139,6 +139,11 @@ bool cell_next(struct cell_walk *walk, struct text_cell *cell)
     return true;
 }
 
+bool cell_starts_as_number(struct text_cell cell)
+{
+    return strchr("0123456789+-.", *cell.text) || has_prefix(cell.text, TYPOGRAPHIC_MINUS);
+}
+
 static bool parse_plain(struct cell_number *number)
 {
     struct text_cell plain = number->plain;

@@ -59,6 +59,9 @@ struct cell_walk {
 
 bool cell_next(struct cell_walk *walk, struct text_cell *cell);
 
+/* With a digit, a sign or a point. The cell is not empty. */
+bool cell_starts_as_number(struct text_cell cell);
+
 #define CELL_NUMBER_SIZE 64
 
 struct cell_number {

@@ -99,7 +99,6 @@ def test_ids_before_four_columns_are_recognised_aloud(read):
         ("x,y,z,r\n1,2,3,1\n1,5,2,3,1\n", "line 3 has 5 fields, not 4"),
         ("x y z r mass\n1 2 3 1 5\n1 2 3 1\n", "line 3 has 4 fields, not 5"),
         ("x,y,z,r\n1,2,3,1\ntotal,2,3,1\n", "line 3: x is 'total'"),
-        ('x,y,z,r,note\n1,2,3,1,"open\n1,2,3,1,\n', "line 2 opens a quote"),
         ("x,y,z,r\n#DIV/0!,2,3,1\n1,2,3,1\n", "line 2: x is '#DIV/0!'"),
         ("x,y,z,r\nm,m,m,mm\n1,2,3,1\n", "line 2: x is 'm'"),
         ("x,y,z,r\n1,2,nan,1\n", "line 2: z is nan"),

@@ -1,89 +1,145 @@
 """`read_spheres`: tells a file's format from its content, and hands it to that format's reader."""
 
-import inspect
+import gzip
 import re
-from collections.abc import Callable, Sequence
+import warnings
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
 from raysphere._errors import FileFormatError
 from raysphere._readers.arrays import read_npy, read_xyzd
-from raysphere._readers.columns import Radius, split_names
+from raysphere._readers.foreign import describe, read_head, recognise, refuse_binary
 from raysphere._readers.lammps import read_dump
 from raysphere._readers.pqr import read_pqr
+from raysphere._readers.request import Names, Radius, Request, check_length
 from raysphere._readers.snapshot import read_snapshot
 from raysphere._readers.table import read_table, read_xyzr
-from raysphere._readers.text import naming_errors, open_bytes
 from raysphere._readers.xyz import read_xyz
 from raysphere._sets import SphereSet
 
-READERS: dict[str, Callable[..., SphereSet]] = {
-    "table": read_table,
-    "xyzr": read_xyzr,
-    "xyzd": read_xyzd,
-    "pqr": read_pqr,
-    "lammps": read_dump,
-    "xyz": read_xyz,
-    "npy": read_npy,
-    "hdf5": read_snapshot,
+_BY_COLUMNS = ("columns", "radius", "channels")
+
+READERS: dict[str, tuple[Callable[[Path, Request], SphereSet], tuple[str, ...]]] = {
+    "table": (read_table, _BY_COLUMNS),
+    "xyzr": (read_xyzr, _BY_COLUMNS),
+    "xyzd": (read_xyzd, ()),
+    "pqr": (read_pqr, ("channels", "frame")),
+    "lammps": (read_dump, (*_BY_COLUMNS, "frame")),
+    "xyz": (read_xyz, (*_BY_COLUMNS, "frame")),
+    "npy": (read_npy, _BY_COLUMNS),
+    "hdf5": (read_snapshot, ("radius", "channels", "smoothing_factor", "volume_factor", "particle_type")),
 }
+"""Each format's reader, and the arguments that it takes besides `ids` and `radius_factor`."""
 
 
 def read_spheres(
     path: str | PathLike[str],
     *,
     format: str | None = None,
-    columns: str | Sequence[str] | None = None,
+    columns: Names = None,
     radius: Radius = None,
+    radius_factor: float | None = None,
+    channels: Names = None,
+    ids: bool = True,
     frame: int | None = None,
     smoothing_factor: float | None = None,
+    volume_factor: float | None = None,
     particle_type: int | None = None,
 ) -> SphereSet:
-    """Reads spheres from a file. Raises FileFormatError for a file that is malformed or ambiguous.
+    """Reads spheres from a file.
+
+    Raises FileFormatError for a file that is malformed or ambiguous, and warns of a guess that should be checked.
 
     format: table, xyzr, xyzd, pqr, lammps, xyz, npy or hdf5. By default the content decides.
-    columns: a name for each column, such as "id,x,y,z,r", instead of the file's own. `_` skips one.
-    radius: one number for all, the name of the column that holds it, or a number for each element or type.
+    columns: a name for each column, such as "id,x,y,z,r", where `_` skips one. Or headings for some: "x:Xc,r:Rvir".
+    radius: one number for all, the name of the column or dataset that holds it, or a number for each element or type.
+    radius_factor: multiplies the radii, as when their unit is not that of the centres.
+    channels: columns or datasets to carry along, such as ["mass", "heat:Temperature"]. A vector gives three.
+    ids: False numbers the rows, whatever ids the file has.
     frame: counted from 0, or back from -1, the default.
-    smoothing_factor: for a snapshot, a particle's radius over its smoothing length.
+    smoothing_factor: for a snapshot, the radius over the smoothing length. By default the gamma that SWIFT states.
+    volume_factor: for a snapshot, the radius over (3 mass / (4 pi density))^(1/3), as for the cells of AREPO.
     particle_type: for a snapshot, by default 0, the gas.
     """
-    choices = {
-        "columns": split_names(columns),
+    path = Path(path)
+    factors = {"smoothing_factor": smoothing_factor, "volume_factor": volume_factor}
+    chosen = {
+        "columns": columns,
         "radius": radius,
+        "channels": channels,
         "frame": frame,
-        "smoothing_factor": smoothing_factor,
         "particle_type": particle_type,
     }
-    given = {name: value for name, value in choices.items() if value is not None}
-    with naming_errors(Path(path)):
-        format = format or _detect_format(Path(path))
-        if format not in READERS:
+    request = Request(
+        radius_factor=radius_factor,
+        frame=-1 if frame is None else frame,
+        smoothing_factor=smoothing_factor,
+        volume_factor=volume_factor,
+        particle_type=particle_type or 0,
+    )
+    with reporting(path, request):
+        for name, factor in (factors | {"radius_factor": radius_factor}).items():
+            check_length(name, factor or 0)
+        request.choose_radius(radius)
+        request.choose_columns(columns)
+        request.choose_channels(channels)
+        if not ids:
+            request.unwanted.add("id")
+            request.headings.pop("id", None)
+        if format and format not in READERS:
             raise FileFormatError(f"format must be one of {', '.join(READERS)}, not {format!r}")
-        if unused := given.keys() - inspect.signature(READERS[format]).parameters:
+        return _read(path, format, request, {name for name, value in (chosen | factors).items() if value is not None})
+
+
+@contextmanager
+def reporting(path: Path, request: Request) -> Iterator[None]:
+    """Puts the file's name before what a reader, NumPy or gzip finds wrong with it, and before the reader's doubts."""
+    try:
+        yield
+    except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise FileFormatError(f"{path}: {error}") from None
+    for doubt in request.doubts:
+        warnings.warn(f"{path}: {doubt}", stacklevel=4)
+
+
+def _read(path: Path, format: str | None, request: Request, given: set[str]) -> SphereSet:
+    """Advice on columns does not help with a format that is not read here, so its name takes the refusal's place."""
+    head = read_head(path)
+    try:
+        format = format or _detect_format(path, head)
+        if format not in ("hdf5", "npy", "xyzd"):
+            refuse_binary(head)
+        read, taken = READERS[format]
+        if unused := given.difference(taken):
             raise FileFormatError(f"{min(unused)}= does not apply to the format {format}")
-        return READERS[format](Path(path), **given)
+        found = read(path, request)
+    except FileFormatError:
+        if format in (None, "table") and (foreign := recognise(head)):
+            raise FileFormatError(describe(foreign)) from None
+        raise
+    if format == "table" and not request.positions and (foreign := recognise(head)):
+        request.doubts.insert(0, f"was read as a table, but {describe(foreign)}")
+    return found
 
 
-def _detect_format(path: Path) -> str:
-    with open_bytes(path) as file:
-        head = file.read(65536)
+def _detect_format(path: Path, head: bytes) -> str:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    text = head.decode("utf-8-sig", errors="replace")
+    text = head.decode("utf-8-sig", errors="replace").replace("\r", "\n")
     if head.startswith(b"\x89HDF"):
         return "hdf5"
     if head.startswith(b"\x93NUMPY"):
         return "npy"
-    if suffix == ".xyzd":
-        return "xyzd"
-    if "\0" in text:
-        raise FileFormatError("is not UTF-8 text; if it holds doubles x, y, z and diameter, pass format='xyzd'")
+    if suffix in (".xyzd", ".pqr", ".xyzr"):
+        return suffix[1:]
     if re.search(r"^ITEM: ", text, re.MULTILINE):
         return "lammps"
-    if suffix in (".pqr", ".xyzr"):
-        return suffix[1:]
     if re.search(r"^(ATOM +|HETATM *)\d", text, re.MULTILINE):
         raise FileFormatError("holds PDB records; if they end with a charge and a radius, pass format='pqr'")
-    if re.match(r"\s*\d+[ \t]*[\r\n]", text) and (suffix in (".xyz", ".extxyz") or "properties=" in text.lower()):
+    if re.match(r"\s*\d+[ \t]*\n", text) and (
+        suffix in (".xyz", ".extxyz") or re.search(r"""(properties|lattice)["']? *=""", text, re.IGNORECASE)
+    ):
         return "xyz"
     return "table"

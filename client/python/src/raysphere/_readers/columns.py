@@ -1,130 +1,121 @@
-"""From named columns to spheres: which column means what, and whether its values can be right."""
+"""Which column means what, by its heading and by the request. The daemon's table_columns.c has the same rules."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, cast
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from raysphere._errors import FileFormatError
-from raysphere._readers.text import Row, parse_columns
-from raysphere._sets import SphereSet
-from raysphere._tensors import Array
+from raysphere._headings import Match, sized, usual_roles
+from raysphere._headings import name_and_unit as name_and_unit
+from raysphere._headings import roles_of as roles_of
+from raysphere._readers.request import CHANNEL, Request
+from raysphere._readers.request import Radius as Radius
 
-Radius = float | str | Mapping[Any, float] | None
-"""One radius for all, the name of a column, or a radius for each element or type."""
-
-_ROLES = {
-    **{role: role for role in ("x", "y", "z", "radius", "diameter", "id", "layers", "weight")},
-    "r": "radius",
-    "diam": "diameter",
-    "ids": "id",
-    "weights": "weight",
-}
-_HALO_ROLES = {"xc": "x", "yc": "y", "zc": "z", "rvir": "radius"}  # As AHF names them.
-_TYPE_NAMES = ("element", "species", "type")
-_ANNOTATED_NAME = re.compile(r"(.+?)\s*[(\[](.*)[)\]]")  # Such as "x [mm]" or "Xc(6)".
-_INTEGER_BITS = {"id": 53, "layers": 32}
+LENGTHS = ("x", "y", "z", "radius")
+POSITIONS_HINT = "name all the columns with columns='id,x,y,z,r' or the like, where _ skips one"
 
 
-def split_names(names: str | Sequence[str] | None) -> list[str] | None:
-    if names is None:
-        return None
-    return names.replace(",", " ").split() if isinstance(names, str) else list(names)
+@dataclass
+class Pick:
+    index: int
+    match: Match
+    diameter: bool
+    rivals: list[int] = field(default_factory=list)
+    """Later columns that fit as well."""
 
 
-def name_and_unit(heading: str) -> tuple[str, str]:
-    heading = heading.strip().lower()
-    if match := _ANNOTATED_NAME.fullmatch(heading):
-        return match[1], "" if match[2].isdigit() else match[2]
-    return heading, ""
+class Columns:
+    """A row of headings, and the column that each role gets."""
 
+    def __init__(self, headings: Sequence[str], request: Request) -> None:
+        self.headings = [heading.strip() for heading in headings]
+        self.names = [name_and_unit(heading)[0] for heading in headings]
+        # A row's cells. The two differ when a header ends in unnamed columns.
+        self.least = max((index + 1 for index, heading in enumerate(self.headings) if heading), default=0)
+        self.most = len(headings)
+        self.picks: dict[str, Pick] = {}
+        usual = usual_roles(headings)
+        for index, heading in enumerate(self.headings):
+            wished = self._offer_to_wishes(index, request) if heading else []
+            if index in usual and all(role.startswith(CHANNEL) for role in wished):
+                role, match = usual[index]
+                if sized(role) not in request.headings and sized(role) not in request.unwanted:
+                    self._offer(sized(role), Pick(index, match, role == "diameter"))
 
-def roles_of(headings: Sequence[str]) -> list[str | None]:
-    names = [name_and_unit(heading)[0] for heading in headings]
-    known = _ROLES | _HALO_ROLES if "xc" in names and "x" not in names else _ROLES
-    return [known.get(name) for name in names]
+    def _offer_to_wishes(self, index: int, request: Request) -> list[str]:
+        """Returns the roles for which the request names this column."""
+        heading = self.headings[index].lower()
+        wished = [role for role, wish in request.headings.items() if wish.lower() in (heading, self.names[index])]
+        for role in wished:
+            match = Match.EXACT if request.headings[role].lower() == heading else Match.LOOSE
+            self._offer(role, Pick(index, match, role == "radius" and request.diameter))
+        return wished
 
+    def _offer(self, role: str, pick: Pick) -> None:
+        if role not in self.picks or pick.match > self.picks[role].match:
+            self.picks[role] = pick
+        elif pick.match == self.picks[role].match:
+            self.picks[role].rivals.append(pick.index)
 
-def find_layout(headings: Sequence[str], radius: Radius) -> dict[str, int]:
-    """The column that plays each role."""
-    roles = roles_of(headings)
-    if radius is not None:
-        roles = [None if role in ("radius", "diameter") else role for role in roles]
-    if isinstance(radius, str):
-        roles[_index_of(radius, headings)] = "radius"
-    layout = {role: index for index, role in enumerate(roles) if role}
-    listed = ", ".join(heading.strip() for heading in headings)
-    sizes = [index for index, role in enumerate(roles) if role in ("radius", "diameter")]
-    if missing := [axis for axis in "xyz" if axis not in layout]:
-        raise FileFormatError(f"none of the columns ({listed}) is {missing[0]}; name them all with columns=")
-    if len(sizes) > 1:
-        raise FileFormatError(f"several of the columns ({listed}) may give the radius; choose one with radius='NAME'")
-    if not sizes and radius is None:
-        raise FileFormatError(
-            f"none of the columns ({listed}) is a radius or diameter; pass radius=,"
-            " as a number, a column's name, or a number for each element or type"
+    def name_of(self, role: str) -> str | None:
+        return self.names[self.picks[role].index] if role in self.picks else None
+
+    def heading_of(self, role: str) -> str:
+        return self.headings[self.picks[role].index]
+
+    def fit(self, cells: Sequence[str]) -> bool:
+        return len(cells) >= self.least and not "".join(cells[self.most :]).strip()
+
+    def missing(self, request: Request) -> str | None:
+        """The first role that is needed and has no column."""
+        needed = [*(role for role in LENGTHS if role not in request.unwanted), *request.headings]
+        return next((role for role in needed if role not in self.picks), None)
+
+    def describe_missing(self, role: str, request: Request) -> str:
+        """Completes a sentence about a header."""
+        listed = ", ".join(self.headings)
+        if role in request.headings:
+            return f"has no column {request.headings[role]} among ({listed})"
+        if role == "radius":
+            return (
+                f"has no column radius among ({listed}); pass radius= as a number, a column's name, or a number for"
+                " each element or type, or pick diameters as in columns='diameter:size'"
+            )
+        return (
+            f"has no column {role} among ({listed}); pick columns by their names, as in"
+            f" columns='x:Xc,y:Yc,z:Zc,r:Rvir', or {POSITIONS_HINT}"
         )
-    if repeated := [role for role in layout if roles.count(role) > 1]:
-        raise FileFormatError(f"several of the columns ({listed}) are {repeated[0]}; name them all with columns=")
-    units = {name_and_unit(headings[index])[1] for index in (*(layout[axis] for axis in "xyz"), *sizes)} - {""}
-    if len(units) > 1:
-        raise FileFormatError(f"the lengths have different units ({', '.join(sorted(units))}); convert them to one")
-    return layout
+
+    def check(self, request: Request, place: str) -> None:
+        """Refuses columns that lack a role, compete for one, or differ in their units. `place` has the headings."""
+        if role := self.missing(request):
+            raise FileFormatError(f"{place} {self.describe_missing(role, request)}")
+        for role, pick in self.picks.items():
+            if pick.rivals:
+                choice = "choose one with radius='NAME', or " if role == "radius" else ""
+                raise FileFormatError(
+                    f"{place}: the column {self.headings[pick.rivals[0]]} repeats an earlier one;"
+                    f" {choice}{POSITIONS_HINT}"
+                )
+        units: dict[str, None] = {}
+        for role in LENGTHS if request.radius_factor is None else "xyz":
+            if role in self.picks and (unit := name_and_unit(self.heading_of(role))[1]):
+                units[unit] = None
+            if len(units) > 1:
+                remedy = "convert the radii with radius_factor=" if role == "radius" else "convert them to one"
+                raise FileFormatError(f"{place}: the lengths have different units ({', '.join(units)}); {remedy}")
 
 
-def _index_of(name: str, headings: Sequence[str]) -> int:
-    for index, heading in enumerate(headings):
-        if name.lower() in (heading.strip().lower(), name_and_unit(heading)[0]):
-            return index
-    raise FileFormatError(f"radius={name!r} is none of the columns ({', '.join(headings)})")
+def find_columns(own: Sequence[str], request: Request, place: str) -> Columns:
+    """By the request's positions if it has any, and otherwise by the file's own headings, which `place` has."""
+    columns = Columns(request.positions or own, request)
+    if request.positions and len(own) == columns.most:
+        add_channels(columns, Columns(own, request))
+    columns.check(request, "columns=" if request.positions else place)
+    return columns
 
 
-def spheres_from_rows(rows: Iterable[Row], headings: Sequence[str], radius: Radius) -> SphereSet:
-    if isinstance(radius, Mapping):
-        rows, headings, radius = _with_radii(rows, headings, radius), ["radius by type", *headings], "radius by type"
-    layout = find_layout(headings, radius)
-    values, lines = parse_columns(rows, headings, list(layout.values()))
-    return spheres_from_columns(dict(zip(layout, values.T, strict=True)), radius, lambda row: f"line {lines[row]}")
-
-
-def _with_radii(rows: Iterable[Row], headings: Sequence[str], radii: Mapping[Any, float]) -> Iterator[Row]:
-    """Puts before each row the radius of its element or type."""
-    names = [name_and_unit(heading)[0] for heading in headings]
-    indices = [names.index(name) for name in _TYPE_NAMES if name in names]
-    if not indices:
-        raise FileFormatError(f"a radius for each type needs a column named {' or '.join(_TYPE_NAMES)}")
-    texts = {str(label): repr(float(radius)) for label, radius in radii.items()}
-    for line, fields in rows:
-        labels = [fields[index].strip() for index in indices if index < len(fields)]
-        if not (found := [texts[label] for label in labels if label in texts]):
-            raise FileFormatError(f"line {line}: radius= has no entry for {' or '.join(labels) or 'this row'}")
-        yield line, [found[0], *fields]
-
-
-def spheres_from_columns(columns: Mapping[str, Array], radius: Radius, locate: Callable[[int], str]) -> SphereSet:
-    """Checks the columns, which are keyed by role, and puts them together. `locate` says where a row came from."""
-    for role, column in columns.items():
-        valid, rule = _validity(role, column)
-        if not valid.all():
-            row = int(valid.argmin())
-            raise FileFormatError(f"{locate(row)}: {role} is {column[row]}, but must be {rule}")
-    spheres = np.empty((len(columns["x"]), 4))
-    for index, axis in enumerate("xyz"):
-        spheres[:, index] = columns[axis]
-    spheres[:, 3] = columns["diameter"] / 2 if "diameter" in columns else columns.get("radius", cast(float, radius))
-    return SphereSet(
-        spheres,
-        ids=columns["id"].astype(np.int64) if "id" in columns else np.arange(len(spheres)),
-        layers=columns["layers"].astype(np.uint32) if "layers" in columns else None,
-        weights=columns["weight"].astype(np.float64) if "weight" in columns else None,
-    )
-
-
-def _validity(role: str, column: Array) -> tuple[Array, str]:
-    if bits := _INTEGER_BITS.get(role):
-        valid = (column >= 0) & (column < 2**bits) & (column == np.floor(column))
-        return valid, f"a whole number from 0 to 2^{bits} - 1"
-    if role in ("radius", "diameter"):
-        return np.isfinite(column) & (column >= 0), "finite and not negative"
-    return np.isfinite(column), "finite"
+def add_channels(columns: Columns, header: Columns) -> None:
+    """Those that the header has and the columns lack."""
+    for role, pick in header.picks.items():
+        if role.startswith(CHANNEL) and role not in columns.picks:
+            columns.picks[role] = pick

@@ -1,5 +1,6 @@
 """Text dumps of LAMMPS and LIGGGHTS."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from raysphere._errors import FileFormatError
-from raysphere._readers.columns import Radius, spheres_from_rows
-from raysphere._readers.text import Line, choose_frame, frame_rows, period_of, read_lines
+from raysphere._readers.columns import Columns, find_columns
+from raysphere._readers.request import Request
+from raysphere._readers.rows import RowReader
+from raysphere._readers.text import Line, choose_frame, doubt_last_number, frame_rows, period_of, read_lines
 from raysphere._sets import SphereSet
 from raysphere._tensors import Array
 
@@ -34,21 +37,23 @@ class _Item:
         return values
 
 
-def read_dump(path: Path, columns: Sequence[str] | None = None, radius: Radius = None, frame: int = -1) -> SphereSet:
-    items = choose_frame(_frames(read_lines(path)), frame)
+def read_dump(path: Path, request: Request) -> SphereSet:
+    items, advice = choose_frame(_frames(read_lines(path)), request.frame)
     if missing := [title for title in _TITLES if title not in items]:
-        raise FileFormatError(f"frame {frame} has no ITEM: {missing[0]}; frame=-2 reads the one before the last")
+        raise FileFormatError(f"frame {request.frame} has no ITEM: {missing[0]}{advice}")
     count, box, atoms = (items[title] for title in _TITLES)
-    headings, scaled = _plain_headings(columns or atoms.words)
-    if radius is None and "radius" in headings:
-        radius = "radius"  # Even beside a diameter, which says the same.
-    rows = frame_rows(atoms.body, int(count.numbers((1, 1)).item()), count.line)
-    spheres = spheres_from_rows(rows, headings, radius)
+    rows = frame_rows(atoms.body, int(count.numbers((1, 1)).item()), count.line, advice)
+    doubt_last_number(atoms.body, advice, request, always=True)
+    columns = _find_columns(atoms, request)
+    spheres = RowReader(columns, request).spheres(rows)
     origin, cell = _cell(box)
-    if scaled:
-        spheres.spheres[:, :3] = origin + spheres.spheres[:, :3] @ cell
+    scaled = np.array([_is_scaled(columns, atoms.words, axis) for axis in "xyz"])
+    if scaled.any():
+        if not scaled.all() and np.any(cell != np.diag(cell.diagonal())):
+            raise FileFormatError(f"line {atoms.line}: in a tilted box, all coordinates or none must be scaled")
+        np.copyto(spheres.spheres[:, :3], origin + spheres.spheres[:, :3] @ cell, where=scaled)
     boundaries = box.words[-3:] if len(box.words) >= 3 else ["ff"] * 3
-    return replace(spheres, period=period_of(cell, [boundary == "pp" for boundary in boundaries]))
+    return replace(spheres, period=period_of(cell, [boundary == "pp" for boundary in boundaries], request))
 
 
 def _frames(lines: Iterable[Line]) -> Iterator[dict[str, _Item]]:
@@ -70,13 +75,25 @@ def _frames(lines: Iterable[Line]) -> Iterator[dict[str, _Item]]:
         yield items
 
 
-def _plain_headings(headings: Sequence[str]) -> tuple[list[str], bool]:
-    """Renames one kind of coordinates to x, y and z, and says whether they are scaled."""
-    for ending in _COORDINATE_ENDINGS:
-        plain = {axis + ending: axis for axis in "xyz"}
-        if plain.keys() <= set(headings):
-            return [plain.get(heading, heading) for heading in headings], "s" in ending
-    return list(headings), False
+def _find_columns(atoms: _Item, request: Request) -> Columns:
+    """Takes coordinates of one kind if the dump has all three, and otherwise each axis' plainest."""
+    names = {name.lower() for name in request.positions or atoms.words}
+    whole = [ending for ending in _COORDINATE_ENDINGS if all(axis + ending in names for axis in "xyz")]
+    usual = {
+        axis: axis + ending
+        for ending in (whole or _COORDINATE_ENDINGS)[::-1]
+        for axis in "xyz"
+        if axis + ending in names
+    }
+    if "radius" in names and "radius" not in request.unwanted:
+        usual["radius"] = "radius"  # Even beside a diameter, which says the same.
+    return find_columns(atoms.words, replace(request, headings=usual | request.headings), f"line {atoms.line}")
+
+
+def _is_scaled(columns: Columns, own: Sequence[str], axis: str) -> bool:
+    """By the caller's name for the column, or by the dump's own."""
+    index = columns.picks[axis].index
+    return any(re.fullmatch("[xyz]su?", name.lower()) for name in (columns.names[index], *own[index : index + 1]))
 
 
 def _cell(box: _Item) -> tuple[Array, Array]:

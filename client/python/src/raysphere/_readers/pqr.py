@@ -1,15 +1,18 @@
 """PQR: PDB records that end with a charge and a radius."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from raysphere._errors import FileFormatError
-from raysphere._readers.columns import spheres_from_rows
-from raysphere._readers.text import Line, Row, choose_frame, read_lines
+from raysphere._readers.columns import find_columns
+from raysphere._readers.foreign import PDB, PDB_RECORD, describe
+from raysphere._readers.request import Request
+from raysphere._readers.rows import RowReader
+from raysphere._readers.text import Line, Row, choose_frame, doubt_last_number, read_lines
 from raysphere._sets import SphereSet
 
 _ATOM = re.compile(r"\s*(?:ATOM|HETATM)\s*(\S+)(.*)", re.IGNORECASE)
@@ -19,27 +22,46 @@ _RESIDUE_NUMBER = re.compile(r"[A-Za-z]?-?\d+[A-Za-z]?")  # With any chain and i
 _HEADINGS = ("x", "y", "z", "charge", "radius")
 
 
-def read_pqr(path: Path, frame: int = -1) -> SphereSet:
+def read_pqr(path: Path, request: Request) -> SphereSet:
     """The ids are the atoms' serial numbers if those tell the atoms apart, and otherwise row numbers."""
-    atoms = choose_frame(_models(read_lines(path)), frame)
-    spheres = spheres_from_rows((_row(line, text) for line, _, text in atoms), _HEADINGS, None)
-    serials = [int(serial) for _, serial, _ in atoms if serial.isdecimal()]
-    return replace(spheres, ids=np.array(serials, np.int64)) if len(set(serials)) == len(atoms) else spheres
+    atoms, advice = choose_frame(_models(read_lines(path)), request.frame)
+    if _has_pdb_columns(atoms):
+        if path.name.lower().removesuffix(".gz").endswith((".pdb", ".ent")):
+            raise FileFormatError(describe(PDB))
+        if len(atoms) > 1:
+            request.doubts.append(
+                f"the charges and radii may be occupancies and temperature factors; if so, it {describe(PDB)}"
+            )
+    doubt_last_number(atoms, advice, request)
+    records = [(line, match[1], match[2]) for line, text in atoms if (match := _ATOM.match(text))]
+    reader = RowReader(find_columns(_HEADINGS, request, "a PQR file"), request)
+    spheres = reader.spheres(_row(line, rest) for line, _, rest in records)
+    serials = [int(serial) for _, serial, _ in records if serial.isdecimal()]
+    if "id" in request.unwanted or len(set(serials)) != len(atoms):
+        return spheres
+    return replace(spheres, ids=np.array(serials, np.int64))
 
 
-def _models(lines: Iterable[Line]) -> Iterator[list[tuple[int, str, str]]]:
-    """Each model's atoms, as line number, serial number and the rest of the record."""
+def _models(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    """Each model's atoms."""
     models, atoms = 0, []
-    for number, text in lines:
-        if match := _ATOM.match(text):
-            atoms.append((number, match[1], match[2]))
-        elif text.startswith("ENDMDL") and atoms:
+    for line in lines:
+        if _ATOM.match(line[1]):
+            atoms.append(line)
+        elif line[1].startswith("ENDMDL") and atoms:
             yield atoms
             models, atoms = models + 1, []
     if atoms:
         yield atoms
     elif not models:
         raise FileFormatError("has no ATOM or HETATM records")
+
+
+def _has_pdb_columns(atoms: Sequence[Line]) -> bool:
+    """Some programs write charges and radii just there, but then some charge is negative, or all are zero."""
+    if not all(PDB_RECORD.match(text) for _, text in atoms):
+        return False
+    return any(float(text[54:60]) for _, text in atoms) or not any(float(text[60:66]) for _, text in atoms)
 
 
 def _row(line: int, text: str) -> Row:

@@ -1,6 +1,7 @@
-"""Gadget and SWIFT snapshots in HDF5. Lengths and masses stay in the file's own units."""
+"""Snapshots of Gadget, AREPO, GIZMO and SWIFT in HDF5. Lengths and masses stay in the file's own units."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,42 +9,74 @@ from typing import Any
 import numpy as np
 
 from raysphere._errors import FileFormatError
-from raysphere._readers.columns import Radius, spheres_from_columns
+from raysphere._readers.request import CHANNEL, Request
+from raysphere._readers.values import assemble, check_values
 from raysphere._sets import SphereSet
-from raysphere._tensors import Tensors
+from raysphere._tensors import Array, Tensors
+
+# Each entry has the names that the codes give one dataset.
+_MASSES = ("Masses", "Mass", "DynamicalMasses")
+_DENSITIES = ("Density", "Densities")
+_SMOOTHING_LENGTHS = ("SmoothingLength", "SmoothingLengths")
+_PERIODIC_FLAGS = (
+    ("Parameters", "InitialConditions:periodic"),  # SWIFT
+    ("RuntimePars", "PeriodicBoundariesOn"),  # EAGLE, and early SWIFT
+    ("Parameters", "PeriodicBoundariesOn"),  # AREPO and Gadget-3
+)
+_DRIFT = 1.1  # Particles that have not been wrapped yet may span a little more than the box.
 
 
-def read_snapshot(
-    path: Path, smoothing_factor: float | None = None, particle_type: int = 0, radius: Radius = None
-) -> SphereSet:
+def read_snapshot(path: Path, request: Request) -> SphereSet:
     """The particles' masses become the weights."""
     try:
         import h5py
     except ImportError as error:
         raise ImportError("reading HDF5 needs h5py, which the extra `hdf5` installs") from error
-    if (smoothing_factor is None) == (radius is None) or not isinstance(radius or 0, int | float | np.number):
-        raise FileFormatError(
-            "pass either smoothing_factor=, the radius over the smoothing length (1 for Gadget;"
-            " for SWIFT the kernel's gamma, 1.825742 for the cubic spline), or radius=, one number for all"
-        )
-    with h5py.File(path) as file:
-        if "Header" not in file:
-            raise FileFormatError("has no Header group, so it is no Gadget or SWIFT snapshot")
-        period = _period(file)
-        paths = _all_files(path, int(np.ravel(file["Header"].attrs.get("NumFilesPerSnapshot", 1))[0]))
+    _check_radius_arguments(request)
+    group = f"PartType{request.particle_type}"
     parts = []
-    for part_path in paths:
-        with h5py.File(part_path) as file:
-            if f"PartType{particle_type}" in file:
-                parts.append(_columns(file, particle_type, smoothing_factor))
-    if not parts:
-        raise FileFormatError(f"has no PartType{particle_type}; choose another with particle_type=")
-    columns = {role: np.concatenate([part[role] for part in parts]) for role in parts[0]}
-    return replace(spheres_from_columns(columns, radius, lambda row: f"particle {row}"), period=period)
+    with h5py.File(path) as first:
+        if "Header" not in first:
+            raise FileFormatError("has no Header group, so it is no snapshot of Gadget, AREPO, GIZMO or SWIFT")
+        for part_path in _all_files(path, first, group):
+            with h5py.File(part_path) as file:
+                if len(file.get(group, ())):
+                    parts.append(_Particles(file, request).columns())
+        if not parts:
+            others = ", ".join(name for name in first if re.fullmatch(r"PartType\d+", name))
+            raise FileFormatError(f"has no {group}; choose among ({others}) with particle_type=")
+        columns = _split_vectors({role: _join([part[role] for part in parts]) for role in parts[0]}, request)
+        check_values(columns, _locate)
+        spheres = assemble(columns, request, _locate)
+        return replace(spheres, period=_period(first, spheres.spheres[:, :3], request))
 
 
-def _all_files(path: Path, count: int) -> list[Path]:
-    if count <= 1:
+def _locate(row: int) -> str:
+    return f"particle {row}"
+
+
+def _join(parts: Sequence[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _check_radius_arguments(request: Request) -> None:
+    if isinstance(request.radius, Mapping):
+        raise FileFormatError("a radius for each type applies to text files only")
+    by_dataset = "radius" in request.headings or request.smoothing_factor is not None
+    if by_dataset + (request.radius is not None) + (request.volume_factor is not None) > 1:
+        raise FileFormatError("pass only one of smoothing_factor=, volume_factor= and radius=")
+
+
+def _attribute(file: Any, group: str, name: str, default: Any = None) -> Any:
+    """One value, which a code may have written as an array of one or as text."""
+    return np.ravel(file[group].attrs[name])[0] if group in file and name in file[group].attrs else default
+
+
+def _all_files(path: Path, file: Any, group: str) -> list[Path]:
+    """A virtual file has the particles of all the files that it stands for."""
+    count = int(_attribute(file, "Header", "NumFilesPerSnapshot", 1))
+    virtual = getattr(file.get(f"{group}/Coordinates"), "is_virtual", False)
+    if count <= 1 or virtual or int(_attribute(file, "Header", "Virtual", 0)):
         return [path]
     match = re.fullmatch(r"(.*)\.\d+(\.\w+)", path.name)
     paths = [path.with_name(f"{match[1]}.{index}{match[2]}") for index in range(count)] if match else []
@@ -52,29 +85,116 @@ def _all_files(path: Path, count: int) -> list[Path]:
     return paths
 
 
-def _columns(file: Any, particle_type: int, smoothing_factor: float | None) -> Tensors:
-    group = file[f"PartType{particle_type}"]
-    if "Coordinates" not in group:
-        raise FileFormatError(f"{group.name} has no Coordinates")
-    columns = dict(zip("xyz", group["Coordinates"][:].T, strict=True))
-    if smoothing_factor is not None:
-        lengths = group.get("SmoothingLength", group.get("SmoothingLengths"))
-        if lengths is None:
-            raise FileFormatError(f"{group.name} has no smoothing lengths; pass radius= instead")
-        columns["radius"] = lengths[:].astype(np.float64) * smoothing_factor
-    if "ParticleIDs" in group:
-        columns["id"] = group["ParticleIDs"][:]
-    if "Masses" in group:
-        columns["weight"] = group["Masses"][:]
-    elif mass := dict(enumerate(file["Header"].attrs.get("MassTable", ()))).get(particle_type):
-        columns["weight"] = np.full(len(columns["x"]), mass)
+class _Particles:
+    """Those of one type in one file."""
+
+    def __init__(self, file: Any, request: Request) -> None:
+        self._file, self._request = file, request
+        self._group = file[f"PartType{request.particle_type}"]
+        paths: list[str] = []
+        self._group.visit(paths.append)
+        links = [name for name in self._group if name in self._group]  # Which a visit does not follow.
+        self._names = {name.lower(): name for name in (*paths, *links) if hasattr(self._group.get(name), "shape")}
+        self._coordinates = self._require("Coordinates")
+        if self._coordinates.shape[1:] != (3,):
+            raise FileFormatError(
+                f"{self._group.name}/Coordinates has the shape {list(self._coordinates.shape)}, not [N, 3]"
+            )
+
+    def columns(self) -> Tensors:
+        request = self._request
+        columns = dict(zip("xyz", self._coordinates.T, strict=True))
+        if request.radius is None:
+            columns["radius"] = self._radii()
+        if "id" not in request.unwanted and (ids := self._read("ParticleIDs")) is not None:
+            columns["id"] = ids
+        if (masses := self._read("Masses")) is not None:
+            columns["weight"] = masses
+        columns |= {CHANNEL + name: self._require(dataset) for name, dataset in request.channels.items()}
+        for role, values in columns.items():
+            if values.shape[:1] != self._coordinates.shape[:1]:
+                raise FileFormatError(
+                    f"the dataset for {role.removeprefix(CHANNEL)} does not have a row for each particle"
+                )
+        return columns
+
+    def _find(self, name: str) -> str | None:
+        """In any letter case, and by any code's name for it."""
+        kin = [names for names in (_MASSES, _DENSITIES, _SMOOTHING_LENGTHS) if name.lower() in map(str.lower, names)]
+        return next((self._names[one.lower()] for one in (name, *sum(kin, ())) if one.lower() in self._names), None)
+
+    def _read(self, name: str) -> Array | None:
+        if found := self._find(name):
+            dataset = self._group[found]
+            for source in dataset.virtual_sources() if dataset.is_virtual else ():
+                # HDF5 would fill in zeros without a word.
+                beside = Path(self._file.filename).parent
+                places = (beside / source.file_name, beside / Path(source.file_name).name)
+                if not any(place.exists() for place in places):
+                    raise FileFormatError(f"stands for {source.file_name} among others, which must lie beside it")
+            return np.asarray(dataset)
+        mass = dict(enumerate(self._file["Header"].attrs.get("MassTable", ()))).get(self._request.particle_type)
+        return np.full(len(self._coordinates), mass) if mass and name.capitalize() in _MASSES else None
+
+    def _require(self, name: str) -> Array:
+        if (values := self._read(name)) is None:
+            raise FileFormatError(f"{self._group.name} has no {name} among ({', '.join(self._names.values())})")
+        return values
+
+    def _radii(self) -> Array:
+        request = self._request
+        if request.volume_factor is not None:
+            with np.errstate(divide="ignore", invalid="ignore"):  # Such a radius is refused by its particle.
+                volumes = self._require("Masses").astype(np.float64) / self._require("Density")
+            return np.asarray(request.volume_factor * np.cbrt(3 * volumes / (4 * np.pi)))
+        factor = request.smoothing_factor
+        if "radius" in request.headings:
+            return self._require(request.headings["radius"]).astype(np.float64) * (1 if factor is None else factor)
+        if not self._find("SmoothingLength"):
+            by_volume = "volume_factor=, the radius over that of a ball of the cell's volume, or "
+            raise FileFormatError(
+                f"{self._group.name} has no smoothing lengths; pass {by_volume if self._find('Density') else ''}"
+                "radius=, as a number or a dataset's name"
+            )
+        if factor is None and (factor := _attribute(self._file, "HydroScheme", "Kernel gamma")) is None:
+            raise FileFormatError(
+                "does not state the kernel's reach; pass smoothing_factor=, the radius over the smoothing length"
+                " (1 for Gadget and GIZMO; for SWIFT the kernel's gamma, 1.825742 for the cubic spline), or radius="
+            )
+        return self._require("SmoothingLength").astype(np.float64) * float(factor)
+
+
+def _split_vectors(columns: Tensors, request: Request) -> Tensors:
+    for name in request.channels:
+        if (values := columns[CHANNEL + name]).ndim == 2:
+            del columns[CHANNEL + name]
+            columns |= zip(request.split_channel(name, values.shape[1]), values.T, strict=True)
     return columns
 
 
-def _period(file: Any) -> tuple[float, ...] | None:
-    """The box repeats if it has a size, unless the file says that it does not."""
+def _stated_periodicity(file: Any) -> bool | None:
+    for group, flag in _PERIODIC_FLAGS:
+        if (value := _attribute(file, group, flag)) is not None:
+            return bool(int(value))
+    # Gadget-4 has no such parameter, but lists the options that it was built with. AREPO's mesh always repeats.
+    options = file["Config"].attrs if "Config" in file else {}
+    return "PERIODIC" in options or "VORONOI" in options if len(options) else None
+
+
+def _period(file: Any, centres: Array, request: Request) -> tuple[float, ...] | None:
+    """The box repeats if the file says so, or says nothing and the particles fit into it."""
     size = np.broadcast_to(file["Header"].attrs.get("BoxSize", 0), 3).astype(np.float64)
-    for group, flag in (("Parameters", "InitialConditions:periodic"), ("RuntimePars", "PeriodicBoundariesOn")):  # SWIFT
-        if group in file and not int(np.ravel(file[group].attrs.get(flag, 1))[0]):
-            return None
-    return tuple(size.tolist()) if size.any() else None
+    for index, axis in enumerate("XYZ"):
+        size[index] *= float(_attribute(file, "Config", f"LONG_{axis}") or 1)  # AREPO
+        size[index] /= 2 ** float(_attribute(file, "Config", f"LONG_{axis}_BITS") or 0)  # Gadget-4
+        size[index] *= _attribute(file, "Config", f"REFLECTIVE_{axis}") is None  # AREPO
+    periodic = _stated_periodicity(file)
+    if periodic is False or not size.any():
+        return None
+    period = tuple(size.tolist())
+    if not periodic and len(centres) and any(0 < _DRIFT * size[axis] < np.ptp(centres[:, axis]) for axis in range(3)):
+        request.doubts.append(
+            f"the particles span more than BoxSize, so the set is left open; if it repeats, pass period={period} to put"
+        )
+        return None
+    return period

@@ -1,156 +1,103 @@
-"""Text tables as people save them: finds the header and the separator, and skips titles and comments."""
+"""Text tables as people save them. docs/formats.md has the rules, which the daemon's reader shares."""
 
-import csv
-import re
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from raysphere._errors import FileFormatError
-from raysphere._readers.columns import Radius, roles_of, spheres_from_rows
-from raysphere._readers.text import Line, Row, parse_number, read_lines
+from raysphere._readers.columns import POSITIONS_HINT
+from raysphere._readers.request import Request
+from raysphere._readers.rows import RowReader
+from raysphere._readers.table_doubts import LAST_ROWS, doubt_first_column, doubt_last_rows, doubt_lines, doubt_radii
+from raysphere._readers.table_layout import MOST_LINES_ABOVE, Layout
+from raysphere._readers.table_text import BLANKS, SEPARATORS, Kind, TableText
+from raysphere._readers.text import Row, open_text, parse_number
 from raysphere._sets import SphereSet
 
-_SEPARATORS = (";", "\t", ",", " ")  # In order of preference. A blank stands for any run of them.
-_HAS_CONTENT = re.compile(r'[^\s,;"]')
-# Not a spreadsheet's error value, such as #DIV/0! or #N/A: that is a bad row.
-_COMMENT_MARK = re.compile(r'^\s*"?#(?![A-Z/0]+[!?]|N/A)#*\s*')
-_BLANK_SEPARATED_FIELD = re.compile(r'"([^"]*)"|(#.*)|(\S+)')
-_XYZ = ["x", "y", "z"]
+_XYZR = ("x", "y", "z", "r")
+_PERIOD_MARK = "##PERIODIC::"  # As YADE starts a periodic packing.
 
 
-@dataclass
-class Table:
-    headings: Sequence[str] | None
-    first_row: list[str]
-    rows: Iterator[Row]
-    """All of them, the first included."""
+def load_text(path: Path) -> TableText:
+    with open_text(path) as file:
+        table = TableText(file.read())
+    if (zero := table.text.find("\0")) >= 0:
+        raise FileFormatError(f"is binary, not UTF-8 text: line {table.number(zero)} has a zero byte")
+    return table
 
 
-def read_table(path: Path, columns: Sequence[str] | None = None, radius: Radius = None) -> SphereSet:
-    table = split_table(read_lines(path), columns)
-    if table.headings:
-        return spheres_from_rows(table.rows, table.headings, radius)
-    width = len(table.first_row)
-    if width == (4 if radius is None else 3):
-        return spheres_from_rows(table.rows, [*_XYZ, "r"][:width], radius)
-    if width == 5 and _begin_with_ids(rows := list(table.rows)):
-        warnings.warn(f"{path} has no header: read as columns='id,x,y,z,r'", stacklevel=3)
-        return spheres_from_rows(rows, ["id", *_XYZ, "r"], radius)
-    raise _unnamed(width)
+def open_rows(layout: Layout, starts: deque[int]) -> tuple[RowReader, Iterator[Row]]:
+    columns, separator, hint = layout.columns, layout.separator, ""
+    if separator == "\t" and len({pick.index for pick in columns.picks.values()}) == columns.most:
+        separator = BLANKS  # Where every cell is a number, tabs and spaces may mix.
+    if layout.unnamed:
+        hint = f"; without a header the columns are {' '.join(columns.headings)}, so {POSITIONS_HINT}"
+        hint += ", or pass radius= for x y z alone" if "radius" in columns.picks else ""
+    elif layout.header is not None:
+        hint = f"; if the header on line {layout.table.number(layout.header)} does not fit, {POSITIONS_HINT}"
+        hint = "" if layout.census(layout.first_row, layout.separator).fits else hint
+    rows = layout.table.rows(layout.first_row, separator, columns.most, starts)
+    return RowReader(columns, layout.request, layout.separator, hint), rows
 
 
-def read_xyzr(path: Path, columns: Sequence[str] | None = None, radius: Radius = None) -> SphereSet:
-    """Four numbers, by themselves or after labels that end with a name, as Voronota writes them."""
-    table = split_table(read_lines(path), columns)
-    labels = table.first_row[:-4]
-    if not table.headings and labels and parse_number(labels[-1]) is not None:
-        raise _unnamed(len(table.first_row))
-    return spheres_from_rows(table.rows, table.headings or [*"_" * len(labels), *_XYZ, "r"], radius)
+def spheres_of_table(table: TableText, request: Request, unnamed: Sequence[str], guessed: bool = False) -> SphereSet:
+    """`guessed` says that no format vouches for `unnamed`, the columns of a table that does not name them."""
+    layout, last_rows = Layout(table, request, unnamed), deque[int](maxlen=LAST_ROWS)
+    reader, rows = open_rows(layout, last_rows)
+    found = reader.spheres(rows)
+    request.doubts += doubt_lines(layout, len(found))
+    if guessed and layout.unnamed:
+        request.doubts += doubt_first_column(layout, found.spheres)
+    request.doubts += [*doubt_last_rows(layout, last_rows, found.spheres), *doubt_radii(layout)]
+    return replace(found, period=_stated_period(layout))
 
 
-def _unnamed(width: int) -> FileFormatError:
-    return FileFormatError(
-        f"has {width} columns and no header that names x, y and z; name them all with columns=,"
-        " such as 'id,x,y,z,r', where _ skips one"
-    )
+def _stated_period(layout: Layout) -> tuple[float, ...] | None:
+    if (mark := layout.table.text.find(_PERIOD_MARK, 0, layout.first_row)) < 0:
+        return None
+    cells, _ = layout.table.split(mark + len(_PERIOD_MARK), BLANKS)
+    lengths = [length for length in map(parse_number, cells[:3]) if length is not None and 0 <= length <= 1e100]
+    return tuple(lengths) if len(lengths) == 3 and any(lengths) else None
 
 
-def _begin_with_ids(rows: Sequence[Row]) -> bool:
-    """Whether only the first column holds whole numbers, all different, as in the input of Voro++."""
-    first, *others = zip(*(fields[:5] for _, fields in rows), strict=False)
-    counts_rows = len(set(first)) == len(rows) and all(text.strip().isdecimal() for text in first)
-    return counts_rows and all(any((parse_number(text) or 0) % 1 for text in column) for column in others)
+def read_table(path: Path, request: Request) -> SphereSet:
+    table = load_text(path)
+    try:
+        if request.radius is not None:
+            return spheres_of_table(table, request, _XYZR[:3])
+        return spheres_of_table(table, request, _XYZR, guessed=True)
+    except FileFormatError:
+        if not request.positions and (found := _read_as_voro(table, request)):
+            return found
+        raise
 
 
-def split_table(lines: Iterable[Line], columns: Sequence[str] | None) -> Table:
-    """`columns` replaces the header, if there is one."""
-    lines = (line for line in lines if _HAS_CONTENT.search(line[1]))
-    headings, header_passed, above = columns, False, (0, "")
-    for number, text in lines:
-        is_comment = bool(_COMMENT_MARK.match(text))
-        if not is_comment:
-            separator = _choose_separator(text, headings)
-            fields = _trimmed(_split(text, separator))
-            if header_passed or _is_data(fields, headings):
-                if not headings:
-                    _refuse_unknown_header(above, separator, len(fields))
-                return Table(headings, fields, _rows(chain([(number, text)], lines), separator))
-        if not header_passed and (header := _as_header(text)):
-            headings, header_passed = columns or header, not is_comment
-        above = (number, text)
-    if not header_passed:
-        raise FileFormatError("holds no table: no line has three numbers or names x, y and z")
-    return Table(headings, [], iter(()))
-
-
-def _as_header(text: str) -> list[str] | None:
-    text = _COMMENT_MARK.sub("", text)
-    for separator in _SEPARATORS:
-        # Between blanks, a unit stays with its name.
-        headings = _trimmed(_split(re.sub(r"\s+(?=[(\[])", "", text), separator))
-        if set(_XYZ) <= set(roles_of(headings)):
-            return headings
+def _read_as_voro(table: TableText, request: Request) -> SphereSet | None:
+    """Five unnamed columns of which only the first holds whole numbers, all different, are the input of Voro++."""
+    with suppress(FileFormatError):
+        plain = spheres_of_table(table, Request(), ("id", *_XYZR))
+        if len(np.unique(plain.ids)) == len(plain) and (plain.spheres % 1).any(axis=0).all():
+            found = spheres_of_table(table, request, ("id", *_XYZR))
+            request.doubts.append("has no header: read as columns='id,x,y,z,r'")
+            return found
     return None
 
 
-def _refuse_unknown_header(line: Line, separator: str, width: int) -> None:
-    """Refuses to take columns as unnamed when the line above them seems to give them other names."""
-    number, text = line
-    words = _trimmed(_split(_COMMENT_MARK.sub("", text), separator))
-    if len(words) == width and not _count_numbers(words) and (any(roles_of(words)) or not _COMMENT_MARK.match(text)):
-        raise FileFormatError(f"line {number} does not name x, y and z; name all the columns with columns=")
+def read_xyzr(path: Path, request: Request) -> SphereSet:
+    """Four numbers, by themselves or after labels that end with a name, as Voronota writes them."""
+    table = load_text(path)
+    return spheres_of_table(table, request, [*"_" * _count_labels(table), *_XYZR])
 
 
-def _choose_separator(text: str, headings: Sequence[str] | None) -> str:
-    def merit(separator: str) -> tuple[bool, int, bool]:
-        fields = _trimmed(_split(text, separator))
-        numbers, fits = _count_numbers(fields), len(fields) == (len(headings) if headings else 4)
-        return fits and numbers >= 3, numbers, fits
-
-    return max(_SEPARATORS, key=merit)
-
-
-def _is_data(fields: Sequence[str], headings: Sequence[str] | None) -> bool:
-    """Tells a row, even one with a bad or missing value, from a title."""
-    numbers, filled = _count_numbers(fields), sum(1 for field in fields if field.strip())
-    if headings and len(fields) == len(headings) and numbers >= 3:
-        return True
-    return len(fields) >= 3 and numbers >= min(3, filled) and 2 * numbers >= filled
-
-
-def _count_numbers(fields: Iterable[str]) -> int:
-    return sum(parse_number(field) is not None for field in fields)
-
-
-def _trimmed(fields: list[str]) -> list[str]:
-    while fields and not fields[-1].strip():
-        fields.pop()
-    return fields
-
-
-def _split(text: str, separator: str) -> list[str]:
-    if separator != " ":
-        if '"' not in text:
-            return text.split(separator)
-        return next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-    if '"' not in text and "#" not in text:
-        return text.split()
-    return [quoted or bare for quoted, comment, bare in _BLANK_SEPARATED_FIELD.findall(text) if not comment]
-
-
-def _rows(lines: Iterator[Line], separator: str) -> Iterator[Row]:
-    for number, text in lines:
-        if "#" in text and _COMMENT_MARK.match(text):
-            continue
-        while '"' in text and _ends_inside_quotes(text, separator):
-            if (more := next(lines, None)) is None:
-                raise FileFormatError(f"line {number} opens a quote that is never closed")
-            text += more[1]
-        yield number, _split(text, separator)
-
-
-def _ends_inside_quotes(text: str, separator: str) -> bool:
-    return separator != " " and _split(text, separator)[-1].endswith("\n")
+def _count_labels(table: TableText) -> int:
+    for line, kind in islice(table.lines(len(table.text)), MOST_LINES_ABOVE):
+        for separator in SEPARATORS if kind == Kind.CONTENT else "":
+            numbers = [parse_number(cell) is not None for cell in table.split(line, separator)[0]]
+            if numbers[-4:] == [True] * 4:
+                return 0 if numbers[-5:-4] != [False] else len(numbers) - 4
+    return 0

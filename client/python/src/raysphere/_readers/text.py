@@ -1,21 +1,17 @@
-"""What the text formats share: numbered lines, numbers, frames and cells."""
+"""What the text formats share: numbered lines, numbers and frames."""
 
-import csv
 import gzip
 import io
-import warnings
-import zlib
-from array import array
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from operator import itemgetter
 from pathlib import Path
 from typing import IO, TypeVar, cast
 
 import numpy as np
 
 from raysphere._errors import FileFormatError
+from raysphere._readers.request import Request
 from raysphere._tensors import Array
 
 Line = tuple[int, str]
@@ -24,91 +20,75 @@ Row = tuple[int, list[str]]
 """A line's number and its fields."""
 Frame = TypeVar("Frame")
 
+_NUMBER = re.compile(
+    r"[-+\N{MINUS SIGN}]?(\d+(,\d+|\.\d*)?|\.\d+)([ed][-+]?\d+)?|[-\N{MINUS SIGN}]?(inf|infinity|nan)",
+    re.ASCII | re.IGNORECASE,
+)
 _SPELLINGS = str.maketrans({",": ".", "D": "e", "d": "e", "\N{MINUS SIGN}": "-"})
-
-
-@contextmanager
-def naming_errors(path: Path) -> Iterator[None]:
-    """Puts the file's name before what a reader, NumPy or gzip finds wrong with it."""
-    try:
-        yield
-    except (ValueError, EOFError, csv.Error, zlib.error) as error:
-        raise FileFormatError(f"{path}: {error}") from None
+_ROUNDING_TILT = 1e-7  # Of an edge's length: above what cos 90 degrees comes to in single precision.
 
 
 def open_bytes(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
-def read_lines(path: Path) -> Iterator[Line]:
+def open_text(path: Path) -> IO[str]:
     # Only numbers and column names are read, so a label in another encoding does no harm.
-    with io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", errors="replace") as file:
+    return io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", errors="replace")
+
+
+def read_lines(path: Path) -> Iterator[Line]:
+    with open_text(path) as file:
         yield from enumerate(file, 1)
 
 
+def quote(text: str) -> str:
+    """The start of a user's text, for a message."""
+    text = text.strip()
+    return repr(text if len(text) <= 60 else text[:60] + "...")
+
+
 def parse_number(text: str) -> float | None:
-    """Also takes a decimal comma and Fortran's D for the exponent."""
-    try:
-        return float(text.translate(_SPELLINGS))
-    except ValueError:
-        return None
+    """Also takes a typographic minus, a decimal comma and Fortran's D for the exponent."""
+    return float(text.translate(_SPELLINGS)) if _NUMBER.fullmatch(text.strip()) else None
 
 
-def parse_columns(rows: Iterable[Row], names: Sequence[str], wanted: Sequence[int]) -> tuple[Array, Array]:
-    """Returns the numbers in the `wanted` columns, two or more, as [N, len(wanted)], and each row's line number."""
-    values, lines, pick = array("d"), array("q"), itemgetter(*wanted)
-    comma_line = point_line = 0
-    for line, fields in rows:
-        if len(fields) < len(names) or "".join(fields[len(names) :]).strip():
-            raise FileFormatError(f"line {line} has {len(fields)} fields, not {len(names)}")
-        picked = pick(fields)
-        try:
-            values.fromlist(list(map(float, picked)))
-        except ValueError:
-            values.fromlist([_require_number(line, names[index], fields[index]) for index in wanted])
-            comma_line = comma_line or line * ("," in "".join(picked))
-        point_line = point_line or line * ("." in "".join(picked))
-        lines.append(line)
-    if comma_line and point_line:
-        raise FileFormatError(
-            f"line {comma_line} has a comma in a number and line {point_line} a point;"
-            " use one decimal mark, and none between thousands"
-        )
-    return np.array(values).reshape(-1, len(wanted)), np.array(lines)
-
-
-def _require_number(line: int, name: str, text: str) -> float:
-    if (number := parse_number(text)) is None:
-        raise FileFormatError(f"line {line}: {name.strip()} is {text.strip()[:40]!r}, not a number")
-    return number
-
-
-def choose_frame(frames: Iterable[Frame], index: int) -> Frame:
-    """Indexes as a list would, but keeps no frame that cannot be the one."""
+def choose_frame(frames: Iterable[Frame], index: int) -> tuple[Frame, str]:
+    """Indexes as a list would, but keeps no frame that cannot be the one. Also returns advice for if it is cut off."""
     latest: deque[Frame] = deque(maxlen=max(-index, 0))
     count = 0
     for count, frame in enumerate(frames, 1):
         if count == index + 1:
-            return frame
+            return frame, f"; frame={index - 1} reads the one before" if index else ""
         latest.append(frame)
     if not -count <= index < 0:
         raise FileFormatError(f"there is no frame {index}: the file has {count}")
-    return latest[0]
+    return latest[0], f"; frame={index - 1} reads the one before" if count > -index else ""
 
 
-def frame_rows(lines: Sequence[Line], count: int, start: int) -> Iterator[Row]:
+def frame_rows(lines: Sequence[Line], count: int, start: int, advice: str) -> Iterator[Row]:
     """The blank-separated rows of the frame that begins on line `start` and announces `count` atoms."""
     if len(lines) != count:
-        raise FileFormatError(
-            f"the frame on line {start} has {len(lines)} of its {count} atoms; frame=-2 reads the one before the last"
-        )
+        raise FileFormatError(f"the frame on line {start} has {len(lines)} of its {count} atoms{advice}")
+    if count > 1 and not lines[-1][1].endswith("\n") and len(lines[-1][1].split()) < len(lines[-2][1].split()):
+        raise FileFormatError(f"line {lines[-1][0]} is cut off{advice}")
     return ((number, text.split()) for number, text in lines)
 
 
-def period_of(cell: Array, periodic: Sequence[bool]) -> tuple[float, ...] | None:
+def doubt_last_number(lines: Sequence[Line], advice: str, request: Request, always: bool = False) -> None:
+    """Warns of a last line without a line end: `always`, or if its last field has fewer decimals than those above."""
+    if not lines or lines[-1][1][-1].isspace():
+        return
+    *above, last = (len(text.split()[-1].partition(".")[2]) for _, text in lines[-10:])
+    if always or last < min(above, default=0):
+        request.doubts.append(f"line {lines[-1][0]} has no line end, so its last number may be cut off{advice}")
+
+
+def period_of(cell: Array, periodic: Sequence[bool], request: Request) -> tuple[float, ...] | None:
     """The period of a cell whose rows are its edges."""
     edges = cell * np.array(periodic)[:, np.newaxis]
-    if np.any(edges != np.diag(edges.diagonal())):
-        warnings.warn("the periodic cell is tilted, which a period cannot express: the set is left open", stacklevel=4)
+    lengths = np.abs(edges.diagonal())
+    if np.any(np.abs(edges - np.diag(edges.diagonal())) > _ROUNDING_TILT * lengths[:, np.newaxis]):
+        request.doubts.append("the periodic cell is tilted, which a period cannot express: the set is left open")
         return None
-    return tuple(np.abs(edges.diagonal()).tolist()) if edges.any() else None
+    return tuple(lengths.tolist()) if lengths.any() else None

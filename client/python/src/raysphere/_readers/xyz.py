@@ -1,7 +1,7 @@
 """XYZ and extended XYZ."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -9,32 +9,40 @@ from pathlib import Path
 import numpy as np
 
 from raysphere._errors import FileFormatError
-from raysphere._readers.columns import Radius, spheres_from_rows
-from raysphere._readers.text import Line, choose_frame, frame_rows, period_of, read_lines
+from raysphere._readers.columns import find_columns
+from raysphere._readers.request import Request, part_endings
+from raysphere._readers.rows import RowReader
+from raysphere._readers.text import (
+    Line,
+    choose_frame,
+    doubt_last_number,
+    frame_rows,
+    parse_number,
+    period_of,
+    read_lines,
+)
 from raysphere._sets import SphereSet
 
-_KEY_AND_VALUE = re.compile(r'(\w+)\s*=\s*("[^"]*"|\[\[.*?\]\]|\[.*?\]|\{.*?\}|\S+)')
-_WORD = re.compile(r'[^\s",\[\]{}]+')
-_PROPERTY = re.compile(r"([^:]+):[SRIL]:(\d+):?", re.IGNORECASE)
-_RENAMED = {"pos": ["x", "y", "z"], "z": ["atomic number"], "radii": ["radius"]}
+_QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
+_KEY_AND_VALUE = re.compile(
+    rf"""(?<![\w-])["']?([\w-]+)["']?\s*=\s*({_QUOTED}|\[\s*\[.*?\]\s*\]|\[.*?\]|\{{.*?\}}|\S+)"""
+)
+_WORD = re.compile(r"""[^\s"',\[\]{}]+""")
+_PROPERTY = re.compile(r"([^:]+):[SRIL]:(\d{1,4}):?", re.IGNORECASE)
+_RENAMED = {"pos": ["x", "y", "z"], "positions": ["x", "y", "z"], "z": ["atomic number"]}
+_PLAIN = ("element", "x", "y", "z")
 
 
-def read_xyz(path: Path, columns: Sequence[str] | None = None, radius: Radius = None, frame: int = -1) -> SphereSet:
-    start, count, comment, lines = choose_frame(_frames(read_lines(path)), frame)
+def read_xyz(path: Path, request: Request) -> SphereSet:
+    (start, count, comment, lines), advice = choose_frame(_frames(read_lines(path)), request.frame)
+    rows = frame_rows(lines, count, start, advice)
+    doubt_last_number(lines, advice, request)
     keys = {key.lower(): _WORD.findall(value) for key, value in _KEY_AND_VALUE.findall(comment)}
-    if not columns and "properties" not in keys and lines and len(lines[0][1].split()) != 4:
-        raise FileFormatError(
-            f"line {start + 1} has no Properties, and the rows are not just an element, x, y and z;"
-            " name all the columns with columns=, such as 'element,x,y,z,r'"
-        )
-    headings = columns or _headings("".join(keys.get("properties", ["species:S:1:pos:R:3"])))
-    spheres = spheres_from_rows(frame_rows(lines, count, start), headings, radius)
-    if "lattice" not in keys:
-        return spheres
-    periodic = [flag[0] in "Tt1" for flag in keys.get("pbc", "TTT")]
-    if len(keys["lattice"]) != 9 or len(periodic) != 3:
-        raise FileFormatError(f"line {start + 1}: Lattice must have nine numbers, and pbc three flags")
-    return replace(spheres, period=period_of(np.array(keys["lattice"], float).reshape(3, 3), periodic))
+    headings = _headings("".join(keys.get("properties", "")), request)
+    if not headings and not request.positions and lines:
+        _check_plain(lines, request)
+    columns = find_columns(headings or _PLAIN, request, f"line {start + 1}")
+    return replace(RowReader(columns, request).spheres(rows), period=_period(keys, start + 1, request))
 
 
 def _frames(lines: Iterator[Line]) -> Iterator[tuple[int, int, str, list[Line]]]:
@@ -47,8 +55,44 @@ def _frames(lines: Iterator[Line]) -> Iterator[tuple[int, int, str, list[Line]]]
         yield number, int(text), comment, list(islice(filled, int(text)))
 
 
-def _headings(properties: str) -> list[str]:
+def _headings(properties: str, request: Request) -> list[str]:
+    """Also splits each channel that is a vector."""
     headings: list[str] = []
     for name, width in _PROPERTY.findall(properties):
-        headings += _RENAMED.get(name.lower(), [name] if width == "1" else ["_"] * int(width))
+        parts = [name] if width == "1" else [name + ending for ending in part_endings(int(width))]
+        headings += _RENAMED.get(name.lower(), parts)
+        for channel, heading in request.channels.items():
+            if width != "1" and heading.lower() == name.lower():
+                request.split_channel(channel, int(width))
     return headings
+
+
+def _check_plain(lines: Sequence[Line], request: Request) -> None:
+    """Rows of x, y, z and radius have four fields too. An element or a type is a word or a whole number."""
+    if len(lines[0][1].split()) != len(_PLAIN):
+        raise FileFormatError(
+            f"line {lines[0][0] - 1} has no Properties, and the rows are not just an element, x, y and z;"
+            " name all the columns with columns='element,x,y,z,r' or the like"
+        )
+    remedy = "if the rows are x, y, z and radius, pass columns='x,y,z,r'"
+    for number, text in lines:
+        first = text.split(None, 1)[0]
+        if not first[0].isalpha() and not first.isdecimal() and parse_number(first) is not None:
+            raise FileFormatError(f"line {number} does not begin with an element; {remedy}")
+    if not isinstance(request.radius, Mapping) and all(re.match(r"\s*\d+\s+-?\d+\s", text) for _, text in lines):
+        if request.radius is None:
+            raise FileFormatError(f"has no radii, so pass radius=; but {remedy}")
+        request.doubts.append(f"the number that begins line {lines[0][0]} was read as a type; {remedy}")
+
+
+def _period(keys: Mapping[str, list[str]], line: int, request: Request) -> tuple[float, ...] | None:
+    """A plain comment may speak of a lattice too, but not with several numbers."""
+    lattice = [parse_number(word) for word in keys.get("lattice", [])]
+    if len(lattice) < 2 or lattice[0] is None:
+        return None
+    periodic = [flag[0] in "Tt1" for flag in keys.get("pbc", "T")]
+    periodic *= 3 if len(periodic) == 1 else 1
+    if len(lattice) != 9 or None in lattice or len(periodic) != 3:
+        request.doubts.append(f"line {line}: Lattice must have nine numbers, and pbc three flags: the set is left open")
+        return None
+    return period_of(np.array(lattice).reshape(3, 3), periodic, request)

@@ -1,0 +1,166 @@
+"""From rows of text to columns of numbers, for every text format."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import compress, islice
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from raysphere._errors import FileFormatError
+from raysphere._headings import Match
+from raysphere._readers.columns import LENGTHS, Columns
+from raysphere._readers.request import CHANNEL, OPTIONAL_ROLES, Request
+from raysphere._readers.text import Row, parse_number, quote
+from raysphere._readers.values import assemble, validity
+from raysphere._sets import SphereSet
+from raysphere._tensors import Array
+
+_BATCH_SIZE = 256  # Rows. The garbage collector makes many more slower.
+_TYPE_NAMES = ("element", "species", "type")
+_LOOSE_COMMA = re.compile(r",(?:(?!\d)|(?<!\d,))")
+_MAY_SET_OFF_THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\s*")  # "1,234", but not "0,125", "1,5" or "1234,567".
+
+
+@dataclass
+class _Mark:
+    first: tuple[int, int, str] | None = None
+    """The line, column and text of the first number with it."""
+    proven: bool = False
+    """It stands in some number where it cannot set off thousands."""
+
+
+class RowReader:
+    """Reads the columns that have a role, a batch of rows at a time. Refusals name the line."""
+
+    def __init__(self, columns: Columns, request: Request, separator: str = " ", unnamed_hint: str = "") -> None:
+        self._columns, self._request, self._separator, self._unnamed_hint = columns, request, separator, unnamed_hint
+        self._marks = {".": _Mark(), ",": _Mark()}
+        self._unmarked = False  # Some length has no decimal mark.
+        self._ignored: dict[str, str] = {}
+        self.lines: Array = np.empty(0, np.int64)
+
+    def spheres(self, rows: Iterable[Row]) -> SphereSet:
+        radius = self._columns.picks.get("radius")
+        return assemble(
+            self.numbers(rows), self._request, lambda row: f"line {self.lines[row]}", bool(radius and radius.diameter)
+        )
+
+    def numbers(self, rows: Iterable[Row]) -> dict[str, Array]:
+        """Keyed by role."""
+        rows, batches, all_lines = iter(rows), [self._read_batch([], [])], [self.lines]
+        while batch := list(islice(rows, _BATCH_SIZE)):
+            lines, cells = zip(*batch, strict=True)
+            batches.append(self._read_batch(lines, cells))
+            all_lines.append(np.array(lines))
+        self.lines = np.concatenate(all_lines)
+        self._judge_marks()
+        self._request.doubts += [self._ignored[role] for role in OPTIONAL_ROLES if role in self._ignored]
+        roles = [role for role in batches[0] if role not in self._ignored]
+        return {role: np.concatenate([batch.pop(role) for batch in batches]) for role in roles}
+
+    def _read_batch(self, lines: Sequence[int], rows: Sequence[list[str]]) -> dict[str, Array]:
+        if not all(self._columns.least <= width <= self._columns.most for width in set(map(len, rows))):
+            self._check_widths(lines, rows)
+        numbers, faults = {}, []
+        for role, pick in self._columns.picks.items():
+            cells = list(map(itemgetter(pick.index), rows))
+            joined = " ".join(cells)
+            numbers[role] = _parse_numbers(cells, joined)
+            valid, rule = validity(role, numbers[role])
+            if not valid.all():
+                row = int(valid.argmin())
+                if not self._ignore(role, lines[row], cells[row]):
+                    faults.append((lines[row], pick.index, self._describe_fault(role, cells[row], rule)))
+            self._note_marks(role, compress(zip(lines, cells, strict=True), valid), joined)
+        if faults:
+            line, _, fault = min(faults)
+            raise FileFormatError(f"line {line}: {fault}")
+        if isinstance(self._request.radius, Mapping):
+            numbers["radius"] = self._radii_by_type(self._request.radius, lines, rows)
+        return numbers
+
+    def _check_widths(self, lines: Sequence[int], rows: Sequence[list[str]]) -> None:
+        for row, cells in enumerate(rows):
+            if not self._columns.fit(cells):
+                self._read_batch(lines[:row], rows[:row])  # An earlier fault comes first.
+                raise FileFormatError(
+                    f"line {lines[row]} has {len(cells)} fields, not {self._columns.least}{self._unnamed_hint}"
+                )
+
+    def _ignore(self, role: str, line: int, cell: str) -> bool:
+        """An optional column that only resembles a known one, such as "weight (kg)", may well hold something else."""
+        if role not in OPTIONAL_ROLES or role in self._request.headings or self._request.positions:
+            return False
+        if self._columns.picks[role].match == Match.EXACT:
+            return False
+        heading = quote(self._columns.heading_of(role))
+        doubt = f"line {line} has {quote(cell)}, which does not suit the column {heading}, so that column was ignored"
+        self._ignored.setdefault(role, doubt)
+        return True
+
+    def _describe_fault(self, role: str, cell: str, rule: str) -> str:
+        name = role.removeprefix(CHANNEL)
+        if parse_number(cell) is None:
+            return f"{name} is {quote(cell)}, not a number" + ("; ids=False numbers the rows" if role == "id" else "")
+        return f"{name} is {cell.strip()[:40]}, but must be {rule}{self._unnamed_hint if role == 'radius' else ''}"
+
+    def _note_marks(self, role: str, cells: Iterable[tuple[int, str]], joined: str) -> None:
+        if not any(sign in joined and not mark.proven for sign, mark in self._marks.items()):
+            self._unmarked |= role in LENGTHS and bool(joined)
+            return
+        for line, cell in cells:
+            if not (mark := self._marks.get("," if "," in cell else "." if "." in cell else "")):
+                self._unmarked |= role in LENGTHS
+                continue
+            found = (line, self._columns.picks[role].index, cell)
+            mark.first = min(mark.first or found, found)
+            mark.proven = mark.proven or not _MAY_SET_OFF_THOUSANDS.fullmatch(cell)
+
+    def _judge_marks(self) -> None:
+        """A point is doubted only where a spreadsheet may have written it, and beside whole numbers."""
+        point, comma = self._marks.values()
+        if point.first and comma.first:
+            signs = {"a point": point.first, "a comma": comma.first}
+            earlier, later = sorted(signs, key=signs.__getitem__)
+            raise FileFormatError(
+                f"line {signs[later][0]} has {later} in a number and line {signs[earlier][0]} {earlier};"
+                " write one decimal mark, and nothing between thousands"
+            )
+        mark = point if point.first and self._unmarked and self._separator in ";\t" else comma
+        if not mark.first or mark.proven:
+            return
+        line, _, cell = mark.first
+        if self._separator == ",":
+            raise FileFormatError(
+                f"line {line} has {quote(cell)}, whose comma may be decimal or set off thousands;"
+                " write decimal points, and nothing between thousands"
+            )
+        self._request.doubts.append(
+            f"line {line} has {quote(cell)}, whose mark was read as decimal, but may set off thousands;"
+            " if it does, save the numbers without"
+        )
+
+    def _radii_by_type(self, radii: Mapping[Any, float], lines: Sequence[int], rows: Sequence[list[str]]) -> Array:
+        indices = [self._columns.names.index(name) for name in _TYPE_NAMES if name in self._columns.names]
+        if not indices:
+            raise FileFormatError(f"a radius for each type needs a column named {' or '.join(_TYPE_NAMES)}")
+        by_label, found = {str(label): radius for label, radius in radii.items()}, []
+        for line, cells in zip(lines, rows, strict=True):
+            labels = [cells[index].strip() for index in indices]
+            if not (known := [by_label[label] for label in labels if label in by_label]):
+                raise FileFormatError(f"line {line}: radius= has no entry for {' or '.join(labels)}")
+            found.append(known[0])
+        return np.array(found, np.float64)
+
+
+def _parse_numbers(cells: list[str], joined: str) -> Array:
+    """NaN where there is none. Python's float is fast, but takes more than a table may hold, such as 1_000."""
+    if joined.isascii() and "_" not in joined and not _LOOSE_COMMA.search(joined):
+        with suppress(ValueError):
+            plain = [cell.replace(",", ".") for cell in cells] if "," in joined else cells
+            return np.fromiter(map(float, plain), np.float64, len(cells))
+    return np.array(list(map(parse_number, cells)), np.float64)

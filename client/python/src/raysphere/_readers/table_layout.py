@@ -1,0 +1,217 @@
+"""Finds the table in a text: its header, its separator and its first row.
+
+The daemon's table_layout.c has the same rules, and gives their reasons.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from raysphere._errors import FileFormatError
+from raysphere._readers.columns import LENGTHS, POSITIONS_HINT, Columns, add_channels
+from raysphere._readers.request import Request
+from raysphere._readers.table_text import BLANKS, SEPARATORS, WORD, Kind, TableText, is_among, kind_of
+from raysphere._readers.text import parse_number, quote
+
+MOST_LINES_ABOVE = 10_000
+
+_HEADER_REACH = 50  # How many lines below a doubtful one a header may still turn it into a title.
+_LONGEST_UNIT = 4  # In words.
+_LABEL = re.compile(r"[^:=,;\n]*[:=] ")  # Such as "Columns: " or "Box size = ".
+_COMMENT_MARKS = re.compile(rf'["# \t]*(?:{_LABEL.pattern})?')
+_OTHER_MARKS = re.compile(r"[%/ ]*")
+
+
+@dataclass
+class Census:
+    """A line's cells by one separator. Empty ones and those in skipped columns are not counted."""
+
+    separator: str
+    numbers: int
+    others: int
+    words: int
+    """Those of the others that start with a letter, and do not stand for a missing value."""
+    filled: int
+    """All cells up to the last that is not empty."""
+    fits: bool
+    good: bool
+    """It fits, and every column that is read has a number."""
+
+
+class _Likeness(IntEnum):
+    """How much a line that lacks a name resembles a header all the same."""
+
+    UNLIKE = 0
+    MAY_BE_HEADER = 1
+    IS_HEADER = 2
+
+
+@dataclass
+class _HeadingLine:
+    start: int
+    end: int
+    names: Columns
+    likeness: _Likeness = _Likeness.UNLIKE
+
+
+class Layout:
+    """`unnamed` has the columns of a table that neither a header nor the request names."""
+
+    def __init__(self, table: TableText, request: Request, unnamed: Sequence[str]) -> None:
+        self.table, self.request = table, request
+        self.columns = Columns(request.positions or unnamed, request)
+        if not request.positions and not request.headings.keys().isdisjoint(LENGTHS):
+            self.columns = Columns(unnamed, Request())
+        self.header: int | None = None
+        self.doubtful_header: int | None = None
+        """Without a header, a line that was skipped but may be one."""
+        self.separator = BLANKS
+        self._stray: int | None = None  # The first line that must be a row, unless a header follows it.
+        self._false_header: _HeadingLine | None = None
+        stop = self._search()
+        self.first_row = stop if self._stray is None else self._stray
+        if self.header is not None:
+            self.columns.check(request, f"line {table.number(self.header)}")
+        elif request.positions:
+            self.columns.check(request, "columns=")
+        else:
+            self._check_without_header()
+        if self._stray is None and (self.header is None or stop < len(table.text)):
+            raise FileFormatError(
+                f"holds no table: lines 1 to {table.number(max(stop - 1, 0))} have no row of numbers;"
+                f" give it a header with x, y, z and r, or {POSITIONS_HINT}"
+            )
+
+    @property
+    def unnamed(self) -> bool:
+        return self.header is None and not self.request.positions
+
+    def census(self, line: int, separator: str) -> Census:
+        cells, _ = self.table.split(line, separator, self.columns.most)
+        picked = [cells[pick.index] if pick.index < len(cells) else "" for pick in self.columns.picks.values()]
+        counted = [cell for cell in (*picked, *cells[self.columns.most :]) if cell]
+        others = [cell for cell in counted if parse_number(cell) is None]
+        fits = self.columns.fit(cells)
+        return Census(
+            separator,
+            numbers=len(counted) - len(others),
+            others=len(others),
+            words=sum(
+                bool(WORD.match(cell)) and not is_among(cell, "na n/a null none missing error") for cell in others
+            ),
+            filled=max((index + 1 for index, cell in enumerate(cells) if cell), default=0),
+            fits=fits,
+            good=fits and not others and all(picked),
+        )
+
+    def best_census(self, line: int) -> Census:
+        """By the first separator that makes the line a good row, or else the one that finds most numbers in it."""
+        censuses = [self.census(line, separator) for separator in SEPARATORS]
+        return max(censuses, key=lambda one: (one.good, not one.good and one.numbers, one.fits))
+
+    def _search(self) -> int:
+        """Returns the line at which it stopped."""
+        line, looked_at, lines_since_stray, plain_header = 0, 0, 0, False
+        while line < len(self.table.text) and looked_at < MOST_LINES_ABOVE:
+            kind = kind_of(self.table.line(line))
+            looked_at += kind != Kind.EMPTY
+            # A comment does not replace a plain header.
+            if (kind == Kind.CONTENT or (kind == Kind.COMMENT and not plain_header)) and (
+                header := self._try_header(line, kind)
+            ):
+                lines_since_stray, plain_header = 0, kind == Kind.CONTENT
+                line = header.end if plain_header else line
+            elif kind == Kind.CONTENT:
+                census = self.best_census(line)
+                if self._stray is not None:
+                    lines_since_stray += 1
+                elif census.good or self.header is not None or self._resembles_row(line, census):
+                    self._stray, self.separator = line, census.separator
+                if census.good or lines_since_stray == _HEADER_REACH:
+                    break
+            line = min(self.table.line_end(line) + 1, len(self.table.text))
+        return line
+
+    def _resembles_row(self, line: int, census: Census) -> bool:
+        if census.fits and census.separator != BLANKS:
+            return census.numbers >= 2
+        return census.numbers >= 3 and census.numbers > census.others and not _LABEL.match(self.table.text, line)
+
+    def _try_header(self, line: int, kind: Kind) -> _HeadingLine | None:
+        """Beside columns by position, a header is a title that may still name channels."""
+        candidate = self._read_heading_line(line, kind)
+        if self.request.positions:
+            if candidate.names.least == self.columns.least:
+                add_channels(self.columns, candidate.names)
+            return None
+        if not candidate.names.missing(self.request):
+            self.columns, self.header, self._stray, self._false_header = candidate.names, line, None, None
+            return candidate
+        if self._stray is None and (candidate.likeness or len(candidate.names.picks) >= 2):
+            self._false_header = max(
+                candidate, self._false_header or candidate, key=lambda one: (one.likeness, len(one.names.picks))
+            )
+        return None
+
+    def _read_heading_line(self, line: int, kind: Kind) -> _HeadingLine:
+        """By the first separator that finds all the names, or else the one that finds most."""
+        marks = (_COMMENT_MARKS if kind == Kind.COMMENT else _OTHER_MARKS).match(self.table.text, line)
+        assert marks
+        readings = []
+        for separator in SEPARATORS:
+            cells, end = self.table.split(marks.end(), separator)
+            names = Columns(_join_units(cells) if separator == BLANKS else cells, self.request)
+            readings.append(_HeadingLine(line, end, names, self._likeness(line, kind, names, separator)))
+            if not names.missing(self.request):
+                return readings[-1]
+        best = max(readings, key=lambda one: len(one.names.picks))
+        best.likeness = max(one.likeness for one in readings)
+        return best
+
+    def _likeness(self, line: int, kind: Kind, names: Columns, separator: str) -> _Likeness:
+        if set("xyz") <= names.picks.keys():
+            return _Likeness.IS_HEADER
+        if names.least != self.columns.least or not all(_is_name(heading) for heading in names.headings[: names.least]):
+            return _Likeness.UNLIKE
+        if names.picks:
+            return _Likeness.IS_HEADER
+        if separator != BLANKS or set("xyz") <= set(self.table.line(line).lower()):
+            return _Likeness.MAY_BE_HEADER if kind == Kind.COMMENT else _Likeness.IS_HEADER
+        has_size = any(is_among(name, "d dia size") for name in names.names)
+        return _Likeness.MAY_BE_HEADER if kind == Kind.CONTENT or has_size else _Likeness.UNLIKE
+
+    def _check_without_header(self) -> None:
+        """The columns go by position: if the request allows it, and no line says otherwise."""
+        wished = [role for role in LENGTHS if role in self.request.headings]
+        missing = wished[0] if wished else self.columns.missing(self.request)
+        if candidate := self._false_header:
+            fits = self._stray is not None and self.census(self._stray, self.separator).fits
+            if missing or not fits or candidate.likeness == _Likeness.IS_HEADER:
+                role = candidate.names.missing(self.request)
+                assert role
+                raise FileFormatError(
+                    f"line {self.table.number(candidate.start)}, {quote(self.table.line(candidate.start))},"
+                    f" looks like a header but {candidate.names.describe_missing(role, self.request)}"
+                )
+            self.doubtful_header = candidate.start if candidate.likeness else None
+        if missing:
+            raise FileFormatError(
+                f"has no header with the column {self.request.headings[missing]}; add one, or {POSITIONS_HINT}"
+            )
+
+
+def _is_name(heading: str) -> bool:
+    return heading[:1] not in "0123456789+-.\N{MINUS SIGN}" and parse_number(heading) is None
+
+
+def _join_units(words: list[str]) -> list[str]:
+    """Between blanks, a unit in brackets stays with its name."""
+    headings, at = [], 0
+    while at < len(words):
+        unit = words[at + 1 : at + 1 + _LONGEST_UNIT]
+        ends = [count for count, word in enumerate(unit, 1) if word.endswith((")", "]"))]
+        count = 1 + (ends[0] if ends and unit[0].startswith(("(", "[")) else 0)
+        headings.append(" ".join(words[at : at + count]))
+        at += count
+    return headings
