@@ -10,11 +10,11 @@ struct axis {
     double origin, unit, half_size, period;
 };
 
-#define AXIS(name, index)                                                                                           \
-    (struct axis)                                                                                                   \
-    {                                                                                                               \
-        probe->origin.name - part->centre[index], probe->unit.name,                                                 \
-            part->half_size[index] + search->radius + 1e-7 * search->cell.period[index], search->cell.period[index] \
+#define AXIS(name, index)                                                                                   \
+    (struct axis)                                                                                           \
+    {                                                                                                       \
+        probe->origin.name - part->centre[index], probe->unit.name,                                         \
+            part->half_size[index] + radius + 1e-7 * search->cell.period[index], search->cell.period[index] \
     }
 
 /* The images along one axis, in the order that the ray comes to them. */
@@ -55,15 +55,15 @@ INLINE bool step_along(struct axis axis, struct images *images, struct stretch o
     return false;
 }
 
-INLINE struct image_cursor open_images(const struct search *search, const struct probe *probe,
+INLINE struct image_cursor open_images(const struct search *search, const struct probe *probe, double radius,
                                        __global const struct part *part, struct stretch own)
 {
     return (struct image_cursor){.x = images_along(AXIS(x, 0), own)};
 }
 
 /* `own` is the stretch of the ray to search, whose end may have come closer since the cursor was opened. */
-INLINE bool next_image(const struct search *search, const struct probe *probe, __global const struct part *part,
-                       struct stretch own, struct image_cursor *cursor, uint *steps)
+INLINE bool next_image(const struct search *search, const struct probe *probe, double radius,
+                       __global const struct part *part, struct stretch own, struct image_cursor *cursor, uint *steps)
 {
     while (!step_along(AXIS(z, 2), &cursor->z, cursor->y.inside, own.to)) {
         while (!step_along(AXIS(y, 1), &cursor->y, cursor->x.inside, own.to)) {

@@ -4,18 +4,13 @@
 #define KERNELS_LAYOUT_H
 
 #ifdef __OPENCL_VERSION__
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
 /* Every device must round alike, so a multiply and an add fuse only where the source says fma. */
 #pragma OPENCL FP_CONTRACT OFF
-typedef uint u32;
-typedef ulong u64;
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define INLINE static inline __attribute__((always_inline))
 #define KERNEL(group) __kernel __attribute__((reqd_work_group_size(group, 1, 1))) void
 #else
-#include <stdint.h>
-typedef uint32_t u32;
-typedef uint64_t u64;
+#include "kernels/query.h"
 #define ALIGNED(bytes)
 #endif
 
@@ -82,11 +77,11 @@ struct generator {
 };
 
 struct hit {
-    double distance;
-    u32 row; /* Rows are in id order, so this breaks ties. */
+    double distance; /* What orders the hits: in mode nearest, the gap. */
+    u32 row;         /* Rows are in id order, so this breaks ties. */
     u32 probe;
-    double exit;
-    u64 image; /* Periods along x, y and z, IMAGE_BITS each, between the wrapped sphere and the one hit. */
+    double exit; /* For a point, the distance to the centre. */
+    u64 image;   /* Periods along x, y and z, IMAGE_BITS each, between the wrapped sphere and the one hit. */
 } ALIGNED(16);
 
 /* Whose hits a page of the pool holds. */
@@ -107,50 +102,45 @@ struct status {
     u32 longest;  /* Hits of one probe, if any has more than a sorted run. */
     u32 overflow; /* A result does not fit its type. */
     u32 walkers;  /* Begun. */
+    u32 at_eye;   /* How many probes from the end the first one is whose grid point lies at the eye. */
 };
-
-/* These follow the order of their twins in server/base/query.h. */
-enum { ANSWER_HITS, ANSWER_COUNT, ANSWER_ANY, ANSWER_SUM, ANSWER_INTERVALS, ANSWER_COVERED };
-enum { SHAPE_UNIFORM, SHAPE_CUBIC_SPLINE, SHAPE_WENDLAND_C2 };
-enum {
-    COLUMN_ID,
-    COLUMN_DISTANCE,
-    COLUMN_EXIT,
-    COLUMN_SPHERE,
-    COLUMN_POSITION,
-    COLUMN_APPROACH,
-    COLUMN_IMPACT,
-    COLUMN_IMAGE,
-    NUM_COLUMNS
-};
-
-/* What a walker does with a hit. Each is a program of its own. */
-enum collector { COLLECT_ALL, COLLECT_FIRST, COLLECT_COUNT, COLLECT_SUM, NUM_COLLECTORS };
 
 #define ABSENT 0xffffffffffffffffUL
 
-/* One launch's worth of a query. Inputs, status, offsets and values share one buffer, the io buffer. */
+/* Where the rows of a column lie in a buffer, in bytes. With a stride of 0, one row serves all. */
+struct rows {
+    u64 offset;
+    u32 stride, unused;
+};
+
+/* One launch's worth of a query. Its inputs, its status and all results but the items of lists share one buffer, the io
+ * buffer. Kernels index the arrays here only by constants, or a GPU would copy the whole record for each work-item. */
 struct search {
+    struct query_options options;
     struct cell cell;
-    double radius, min_distance, max_distance;
+    struct rows probes[NUM_PROBE_COLUMNS];
     /* Byte offsets into the io buffer, or ABSENT. */
-    u64 origins, vectors, segments, min_distances, max_distances, excluded;
-    u64 status, offsets, values;
-    u64 columns[NUM_COLUMNS]; /* Byte offsets into the buffer of columns, or ABSENT. */
-    u64 first_row;            /* Rows of the query that earlier launches gave. */
+    u64 edges;
+    u64 channels; /* For each channel, what `weights` is for the first. */
+    u64 carry;    /* What earlier launches added up for the group that this one continues. */
+    u64 status, offsets;
+    u64 columns[NUM_FIELDS]; /* Likewise; for lists, into a buffer of their own. */
+    u64 layers, weights;     /* Byte offsets into the table's attributes, or ABSENT for all ones. */
+    u64 first_row;           /* Rows of the query that earlier launches gave. */
 
     u32 probe_count, part_count;
     u32 slices;    /* Walkers for each probe: probe p has walkers [p * slices, (p + 1) * slices). */
     u32 flat_span; /* Spheres that each walker of the flat method tests. 0: walk the tree. */
-    u32 answer, shape;
-    u32 limit; /* UINT_MAX: none. */
-    u32 layers;
+    u32 limit;     /* UINT_MAX: none. */
+    u32 group;     /* Probes of this launch that add up to one result. */
+    u32 width;     /* Sums for each probe: bins times channels. */
+    u32 partials;  /* Rows of `width` sums that the walk leaves for each probe. */
     u32 page_count, pages_at_once;
     u32 max_work, max_walker_work;
     u32 max_hits;   /* Room in the buffers after the pool. With more hits, the kernels that use them do nothing. */
     u32 sorted_run; /* Hits that are ordered by counting; longer lists are merged from such runs. */
     /* Flags. */
-    u32 rays, periodic, all_segments, filter_layers, skip_inside, single_precision;
+    u32 periodic, excludes;
     u32 one_slot_each; /* Each probe keeps one hit, in the slot with its index, and takes no pages. */
 };
 

@@ -2,6 +2,10 @@
 
 #define AT(type, buffer, offset) ((__global type *)((buffer) + (offset)))
 
+/* A probe's row in one of their columns. */
+#define PROBE_ROW(type, search, io, column, index) \
+    AT(type, io, (search)->probes[column].offset + (ulong)(search)->probes[column].stride * (index))
+
 struct probe {
     double3 origin; /* Wrapped, in a periodic set. */
     double3 unit;   /* The direction. */
@@ -10,7 +14,18 @@ struct probe {
 
 INLINE double3 given_origin(const struct search *search, __global const uchar *io, uint index)
 {
-    return vload3(index, AT(const double, io, search->origins));
+    return vload3(0, PROBE_ROW(const double, search, io, PROBE_ORIGIN, index));
+}
+
+INLINE double3 given_vector(const struct search *search, __global const uchar *io, uint index)
+{
+    return vload3(0, PROBE_ROW(const double, search, io, PROBE_VECTOR, index));
+}
+
+/* No part of a struct probe, since a load costs a GPU less than the registers would. */
+INLINE double probe_radius(const struct search *search, __global const uchar *io, uint index)
+{
+    return *PROBE_ROW(const double, search, io, PROBE_RADIUS, index);
 }
 
 INLINE struct probe load_probe(const struct search *search, __global const uchar *io, uint index, bool rays,
@@ -21,12 +36,10 @@ INLINE struct probe load_probe(const struct search *search, __global const uchar
     if (!rays) return probe;
 
     /* Adding 0 turns -0 into 0, which would otherwise show in a clipped distance. */
-    probe.from = 0.0 + (search->min_distances == ABSENT ? search->min_distance
-                                                        : AT(const double, io, search->min_distances)[index]);
-    probe.to = 0.0 + (search->max_distances == ABSENT ? search->max_distance
-                                                      : AT(const double, io, search->max_distances)[index]);
-    bool segment = search->segments == ABSENT ? search->all_segments : io[search->segments + index];
-    double3 direction = vload3(index, AT(const double, io, search->vectors));
+    probe.from = 0.0 + *PROBE_ROW(const double, search, io, PROBE_MIN_DISTANCE, index);
+    probe.to = 0.0 + *PROBE_ROW(const double, search, io, PROBE_MAX_DISTANCE, index);
+    bool segment = *PROBE_ROW(const uchar, search, io, PROBE_SEGMENT, index);
+    double3 direction = given_vector(search, io, index);
     if (segment) direction -= origin;
 
     /* A power of two keeps the squares of a tiny direction from underflowing, and changes no digit. */
@@ -86,11 +99,18 @@ INLINE bool touches(const struct probe *probe, double3 offset, double radius, bo
     double room = radius * radius - contact->impact_squared;
     if (room < 0) return false;
     if (!rays) {
-        contact->distance = sqrt(contact->impact_squared);
+        contact->distance = contact->exit = sqrt(contact->impact_squared);
         return true;
     }
     contact->half_chord = sqrt(room);
     contact->distance = larger(contact->approach - contact->half_chord, probe->from);
     contact->exit = smaller(contact->approach + contact->half_chord, probe->to);
     return contact->distance <= contact->exit;
+}
+
+/* How mode nearest meets every sphere: at its gap, which takes the place of the distance. */
+INLINE struct contact measure_gap(double3 offset, double radius)
+{
+    double squared = inner(offset, offset), distance = sqrt(squared);
+    return (struct contact){0, squared, 0, distance - radius, distance};
 }

@@ -41,7 +41,7 @@ INLINE double cube_integral(double b2, double s, double edge)
 INLINE double column_to(uint shape, double b2, double s)
 {
     double reach = fabs(s), column;
-    if (shape == SHAPE_WENDLAND_C2) {
+    if (shape == PROFILE_WENDLAND_C2) {
         struct integrals i = power_integrals(b2, reach, 1);
         column = WENDLAND_C2_NORM * (i.of[0] - 10 * i.of[2] + 20 * i.of[3] - 15 * i.of[4] + 4 * i.of[5]);
     } else {
@@ -53,14 +53,14 @@ INLINE double column_to(uint shape, double b2, double s)
 INLINE double density_at(uint shape, double q)
 {
     double outer = larger(1 - q, 0), core = larger(0.5 - q, 0);
-    if (shape == SHAPE_WENDLAND_C2) return WENDLAND_C2_NORM * outer * outer * outer * outer * (1 + 4 * q);
+    if (shape == PROFILE_WENDLAND_C2) return WENDLAND_C2_NORM * outer * outer * outer * outer * (1 + 4 * q);
     return CUBIC_SPLINE_NORM * (2 * outer * outer * outer - 8 * core * core * core);
 }
 
 /* The weight is divided by one radius at a time, since a power of the radius can underflow when the term does not. */
 INLINE double point_term(uint shape, const struct contact *contact, double radius, double weight)
 {
-    if (shape == SHAPE_UNIFORM) return weight;
+    if (shape == PROFILE_UNIFORM) return weight;
     return radius > 0 ? weight * density_at(shape, contact->distance / radius) / radius / radius / radius : 0;
 }
 
@@ -71,10 +71,18 @@ INLINE double ray_term(uint shape, const struct probe *probe, const struct conta
     double from = larger(-contact->half_chord, probe->from - contact->approach);
     double to = smaller(contact->half_chord, probe->to - contact->approach);
     if (from >= to) return 0;
-    if (shape == SHAPE_UNIFORM) return weight * (to - from);
+    if (shape == PROFILE_UNIFORM) return weight * (to - from);
 
     double per_radius = 1 / radius, b2 = contact->impact_squared * per_radius * per_radius;
     double after = column_to(shape, b2, to * per_radius);
     double before = from == -to ? -after : column_to(shape, b2, from * per_radius);
     return weight * larger(after - before, 0) * per_radius * per_radius;
+}
+
+/* The term at weight 1 from the line's closest point to `along`, which lies within the chord. */
+INLINE double term_until(uint shape, const struct contact *contact, double radius, double along)
+{
+    if (shape == PROFILE_UNIFORM) return along;
+    double per_radius = 1 / radius, b2 = contact->impact_squared * per_radius * per_radius;
+    return column_to(shape, b2, along * per_radius) * per_radius * per_radius;
 }

@@ -40,12 +40,11 @@ compact_hits(struct search search, __global const uchar *io, __global const stru
     }
 }
 
-/* Two images of a sphere tie only when rounding hides a whole period. The place then keeps the order strict. */
-INLINE bool comes_before(__global const struct hit *hits, uint place, const struct hit *other, uint other_place)
+INLINE bool comes_before(__global const struct hit *hits, uint place, const struct hit *other)
 {
     double distance = hits[place].distance;
     if (distance != other->distance) return distance < other->distance;
-    return hits[place].row < other->row || (hits[place].row == other->row && place < other_place);
+    return hits[place].row < other->row || (hits[place].row == other->row && hits[place].image < other->image);
 }
 
 /* A work-item takes a hit, and counts those of its run that come before it. That is quadratic, but neighbours read the
@@ -67,7 +66,7 @@ sort_runs(struct search search, __global const uchar *io, __global const struct 
     }
     if (ties > 1) {
         rank = 0;
-        for (uint other = first; other < end; other++) rank += comes_before(hits, other, &hit, place);
+        for (uint other = first; other < end; other++) rank += comes_before(hits, other, &hit);
     }
     order[first + rank] = place;
 }
@@ -86,7 +85,7 @@ merge_runs(struct search search, __global const uchar *io, __global const struct
     uint other = min(list.end, in_pair < run ? pair + run : pair), low = other, high = min(list.end, other + run);
     while (low < high) {
         uint middle = low + (high - low) / 2;
-        if (comes_before(hits, order[middle], &hit, place))
+        if (comes_before(hits, order[middle], &hit))
             low = middle + 1;
         else
             high = middle;

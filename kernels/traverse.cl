@@ -1,32 +1,43 @@
 /* The two ways to find candidates in one part of a set: down its tree, or leaf by leaf through all its spheres. */
 
-/* Only a ray with a limit gains by going to the nearest child first. */
-#define NEAR_FIRST (RAYS && COLLECTOR == COLLECT_FIRST)
+/* Only a probe with a limit gains by going to the nearest child first. */
+#define NEAR_FIRST (COLLECTOR == COLLECT_FIRST)
+
+/* In a shrinking search a child waits with its rank. A ray's is not kept: dropping those that a limit has passed saves
+ * less than storing it costs. */
+#define ENTRY_SIZE (SHRINKING ? 2 : 1)
 
 /* A node leaves at most WIDTH - 1 children waiting, and the build bounds the depth. */
-#define STACK_SIZE ((WIDTH - 1) * MAX_DEPTH + 2)
+#define STACK_SIZE (ENTRY_SIZE * ((WIDTH - 1) * MAX_DEPTH + 2))
 
 struct traversal {
     struct rough_probe rough;
-    uint next; /* The node or leaf to search, or NO_CHILD at the end. */
-    uint *top; /* Of the stack of children that wait their turn, whose bottom is NO_CHILD. */
+    struct ball ball; /* In its place, in a shrinking search. */
+    uint next;        /* The node or leaf to search, or NO_CHILD at the end. */
+    uint *top;        /* Of the stack of children that wait their turn, whose bottom is NO_CHILD. */
     uint flat_end;
 };
 
-/* A child's distance is not kept. Dropping those that a limit has passed saves less than storing it costs. */
-INLINE void push_if(struct traversal *traversal, bool wanted, uint child)
+INLINE void open_stack(uint *stack)
 {
-    if (ON_CPU) { /* A CPU would rather store in vain than branch. */
-        traversal->top[1] = child;
-        traversal->top += wanted;
-    } else if (wanted) {
-        *++traversal->top = child;
-    }
+    stack[0] = NO_CHILD;
+    if (SHRINKING) stack[1] = INT_MIN;
+}
+
+INLINE void push_if(struct traversal *traversal, bool wanted, uint child, int rank)
+{
+    if (!ON_CPU && !wanted) return; /* A CPU would rather store in vain than branch. */
+    traversal->top[ENTRY_SIZE] = child;
+    if (SHRINKING) traversal->top[ENTRY_SIZE + 1] = rank;
+    traversal->top += ENTRY_SIZE * wanted;
 }
 
 INLINE uint pop(struct traversal *traversal)
 {
-    return *traversal->top--;
+    while (SHRINKING && (int)traversal->top[1] > traversal->ball.box_reach) traversal->top -= ENTRY_SIZE;
+    uint child = *traversal->top;
+    traversal->top -= ENTRY_SIZE;
+    return child;
 }
 
 INLINE int least(int8 values)
@@ -41,13 +52,18 @@ INLINE uint open_node(struct traversal *traversal, __global const struct node *n
 {
     __global const uint4 *halves = (__global const uint4 *)node->children;
     uint8 children = (uint8)(halves[0], halves[1]);
-    int8 entry, touched = cull_children(&traversal->rough, node, &entry);
-    /* The slot, in the low bits, makes each rank different. */
-    int8 ranks = touched ? (entry & -WIDTH) | (int8)(0, 1, 2, 3, 4, 5, 6, 7) : INT_MAX;
-    int best = NEAR_FIRST ? least(ranks) : INT_MAX;
+    int8 ranks, touched;
+    if (SHRINKING) {
+        ranks = rank_children(&traversal->ball, node);
+        touched = ranks <= traversal->ball.box_reach;
+    } else {
+        touched = cull_children(&traversal->rough, node, &ranks);
+        ranks = with_slots(ranks);
+    }
+    int best = NEAR_FIRST ? least(touched ? ranks : INT_MAX) : INT_MAX;
     if (NEAR_FIRST) touched &= ranks != best;
 
-#define PUSH(slot) push_if(traversal, touched.slot, children.slot)
+#define PUSH(slot) push_if(traversal, touched.slot, children.slot, ranks.slot)
     PUSH(s7), PUSH(s6), PUSH(s5), PUSH(s4), PUSH(s3), PUSH(s2), PUSH(s1), PUSH(s0);
 #undef PUSH
     return best == INT_MAX ? pop(traversal) : node->children[best & (WIDTH - 1)];
@@ -59,23 +75,44 @@ INLINE uint flat_leaf(const struct traversal *traversal, uint first)
     return first < traversal->flat_end ? leaf_of(first, min(traversal->flat_end - first, (uint)WIDTH)) : NO_CHILD;
 }
 
-/* Returns what to go to next. */
-INLINE uint search_leaf(const struct scene *scene, struct walker *walker, struct traversal *traversal, uint leaf)
+INLINE void collect_leaf(const struct scene *scene, struct walker *walker, struct rough_probe *rough, uint first,
+                         uint count)
 {
-    uint first = leaf_first(leaf), candidates = cull_spheres(&traversal->rough, scene->rough + first, leaf_count(leaf));
+    uint candidates = cull_spheres(rough, scene->rough + first, count);
     while (candidates && walker->state == WALKING) {
         uint last = 31 - clz(candidates);
         candidates ^= 1 << last;
         collect(scene, walker, first + last);
         walker->steps++;
-        if (NEAR_FIRST) end_at(&traversal->rough, smaller(walker->bound, DBL_MAX));
+        if (NEAR_FIRST) end_at(rough, smaller(walker->bound.distance, DBL_MAX));
     }
+}
+
+/* The nearest sphere first, which may put the others out of reach. */
+INLINE void collect_nearest(const struct scene *scene, struct walker *walker, struct ball *ball, uint first, uint count)
+{
+    int8 ranks = rank_spheres(ball, scene->search->options.mode == MODE_NEAREST, scene->rough + first, count);
+    for (int best; (best = least(ranks)) <= ball->sphere_reach; ranks = ranks == best ? INT_MAX : ranks) {
+        collect(scene, walker, first + (best & (WIDTH - 1)));
+        walker->steps++;
+        shrink(scene, walker, ball);
+    }
+}
+
+/* Returns what to go to next. */
+INLINE uint search_leaf(const struct scene *scene, struct walker *walker, struct traversal *traversal, uint leaf)
+{
+    uint first = leaf_first(leaf);
+    if (SHRINKING)
+        collect_nearest(scene, walker, &traversal->ball, first, leaf_count(leaf));
+    else
+        collect_leaf(scene, walker, &traversal->rough, first, leaf_count(leaf));
     if (walker->state != WALKING) return NO_CHILD;
     return scene->search->flat_span ? flat_leaf(traversal, first + WIDTH) : pop(traversal);
 }
 
-/* A node and then a leaf, so that a GPU's lanes, which run through both anyway, are of use in both. A ray with a limit
- * meets fewer leaves for each node, and takes two nodes. */
+/* A node and then a leaf, so that a GPU's lanes, which run through both anyway, are of use in both. A probe with a
+ * limit meets fewer leaves for each node, and takes two nodes. */
 INLINE void take_turn(const struct scene *scene, struct walker *walker, struct traversal *traversal)
 {
     walker->steps++;

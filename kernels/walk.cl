@@ -1,8 +1,8 @@
 /* Finds the hits of rays or points. The program is built once for each RAYS, COLLECTOR and PERIODIC.
  *
  * A probe has `slices` walkers. In the flat method they divide the spheres between them. In the tree they divide the
- * ray, which shortens the wait for a batch that is too small to fill the device. A walker searches one region after
- * another: each part of the set, and in a periodic set each image of it.
+ * ray, or its bins, which shortens the wait for a batch that is too small to fill the device. A walker searches one
+ * region after another: each part of the set, and in a periodic set each image of it.
  *
  * A work-item runs walker after walker until none is left. Walks differ widely in length and a GPU's lanes move in
  * step, so every few turns the lanes that have come to an end take up new work, rather than wait for the longest. */
@@ -14,7 +14,8 @@
 /* What is left of the walker's own stretch of the ray. */
 INLINE struct stretch own_stretch(const struct walker *walker)
 {
-    return (struct stretch){larger(walker->probe.from, walker->own_from), smaller(walker->probe.to, walker->bound)};
+    return (struct stretch){larger(walker->probe.from, walker->own_from),
+                            smaller(walker->probe.to, walker->bound.distance)};
 }
 
 /* Gives the walker the hits whose distance lies in its slice. Neighbours compute their common end alike. */
@@ -28,7 +29,17 @@ INLINE void take_slice(const struct scene *scene, struct walker *walker, uint sl
     }
     double step = larger(whole.to - whole.from, 0) / scene->search->slices;
     if (slice > 0) walker->own_from = whole.from + step * slice;
-    if (slice + 1 < scene->search->slices) walker->bound = whole.from + step * (slice + 1);
+    if (slice + 1 < scene->search->slices) walker->bound.distance = whole.from + step * (slice + 1);
+}
+
+/* Gives the walker one of `slices` runs of bins. It counts the hits that begin there. */
+INLINE void take_bins(const struct scene *scene, struct walker *walker, uint slice, uint slices)
+{
+    ulong bins = scene->search->options.bins;
+    walker->first_bin = bins * slice / slices;
+    walker->end_bin = bins * (slice + 1) / slices;
+    walker->own_from = bin_edge(scene, &walker->probe, walker->first_bin);
+    walker->bound.distance = bin_edge(scene, &walker->probe, walker->end_bin);
 }
 
 /* False if none is left. */
@@ -44,25 +55,47 @@ INLINE bool begin_walker(const struct scene *scene, __global const uint *probe_o
         .index = probe * search->slices + slice,
         .probe_index = probe,
         .probe = load_probe(search, scene->io, probe, RAYS, PERIODIC),
-        .bound = INFINITY,
+        .bound = {INFINITY},
         .steps = steps,
         .spare = spare,
     };
-    if (RAYS && search->slices > 1 && !search->flat_span) take_slice(scene, walker, slice);
+    if (SHRINKING)
+        walker->bound = (struct rank){*PROBE_ROW(const double, search, scene->io, PROBE_MAX_DISTANCE, probe), UINT_MAX};
+    else if (COLLECTOR == COLLECT_BINS)
+        take_bins(scene, walker, search->flat_span ? 0 : slice, search->flat_span ? 1 : search->slices);
+    else if (RAYS && search->slices > 1 && !search->flat_span)
+        take_slice(scene, walker, slice);
     return true;
 }
 
+/* Where a walker is among the images of a periodic set. */
+struct images_met {
+    struct image_cursor along_probe;
+    struct image_block around_point; /* In its place, in a shrinking search. */
+};
+
 /* Moves the walker on to part next_part - 1, and an image of it. */
-INLINE bool next_region(const struct scene *scene, struct walker *walker, struct image_cursor *images)
+INLINE bool next_region(const struct scene *scene, struct walker *walker, struct images_met *met)
 {
     const struct search *search = scene->search;
     if (walker->state != WALKING) return false;
     if (!PERIODIC) return walker->next_part++ < search->part_count;
 
-    while (!walker->next_part || !next_image(search, &walker->probe, &scene->parts[walker->next_part - 1],
+    if (SHRINKING) {
+        struct image_block *block = &met->around_point;
+        if (!walker->next_part || !next_near_image(scene, walker, &scene->parts[walker->next_part - 1], block)) {
+            if (walker->next_part++ == search->part_count) return false;
+            *block = (struct image_block){0};
+        }
+        walker->image = convert_double3(block->current);
+        return true;
+    }
+    struct image_cursor *images = &met->along_probe;
+    double radius = probe_radius(search, scene->io, walker->probe_index);
+    while (!walker->next_part || !next_image(search, &walker->probe, radius, &scene->parts[walker->next_part - 1],
                                              own_stretch(walker), images, &walker->steps)) {
         if (walker->next_part == search->part_count) return false;
-        *images = open_images(search, &walker->probe, &scene->parts[walker->next_part++], own_stretch(walker));
+        *images = open_images(search, &walker->probe, radius, &scene->parts[walker->next_part++], own_stretch(walker));
     }
     walker->image = (double3)(images->x.current, images->y.current, images->z.current);
     return true;
@@ -81,8 +114,10 @@ INLINE uint enter_region(const struct scene *scene, const struct walker *walker,
         blur = inner(fabs(walker->image) + 1, period);
     }
     struct stretch own = own_stretch(walker);
-    if (!make_rough_probe(to_frame(origin, part), walker->probe.unit, own.from, own.to, search->radius, blur,
-                          part->inverse_scale, &traversal->rough))
+    double radius = probe_radius(search, scene->io, walker->probe_index);
+    if (SHRINKING ? !make_ball(scene, walker, to_frame(origin, part), blur, part->inverse_scale, &traversal->ball)
+                  : !make_rough_probe(to_frame(origin, part), walker->probe.unit, own.from, own.to, radius, blur,
+                                      part->inverse_scale, &traversal->rough))
         return NO_CHILD;
     if (!search->flat_span) return root;
 
@@ -96,17 +131,16 @@ KERNEL(WALK_GROUP)
 walk(struct search search, __global uchar *io, __global const uint *restrict probe_order,
      __global const struct part *restrict parts, __global const struct node *restrict nodes,
      __global const float4 *restrict rough, __global const double4 *restrict exact, __global const uint *restrict rows,
-     __global const long *restrict ids, __global const uint *restrict layers, __global const double *restrict weights,
-     __global struct hit *restrict pool, __global struct page_owner *restrict page_owners,
-     __global uint *restrict counts, __global double *restrict sums)
+     __global const long *restrict ids, __global const uchar *restrict attributes, __global struct hit *restrict pool,
+     __global struct page_owner *restrict page_owners, __global uint *restrict counts, __global double *restrict sums)
 {
-    struct scene scene = {
-        &search, parts,      nodes, rough, exact, rows, ids, layers, weights, io, AT(struct status, io, search.status),
-        pool,    page_owners};
+    __global struct status *status = AT(struct status, io, search.status);
+    struct scene scene = {&search,    parts, nodes,  rough, exact,       rows, ids,
+                          attributes, io,    status, pool,  page_owners, sums};
     uint stack[STACK_SIZE];
-    stack[0] = NO_CHILD;
+    open_stack(stack);
     struct traversal traversal = {.next = NO_CHILD};
-    struct image_cursor images = {0};
+    struct images_met images = {0};
     struct walker walker = {.index = NO_WALKER, .state = SATISFIED};
 
     while (walker.state != GIVEN_UP) {
@@ -114,7 +148,7 @@ walk(struct search search, __global uchar *io, __global const uint *restrict pro
         if (!in_region) {
             if (walker.index != NO_WALKER) {
                 counts[walker.index] = walker.count;
-                if (COLLECTOR == COLLECT_SUM) sums[walker.index] = walker.sum;
+                if (COLLECTOR == COLLECT_SUM && search.width == 1) sums[walker.index] = walker.sum;
             }
             if (!begin_walker(&scene, probe_order, &walker)) return;
             in_region = next_region(&scene, &walker, &images);

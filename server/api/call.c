@@ -76,14 +76,6 @@ void call_submit(struct call *call)
         call->job.done(call->job.context);
 }
 
-static uint64_t results_size(const struct query *query, const struct results *results)
-{
-    uint64_t row_size = 0;
-    for (enum field field = 0; field < NUM_FIELDS; field++)
-        if (query->options.fields & FIELD_BIT(field)) row_size += field_size(&query->options, field);
-    return results->hit_count * row_size + query->probes.count * sizeof(int64_t);
-}
-
 uint64_t call_outcome_size(const struct call *call)
 {
     const struct job *job = &call->job;

@@ -41,6 +41,7 @@ void queries_log(struct call *call)
         .timing = job->results.timing,
         .peer = call->peer,
         .client = input_client_name(call, client),
+        .options = wire_query_options(&job->query, &call->memory),
         .code = answered ? NULL : error_name(job->error.code),
     };
     struct error invalid; /* The row then names no set. */

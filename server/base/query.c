@@ -1,25 +1,123 @@
-/* Names and sizes of the parts of a query. */
+/* The tables of modes, fields and the probes' columns, and what follows from them. */
 #include "base/query.h"
 
+#include <assert.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static_assert(sizeof(struct query_options) == offsetof(struct query_options, has_edges) + sizeof(u32),
+              "options are compared as bytes");
+
+#define F(name) BIT(FIELD_##name)
+#define GEOMETRY (F(SPHERE) | F(POSITION) | F(APPROACH) | F(IMPACT) | F(IMAGE) | F(NORMAL))
+
 const char *const kind_names[NUM_KINDS] = {"rays", "points"};
-const char *const mode_names[NUM_MODES] = {"hits", "count", "any", "sum", "intervals", "covered"};
 const char *const method_names[NUM_METHODS] = {"auto", "flat", "tree"};
-const char *const profile_names[NUM_PROFILES] = {"uniform", "cubic_spline", "wendland_c2"};
-const char *const field_names[NUM_FIELDS] = {"id",       "distance", "exit",   "sphere",
-                                             "position", "approach", "impact", "image"};
+const char *const mode_names[NUM_MODES] = {"hits", "count", "any", "sum", "intervals", "covered", "nearest", "probes"};
 
-static size_t real_size(const struct query_options *options)
+const struct mode_type mode_types[NUM_MODES] = {
+    [MODE_HITS] = {FOR_BOTH, COLLECT_ALL, "hits", F(ID) | F(DISTANCE) | F(EXIT), GEOMETRY | F(TERM)},
+    [MODE_COUNT] = {FOR_BOTH, COLLECT_COUNT, .fields = F(VALUE), .value = NUMBER_I64},
+    [MODE_ANY] = {FOR_BOTH, COLLECT_COUNT, .fields = F(VALUE), .value = NUMBER_BOOL},
+    [MODE_SUM] = {FOR_BOTH, COLLECT_SUM, .fields = F(VALUE)},
+    [MODE_INTERVALS] = {FOR_RAYS, COLLECT_ALL, "intervals", .fields = F(DISTANCE) | F(EXIT)},
+    [MODE_COVERED] = {FOR_RAYS, COLLECT_ALL, .fields = F(VALUE)},
+    [MODE_NEAREST] = {FOR_POINTS, COLLECT_FIRST, "hits", F(ID) | F(GAP), F(DISTANCE) | GEOMETRY},
+    [MODE_PROBES] = {FOR_BOTH, COLLECT_COUNT, .fields = F(POINT) | F(ORIGIN) | F(DIRECTION)},
+};
+
+const struct field_type field_types[NUM_FIELDS] = {
+    [FIELD_ID] = {"id", FOR_BOTH, .width = 1, .number = NUMBER_I64},
+    [FIELD_GAP] = {"gap", FOR_POINTS, .width = 1},
+    [FIELD_DISTANCE] = {"distance", FOR_BOTH, .width = 1},
+    [FIELD_EXIT] = {"exit", FOR_RAYS, .width = 1},
+    [FIELD_SPHERE] = {"sphere", FOR_BOTH, .width = 4},
+    [FIELD_POSITION] = {"position", FOR_RAYS, .width = 3},
+    [FIELD_APPROACH] = {"approach", FOR_RAYS, .width = 1},
+    [FIELD_IMPACT] = {"impact", FOR_RAYS, .width = 1},
+    [FIELD_IMAGE] = {"image", FOR_BOTH, .width = 3, .number = NUMBER_I64},
+    [FIELD_TERM] = {"term", FOR_BOTH, .width = 1},
+    [FIELD_NORMAL] = {"normal", FOR_RAYS, .width = 3},
+    [FIELD_VALUE] = {.kinds = FOR_BOTH, .width = 1},
+    [FIELD_POINT] = {"point", FOR_POINTS, .width = 3, .tensor = "points"},
+    [FIELD_ORIGIN] = {"origin", FOR_RAYS, .width = 3, .tensor = "origins"},
+    [FIELD_DIRECTION] = {"direction", FOR_RAYS, .width = 3, .tensor = "directions"},
+    [FIELD_EXCLUDE] = {"exclude", FOR_BOTH, .width = 1, .number = NUMBER_I64},
+};
+
+const size_t probe_column_sizes[NUM_PROBE_COLUMNS] = {
+    [PROBE_ORIGIN] = 3 * sizeof(double),   [PROBE_VECTOR] = 3 * sizeof(double),   [PROBE_SEGMENT] = sizeof(uint8_t),
+    [PROBE_MIN_DISTANCE] = sizeof(double), [PROBE_MAX_DISTANCE] = sizeof(double), [PROBE_RADIUS] = sizeof(double),
+    [PROBE_EXCLUDE] = sizeof(int64_t),
+};
+
+const struct probes no_probes = {
+    .columns = {[PROBE_MAX_DISTANCE].shared.reals = {INFINITY}, [PROBE_EXCLUDE].shared.id = -1},
+};
+
+bool probes_take_stretch(struct probes *probes, uint64_t total, struct error *err)
 {
-    return options->single_precision ? sizeof(float) : sizeof(double);
+    const char *name = probes->source.kind == SOURCE_GRID ? "grid" : "surfaces";
+    uint64_t first = probes->source.first;
+    if (first > total)
+        return fail(err, ERROR_BAD_INPUT, "%s.first is %" PRIu64 ", past the end of its %" PRIu64 " probes", name,
+                    first, total);
+    if (probes->takes_the_rest) probes->count = total - first;
+    return probes->count <= total - first ||
+           fail(err, ERROR_BAD_INPUT, "%s.count is %zu, but only %" PRIu64 " probes follow first, %" PRIu64, name,
+                probes->count, total - first, first);
 }
 
-size_t field_size(const struct query_options *options, enum field field)
+unsigned query_made_columns(const struct query *query)
 {
-    return field_width(field) * (field_is_integer(field) ? sizeof(int64_t) : real_size(options));
+    const struct probe_source *source = &query->probes.source;
+    if (source->kind == SOURCE_SENT) return 0;
+    if (source->kind == SOURCE_GRID) return BIT(source->from_eye ? PROBE_VECTOR : PROBE_ORIGIN);
+    return BIT(PROBE_ORIGIN) | BIT(PROBE_EXCLUDE) | (query->options.kind == KIND_RAYS ? BIT(PROBE_VECTOR) : 0);
 }
 
-size_t value_size(const struct query_options *options)
+bool query_can_merge(const struct query *query, const struct query *other)
 {
-    if (options->mode == MODE_ANY) return sizeof(uint8_t);
-    return options->mode == MODE_COUNT ? sizeof(int64_t) : real_size(options);
+    const struct query_options *options = &query->options;
+    if (query_made_columns(query) || query_made_columns(other)) return false;
+    if (memcmp(options, &other->options, sizeof *options) != 0) return false;
+    for (size_t i = 0; options->has_edges && i <= options->bins; i++)
+        if (query->edges[i] != other->edges[i]) return false;
+    for (size_t i = 0; i < options->channel_count; i++)
+        if (strcmp(query->channels[i], other->channels[i]) != 0) return false;
+    return true;
+}
+
+struct row_shape shape_of(const struct query_options *options, enum field field)
+{
+    static const size_t sizes[] = {[NUMBER_F64] = 8, [NUMBER_I64] = 8, [NUMBER_F32] = 4, [NUMBER_BOOL] = 1};
+    const struct field_type *type = &field_types[field];
+    struct row_shape shape = {type->name, type->tensor, type->number, type->width > 1, {type->width}, .width = 1};
+    if (field == FIELD_VALUE) {
+        shape.name = mode_names[options->mode];
+        shape.number = mode_types[options->mode].value;
+        if (shape.number == NUMBER_BOOL && options->group) shape.number = NUMBER_I64;
+        if (options->bins) shape.axes[shape.rank++] = options->bins;
+        if (options->channel_count) shape.axes[shape.rank++] = options->channel_count;
+    }
+    if (!shape.tensor) shape.tensor = shape.name;
+    if (shape.number == NUMBER_F64 && options->single_precision) shape.number = NUMBER_F32;
+    for (size_t axis = 0; axis < shape.rank; axis++) shape.width = saturated_product(shape.width, shape.axes[axis]);
+    shape.size = shape.width * sizes[shape.number];
+    return shape;
+}
+
+size_t fields_width(const struct query_options *options)
+{
+    size_t width = 0;
+    EACH_FIELD (field, options->fields) width += shape_of(options, field).width;
+    return width;
+}
+
+size_t fields_size(const struct query_options *options)
+{
+    size_t size = 0;
+    EACH_FIELD (field, options->fields) size += shape_of(options, field).size;
+    return size;
 }

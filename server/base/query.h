@@ -1,110 +1,158 @@
 /* Queries and their answers as plain data, whichever format they came in. */
 #pragma once
 
-#include "base/block.h"
-#include "base/common.h"
-
-enum query_kind { KIND_RAYS, KIND_POINTS, NUM_KINDS };
-enum query_mode { MODE_HITS, MODE_COUNT, MODE_ANY, MODE_SUM, MODE_INTERVALS, MODE_COVERED, NUM_MODES };
-enum query_method { METHOD_AUTO, METHOD_FLAT, METHOD_TREE, NUM_METHODS };
-enum query_profile { PROFILE_UNIFORM, PROFILE_CUBIC_SPLINE, PROFILE_WENDLAND_C2, NUM_PROFILES };
-enum field {
-    FIELD_ID,
-    FIELD_DISTANCE,
-    FIELD_EXIT,
-    FIELD_SPHERE,
-    FIELD_POSITION,
-    FIELD_APPROACH,
-    FIELD_IMPACT,
-    FIELD_IMAGE,
-    NUM_FIELDS
-};
-
-#define FIELD_BIT(field) (1u << (field))
+#include "base/spheres.h"
+#include "kernels/query.h"
 
 /* As the API spells them. */
 extern const char *const kind_names[NUM_KINDS];
 extern const char *const mode_names[NUM_MODES];
 extern const char *const method_names[NUM_METHODS];
-extern const char *const profile_names[NUM_PROFILES];
-extern const char *const field_names[NUM_FIELDS];
 
-struct query_options {
-    enum query_kind kind;
-    enum query_mode mode;
-    enum query_method method;
-    enum query_profile profile;
-    uint64_t limit; /* 0: none. */
-    double radius;
-    uint32_t layers;
-    bool filter_layers; /* Whether `layers` was given. */
-    bool skip_inside;
-    bool single_precision; /* Reals leave as float, not double. */
-    unsigned fields; /* FIELD_BITs, defaults filled in. For `intervals`, distance and exit; 0 in modes without lists. */
+#define FOR_RAYS BIT(KIND_RAYS)
+#define FOR_POINTS BIT(KIND_POINTS)
+#define FOR_BOTH (FOR_RAYS | FOR_POINTS)
+
+enum number_type { NUMBER_F64, NUMBER_I64, NUMBER_F32, NUMBER_BOOL };
+
+struct mode_type {
+    unsigned kinds;
+    enum collector collector; /* Without a limit or bins. */
+    const char *list;         /* What JSON calls a probe's list. NULL: the mode has none. */
+    unsigned fields;          /* Those that it gives by default, as far as the kind has them. */
+    unsigned more_fields;     /* What else `fields` may name. */
+    enum number_type value;   /* Of FIELD_VALUE. */
 };
 
-/* The rays or points of a query: columns of `count` rows, aligned to their element size and not owned. Every value
- * is in range, and no direction is zero. */
+struct field_type {
+    const char *name;
+    unsigned kinds, width;
+    enum number_type number;
+    const char *tensor; /* If a binary reply has another name for it. */
+};
+
+extern const struct mode_type mode_types[NUM_MODES];
+extern const struct field_type field_types[NUM_FIELDS];
+
+static inline bool mode_has_lists(enum query_mode mode)
+{
+    return mode_types[mode].list;
+}
+
+/* A loop over the fields whose bits are set. */
+#define EACH_FIELD(field, fields)                                                                       \
+    for (unsigned rest_ = (fields), (field); rest_ && ((field) = (unsigned)__builtin_ctz(rest_), true); \
+         rest_ &= rest_ - 1)
+
+/* Every value is in range, and no direction is zero. */
 struct probes {
     size_t count;
-    const double *origins;       /* x, y, z. For points, the only geometry. */
-    const double *vectors;       /* x, y, z of a direction, or of a segment's end. */
-    const uint8_t *segments;     /* 1 where `vectors` holds an end. NULL: `all_segments` says. */
-    const double *min_distances; /* NULL: `min_distance` for all. */
-    const double *max_distances; /* NULL: `max_distance` for all. INFINITY for no end. */
-    const int64_t *excluded;     /* An id, or -1. NULL: none. */
-    bool all_segments;
-    double min_distance, max_distance;
+    struct probe_source source;
+    bool takes_the_rest; /* No count was given. For surfaces, only the engine can fill it in. */
+    struct probe_values {
+        const void *rows; /* Aligned to their element size, and not owned. NULL: `shared` is the row of all. */
+        size_t count;     /* Of `rows`. */
+        union {
+            double reals[3];
+            int64_t id;
+            uint8_t flag;
+        } shared;
+    } columns[NUM_PROBE_COLUMNS];
 };
+
+/* Bytes in a row. */
+extern const size_t probe_column_sizes[NUM_PROBE_COLUMNS];
+
+/* No probes, and the default in each column. */
+extern const struct probes no_probes;
+
+/* Settles the count of made probes, whose source has `total`. Refuses a stretch that passes its end. */
+bool probes_take_stretch(struct probes *probes, uint64_t total, struct error *err);
+
+static inline const void *probe_row(const struct probes *probes, enum probe_column column, size_t index)
+{
+    const struct probe_values *values = &probes->columns[column];
+    return values->rows ? (const char *)values->rows + index * probe_column_sizes[column]
+                        : (const void *)&values->shared;
+}
+
+static inline double probe_real(const struct probes *probes, enum probe_column column, size_t index)
+{
+    return *(const double *)probe_row(probes, column, index);
+}
 
 struct query {
     struct query_options options;
     struct probes probes;
+    const double *edges;                       /* options.bins + 1 of them, if options.has_edges. */
+    const char (*channels)[CHANNEL_NAME_SIZE]; /* options.channel_count of them. */
+    unsigned logged; /* A bit for each key of wire/query_keys.h that was read as an option for all probes. */
 };
+
+/* What a query calls the weights, among its channels. */
+#define WEIGHT_CHANNEL "weight"
+
+/* A bit for each column of the probes that the device fills. */
+unsigned query_made_columns(const struct query *query);
+
+/* Whether one search can answer both. */
+bool query_can_merge(const struct query *query, const struct query *other);
+
+/* One for each probe, or each group. */
+static inline size_t query_result_count(const struct query *query)
+{
+    return query->probes.count / MAX(query->options.group, 1);
+}
+
+/* UINT64_MAX if it is more. */
+static inline uint64_t saturated_product(uint64_t a, uint64_t b)
+{
+    return b && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+}
+
+/* One row of a field's column, as the options make it. */
+struct row_shape {
+    const char *name, *tensor;
+    enum number_type number;
+    size_t rank, axes[2];
+    size_t width, size; /* Its numbers, and its bytes. */
+};
+
+struct row_shape shape_of(const struct query_options *options, enum field field);
+
+/* Of one row of all the fields together. */
+size_t fields_width(const struct query_options *options);
+size_t fields_size(const struct query_options *options);
 
 /* In milliseconds. */
 struct query_timing {
     double queue, upload, compute, download, total;
 };
 
-/* The answers to consecutive probes. */
-struct result_piece {
-    struct result_piece *next;
-    size_t probe_count;
-    /* Modes with lists: probe_count + 1 offsets into the whole answer, so row 0 of `columns` is row offsets[0]. */
-    int64_t *offsets;
-    void *columns[NUM_FIELDS]; /* Those in `fields`; see field_width. */
-    void *values;              /* Other modes, one for each probe: int64_t count, uint8_t any, else a real. */
-};
-
 struct results {
-    struct result_piece *pieces; /* In order. NULL for an empty batch. */
-    uint64_t hit_count;          /* Rows of the lists; in other modes, the hits that went into the values. */
-    enum query_method method;    /* The one that ran. */
+    /* In modes with lists, probe i has the rows from offsets[i] to offsets[i + 1]. In the others a row is a result. */
+    int64_t *offsets;
+    void *columns[NUM_FIELDS]; /* Those in `fields`. All are NULL for an empty batch. */
+    size_t capacity;           /* Rows that the columns have room for. */
+    void *carry;               /* The total so far of a group that takes several searches. */
+    uint64_t hit_count;        /* Rows of the lists; in other modes, the hits that went into the values. */
+    enum query_method method;  /* The one that ran. */
     struct query_timing timing;
-    struct arena memory; /* Owns the pieces. */
+    struct arena memory; /* Owns all of the above. */
 };
 
-static inline bool mode_has_lists(enum query_mode mode)
+static inline size_t results_rows(const struct query *query, const struct results *results)
 {
-    return mode == MODE_HITS || mode == MODE_INTERVALS;
+    return mode_has_lists(query->options.mode) ? results->hit_count : query_result_count(query);
 }
 
-/* Integer fields are int64_t; the others are reals. */
-static inline bool field_is_integer(enum field field)
-{
-    return field == FIELD_ID || field == FIELD_IMAGE;
-}
+/* The bytes that finished results hold. */
+uint64_t results_size(const struct query *query, const struct results *results);
 
-/* Numbers in one row of the field's column. */
-static inline size_t field_width(enum field field)
-{
-    if (field == FIELD_SPHERE) return 4;
-    return field == FIELD_POSITION || field == FIELD_IMAGE ? 3 : 1;
-}
+/* Makes room for `capacity` rows, and for offsets if asked. Keeps the answers to the first `answered` probes. */
+bool results_reserve(const struct query *query, struct results *results, size_t answered, size_t capacity,
+                     bool with_offsets, struct error *err);
 
-/* Bytes in one row of the field's column. */
-size_t field_size(const struct query_options *options, enum field field);
-
-/* Bytes in one of a piece's `values`. */
-size_t value_size(const struct query_options *options);
+/* Copies a query's answers out of those to a merged batch, in which its probes begin at `first`. */
+bool results_extract(const struct query *query, struct results *results, const struct results *batch, size_t first,
+                     struct error *err);

@@ -1,17 +1,11 @@
-/* The one buffer that carries a search's probes and status to the device, and its status, offsets and values back. */
+/* The one buffer that carries a search's inputs and status to the device, and its status, offsets and values back. */
 #pragma once
 
-#include "base/query.h"
-#include "device/stream.h"
+#include "device/search_plan.h"
 
-/* Lays the buffer out in `search`, and queues the upload. What comes back is [search->status, *end). */
-cl_mem io_buffer_open(struct stream *stream, const struct query_options *options, const struct probes *probes,
-                      struct search *search, size_t *end);
+/* Lays the buffer out in the plan's search, and queues the upload. What may come back is [search.status, *end). */
+cl_mem io_buffer_open(struct stream *stream, const struct search_request *request, const struct results *results,
+                      struct search_plan *plan, size_t *end);
 
-/* Reserves `size` bytes at the end of a buffer that is being laid out, and returns their offset. */
-static inline u64 append_section(size_t *end, size_t size)
-{
-    size_t offset = *end;
-    *end += roundup(size, 32);
-    return offset;
-}
+/* Reserves `rows` rows of each field at the end of a buffer that is being laid out. */
+void lay_out_fields(struct search *search, size_t rows, size_t *end);

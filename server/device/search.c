@@ -8,11 +8,20 @@
 
 #include <string.h>
 
-#define GEOMETRY_FIELDS (~(FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_DISTANCE) | FIELD_BIT(FIELD_EXIT)))
+#define GEOMETRY_FIELDS (~(BIT(FIELD_ID) | BIT(FIELD_GAP) | BIT(FIELD_DISTANCE) | BIT(FIELD_EXIT)))
+
+/* Sums that one work-item adds up. */
+#define MOST_TERMS 128
+
+/* Lists get room for the rows that the query is likely to give and a margin, but for no more than a multiple of those
+ * that it has given. */
+#define ROOM_MARGIN 1.2
+#define MOST_ROOM_FACTOR 16.0
 
 struct run {
     struct stream *stream;
     const struct search_request *request;
+    struct results *results;
     struct search_plan plan;
     struct search *search;
     size_t io_end, columns_size;
@@ -24,13 +33,23 @@ void search_prepare(struct stream *stream, bool periodic)
 {
     for (enum collector collector = 0; collector < NUM_COLLECTORS; collector++) {
         stream_prepare(stream, walk_kernel(true, collector, periodic));
-        stream_prepare(stream, walk_kernel(false, collector, periodic));
+        if (collector != COLLECT_BINS) stream_prepare(stream, walk_kernel(false, collector, periodic));
     }
 }
 
 static cl_mem new_counts(struct run *run, size_t count)
 {
     return stream_scratch(run->stream, (count + 1) * sizeof(u32));
+}
+
+static void make_probes(struct run *run)
+{
+    const struct table *table = run->request->table;
+    struct probe_source source = run->request->query->probes.source;
+    if (source.kind == SOURCE_SENT) return;
+    source.first += run->request->first;
+    LAUNCH(run->stream, KERNEL_MAKE_PROBES, run->search->probe_count, RECORD(*run->search), RECORD(source),
+           BUFFER(run->io), BUFFER(table->spheres), BUFFER(table->ids));
 }
 
 static cl_mem order_probes(struct run *run)
@@ -49,11 +68,38 @@ static cl_mem order_probes(struct run *run)
     return order;
 }
 
-static void report_probes(struct run *run, cl_mem row_counts, cl_mem sums)
+static void report_probes(struct run *run, cl_mem row_counts)
 {
     if (row_counts) scan(run->stream, row_counts, run->search->probe_count);
     LAUNCH(run->stream, KERNEL_REPORT_PROBES, run->search->probe_count + 1, RECORD(*run->search), BUFFER(run->io),
-           BUFFER(run->starts), BUFFER(row_counts), BUFFER(sums));
+           BUFFER(run->starts), BUFFER(row_counts));
+}
+
+/* `sums` has `partials` rows for each probe. */
+static void report_sums(struct run *run, cl_mem sums, size_t partials)
+{
+    const struct search *search = run->search;
+    size_t count = (size_t)(search->probe_count / search->group) * search->width, terms = search->group * partials;
+    for (size_t kept; terms > MOST_TERMS; terms = kept) {
+        kept = howmany(terms, MOST_TERMS);
+        cl_mem folded = stream_scratch(run->stream, count * kept * sizeof(double));
+        LAUNCH(run->stream, KERNEL_FOLD_SUMS, count * kept, RECORD(*search), BUFFER(sums), UINT(terms), UINT(kept),
+               UINT(count * kept), BUFFER(folded));
+        sums = folded;
+    }
+    LAUNCH(run->stream, KERNEL_REPORT_SUMS, count, RECORD(*search), BUFFER(run->io), BUFFER(sums), UINT(terms),
+           UINT(count));
+}
+
+/* The walk adds to the sums in place, unless each walker has just one. */
+static cl_mem new_sums(struct run *run)
+{
+    const struct search *search = run->search;
+    if (search->options.mode != MODE_SUM) return NULL;
+    size_t size = (size_t)search->probe_count * search->partials * search->width * sizeof(double);
+    cl_mem sums = stream_scratch(run->stream, size);
+    if (search->width > 1 || search->options.bins) stream_zero(run->stream, sums, size);
+    return sums;
 }
 
 /* Leaves the hits in the pool, and the status, offsets and plain values in the io buffer. */
@@ -70,11 +116,10 @@ static void find_hits(struct run *run)
         run->page_owners = stream_scratch(stream, search->page_count * sizeof(struct page_owner));
     }
     run->starts = new_counts(run, walkers);
-    cl_mem sums = run->plan.collector == COLLECT_SUM ? stream_scratch(stream, walkers * sizeof(double)) : NULL;
-    cl_mem order = order_probes(run);
-    LAUNCH(stream, walk_kernel(search->rays, run->plan.collector, search->periodic), run->plan.items, RECORD(*search),
-           BUFFER(run->io), BUFFER(order), BUFFER(tree->parts), BUFFER(tree->nodes), BUFFER(tree->rough),
-           BUFFER(tree->exact), BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->layers), BUFFER(table->weights),
+    cl_mem sums = new_sums(run), order = order_probes(run);
+    LAUNCH(stream, walk_kernel(search->options.kind == KIND_RAYS, run->plan.collector, search->periodic),
+           run->plan.items, RECORD(*search), BUFFER(run->io), BUFFER(order), BUFFER(tree->parts), BUFFER(tree->nodes),
+           BUFFER(tree->rough), BUFFER(tree->exact), BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->attributes),
            BUFFER(run->pool), BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums));
     scan(stream, run->starts, walkers);
 
@@ -84,24 +129,15 @@ static void find_hits(struct run *run)
         LAUNCH(stream, KERNEL_LIMIT_COUNTS, search->probe_count, RECORD(*search), BUFFER(run->starts),
                BUFFER(row_counts));
     }
-    report_probes(run, row_counts, sums);
+    report_probes(run, row_counts);
+    if (sums) report_sums(run, sums, search->partials);
 }
 
-static void lay_out_columns(struct run *run, size_t rows)
-{
-    const struct query_options *options = run->request->options;
-    run->columns_size = 0;
-    for (enum field field = 0; field < NUM_FIELDS; field++)
-        run->search->columns[field] = options->fields & FIELD_BIT(field)
-                                          ? append_section(&run->columns_size, rows * field_size(options, field))
-                                          : ABSENT;
-    run->columns = run->columns_size ? stream_scratch(run->stream, run->columns_size) : NULL;
-}
-
-static void report_intervals(struct run *run, cl_mem hits, cl_mem order, cl_mem row_counts, cl_mem columns)
+static void report_intervals(struct run *run, cl_mem hits, cl_mem order, cl_mem row_counts, cl_mem columns,
+                             cl_mem lengths)
 {
     LAUNCH(run->stream, KERNEL_REPORT_INTERVALS, run->search->probe_count, RECORD(*run->search), BUFFER(run->io),
-           BUFFER(hits), BUFFER(run->starts), BUFFER(order), BUFFER(row_counts), BUFFER(columns));
+           BUFFER(hits), BUFFER(run->starts), BUFFER(order), BUFFER(row_counts), BUFFER(columns), BUFFER(lengths));
 }
 
 /* Orders and reports what find_hits kept, provided that it is within the hits, rows and longest list of `room`. */
@@ -111,35 +147,48 @@ static void arrange_hits(struct run *run, const struct status *room)
     const struct table *table = run->request->table;
     if (!run->plan.keeps_hits) return;
     search->max_hits = room->hits;
-    lay_out_columns(run, room->rows);
+    if (mode_has_lists(search->options.mode)) {
+        run->columns_size = 0;
+        lay_out_fields(search, room->rows, &run->columns_size);
+        run->columns = run->columns_size ? stream_scratch(run->stream, run->columns_size) : NULL;
+    }
     struct hit_lists lists = {search, run->io, run->starts};
     cl_mem hits = search->one_slot_each
                       ? run->pool
                       : compact_hits(run->stream, &lists, run->pool, run->page_owners, run->plan.items);
     cl_mem order = search->one_slot_each ? NULL : sort_hits(run->stream, &lists, hits, room->longest);
 
-    if (search->answer == ANSWER_HITS) {
-        cl_mem spheres = run->request->options->fields & GEOMETRY_FIELDS ? table->spheres : NULL;
+    if (search->options.mode == MODE_COVERED) {
+        cl_mem lengths = stream_scratch(run->stream, search->probe_count * sizeof(double));
+        report_intervals(run, hits, order, NULL, NULL, lengths);
+        report_sums(run, lengths, 1);
+    } else if (search->options.mode == MODE_INTERVALS) {
+        cl_mem row_counts = new_counts(run, search->probe_count);
+        report_intervals(run, hits, order, row_counts, NULL, NULL);
+        report_probes(run, row_counts);
+        report_intervals(run, hits, order, NULL, run->columns, NULL);
+    } else {
+        cl_mem spheres = search->options.fields & GEOMETRY_FIELDS ? table->spheres : NULL;
         LAUNCH(run->stream, KERNEL_REPORT_HITS, search->one_slot_each ? search->probe_count : room->hits,
                RECORD(*search), BUFFER(run->io), BUFFER(hits), BUFFER(run->starts), BUFFER(order), BUFFER(spheres),
                BUFFER(table->ids), BUFFER(run->columns));
-        return;
     }
-    if (search->answer == ANSWER_INTERVALS) {
-        cl_mem row_counts = new_counts(run, search->probe_count);
-        report_intervals(run, hits, order, row_counts, NULL);
-        report_probes(run, row_counts, NULL);
-    }
-    report_intervals(run, hits, order, NULL, run->columns);
 }
 
 static enum search_verdict judge(const struct run *run, bool rows_are_final)
 {
     const struct status *status = &run->status;
+    if (status->at_eye && !stream_failed(run->stream)) {
+        size_t index = run->request->first + run->request->count - status->at_eye;
+        error_set(&run->stream->error, ERROR_BAD_INPUT,
+                  "grid.eye lies at the grid's point for rays[%zu], which so has no direction", index);
+        error_set_index(&run->stream->error, index);
+    }
     if (stream_failed(run->stream)) return SEARCH_FAILED;
     if (status->pages > run->search->page_count) return SEARCH_OUT_OF_SCRATCH;
     if (status->overrun) return SEARCH_OUT_OF_WORK;
-    if (rows_are_final && mode_has_lists(run->request->options->mode) && status->rows > run->request->max_rows)
+    if (rows_are_final && mode_has_lists(run->search->options.mode) &&
+        run->search->first_row + status->rows > run->request->max_rows)
         return SEARCH_TOO_MANY_ROWS;
     return status->overflow ? SEARCH_OVERFLOW : SEARCH_ANSWERED;
 }
@@ -150,90 +199,119 @@ static void read_status(struct run *run)
     if (stream_wait(run->stream)) memcpy(&run->status, run->stream->staging, sizeof run->status);
 }
 
-static void *new_host_memory(struct run *run, struct arena *arena, size_t size)
-{
-    return stream_failed(run->stream) ? NULL : arena_alloc(arena, size, &run->stream->error);
-}
-
-/* A piece whose parts lie in `memory`: the back of the io buffer, and then the buffer of columns. */
-static struct result_piece *piece_over(struct run *run, struct arena *arena, char *memory)
+/* Queues the rest on the strength of the expected number of hits, with one download for each buffer. If that held, the
+ * results point into what came back. */
+static bool finish_on_a_guess(struct run *run)
 {
     const struct search *search = run->search;
-    struct result_piece *piece = new_host_memory(run, arena, sizeof *piece);
-    if (!piece) return NULL;
-    *piece = (struct result_piece){.probe_count = search->probe_count};
-    piece->offsets = (int64_t *)(memory + (search->offsets - search->status));
-    if (!mode_has_lists(run->request->options->mode)) piece->values = memory + (search->values - search->status);
-    for (enum field field = 0; field < NUM_FIELDS; field++)
-        if (run->request->options->fields & FIELD_BIT(field))
-            piece->columns[field] = memory + (run->io_end - search->status) + search->columns[field];
-    return piece;
-}
-
-static size_t download_size(const struct run *run)
-{
-    return run->io_end - run->search->status + run->columns_size;
-}
-
-static void download(struct run *run, char *memory)
-{
-    size_t head_size = run->io_end - run->search->status;
-    if (!memory) return;
-    stream_read(run->stream, run->io, run->search->status, head_size, memory);
-    stream_read(run->stream, run->columns, 0, run->columns_size, memory + head_size);
-}
-
-/* Queues the rest on the strength of the expected number of hits. Returns the memory with the answers if that held. */
-static char *finish_on_a_guess(struct run *run, struct arena *arena)
-{
-    u32 expected = run->search->one_slot_each ? run->search->probe_count : (u32)run->request->expected_hits;
+    u32 expected = search->one_slot_each ? search->probe_count : (u32)run->request->expected_hits;
     arrange_hits(run, &(struct status){.hits = expected, .rows = expected});
-    char *memory = new_host_memory(run, arena, MAX(download_size(run), STAGING_SIZE));
-    download(run, memory);
-    if (!stream_wait(run->stream)) return NULL;
-    memcpy(&run->status, memory, sizeof run->status);
-    if (!run->plan.keeps_hits || (run->status.hits <= expected && !run->status.longest)) return memory;
-    /* Intervals may have been counted from lists that were not yet in order. */
-    if (run->search->answer == ANSWER_INTERVALS) run->status.rows = run->status.hits;
-    return NULL;
+    size_t head_size = run->io_end - search->status;
+    char *head =
+        stream_host_memory(run->stream, &run->results->memory, MAX(head_size + run->columns_size, STAGING_SIZE));
+    if (!head) return false;
+    stream_read(run->stream, run->io, search->status, head_size, head);
+    stream_read(run->stream, run->columns, 0, run->columns_size, head + head_size);
+    if (!stream_wait(run->stream)) return false;
+    memcpy(&run->status, head, sizeof run->status);
+    if (run->plan.keeps_hits && (run->status.hits > expected || run->status.longest)) {
+        /* Intervals may have been counted from lists that were not yet in order. */
+        if (search->options.mode == MODE_INTERVALS) run->status.rows = run->status.hits;
+        return false;
+    }
+    run->results->offsets = (int64_t *)(head + (search->offsets - search->status));
+    bool lists = mode_has_lists(search->options.mode);
+    EACH_FIELD (field, search->options.fields)
+        run->results->columns[field] =
+            head + (lists ? head_size + search->columns[field] : search->columns[field] - search->status);
+    return true;
+}
+
+/* Makes sure that the results can take this search's rows. */
+static bool reserve_rows(struct run *run)
+{
+    const struct search_request *request = run->request;
+    struct results *results = run->results;
+    size_t needed = query_result_count(request->query), capacity = needed;
+    if (mode_has_lists(run->search->options.mode)) {
+        double rest = (double)request->query->probes.count / (double)(request->first + request->count) - 1;
+        needed = results->hit_count + run->status.rows;
+        capacity =
+            MIN(needed + (size_t)((double)needed * MIN(rest * ROOM_MARGIN, MOST_ROOM_FACTOR)), request->max_rows);
+    }
+    if (request->first && needed <= results->capacity) return true;
+    if (request->previous) stream_wait(request->previous);
+    results->memory.pool = run->stream->device->host_pool;
+    return results_reserve(request->query, results, request->first, capacity, run->search->offsets != ABSENT,
+                           &run->stream->error);
+}
+
+/* The search that goes on with the group uploads its total again, so this one waits for it. */
+static void download_open_group(struct run *run)
+{
+    struct results *results = run->results;
+    size_t size = run->search->width * sizeof(double);
+    if (!results->carry) results->carry = stream_host_memory(run->stream, &results->memory, size);
+    stream_read(run->stream, run->io, run->search->columns[FIELD_VALUE], size, results->carry);
+    stream_wait(run->stream);
+}
+
+static void download(struct run *run)
+{
+    const struct search *search = run->search;
+    const struct search_request *request = run->request;
+    bool lists = mode_has_lists(search->options.mode);
+    size_t first_row = lists ? search->first_row : request->first / MAX(search->options.group, 1);
+    size_t rows = lists ? run->status.rows : search->probe_count / search->group;
+    if (search->offsets != ABSENT)
+        stream_read(run->stream, run->io, search->offsets, (request->count + 1) * sizeof(int64_t),
+                    run->results->offsets + request->first);
+    EACH_FIELD (field, search->options.fields) {
+        size_t size = shape_of(&search->options, field).size;
+        stream_read(run->stream, lists ? run->columns : run->io, search->columns[field], rows * size,
+                    (char *)run->results->columns[field] + first_row * size);
+    }
+    stream_flush(run->stream);
 }
 
 /* With the status of find_hits in hand. Leaves the download running. */
-static char *finish_on_the_count(struct run *run, struct arena *arena)
+static void finish_on_the_count(struct run *run)
 {
-    if (judge(run, run->search->answer == ANSWER_HITS) != SEARCH_ANSWERED) return NULL;
+    if (judge(run, run->search->options.mode != MODE_INTERVALS) != SEARCH_ANSWERED) return;
     if (run->plan.keeps_hits) {
         arrange_hits(run, &run->status);
         read_status(run);
-        if (judge(run, true) != SEARCH_ANSWERED) return NULL;
     }
-    char *memory = new_host_memory(run, arena, download_size(run));
-    download(run, memory);
-    stream_flush(run->stream);
-    return memory;
+    if (judge(run, true) != SEARCH_ANSWERED || !reserve_rows(run)) return;
+    if (run->plan.leaves_group_open)
+        download_open_group(run);
+    else
+        download(run);
 }
 
-enum search_verdict search_run(struct stream *stream, const struct search_request *request, struct arena *arena,
+enum search_verdict search_run(struct stream *stream, const struct search_request *request, struct results *results,
                                struct search_outcome *outcome)
 {
-    struct run run = {.stream = stream, .request = request, .plan = plan_search(stream->device, request)};
+    *outcome = (struct search_outcome){0};
+    if (!sums_fit(request)) return SEARCH_OUT_OF_SCRATCH;
+    struct run run = {
+        .stream = stream, .request = request, .results = results, .plan = plan_search(stream->device, request)};
     run.search = &run.plan.search;
-    run.io = io_buffer_open(stream, request->options, &request->probes, run.search, &run.io_end);
-    find_hits(&run);
-
-    char *memory = NULL;
-    if (request->expected_hits)
-        memory = finish_on_a_guess(&run, arena);
+    run.search->first_row = results->hit_count;
+    run.io = io_buffer_open(stream, request, results, &run.plan, &run.io_end);
+    make_probes(&run);
+    if (run.search->options.mode == MODE_PROBES)
+        LAUNCH(stream, KERNEL_REPORT_MADE_PROBES, request->count, RECORD(*run.search), BUFFER(run.io));
     else
-        read_status(&run);
-    if (!memory) memory = finish_on_the_count(&run, arena);
+        find_hits(&run);
 
-    *outcome = (struct search_outcome){
-        .piece = memory ? piece_over(&run, arena, memory) : NULL,
-        .hits = run.status.hits,
-        .rows = run.status.rows,
-        .load = MAX((double)run.status.work / request->budget.work,
-                    (double)run.status.pages / (double)run.plan.budgeted_pages),
-    };
-    return judge(&run, true);
+    if (!request->expected_hits) read_status(&run);
+    if (!request->expected_hits || !finish_on_a_guess(&run)) finish_on_the_count(&run);
+
+    outcome->hits = run.status.hits;
+    outcome->load =
+        MAX((double)run.status.work / request->budget.work, (double)run.status.pages / (double)run.plan.budgeted_pages);
+    enum search_verdict verdict = judge(&run, true);
+    if (verdict == SEARCH_ANSWERED) results->hit_count += run.status.rows;
+    return verdict;
 }

@@ -1,4 +1,4 @@
-/* Answers a batch of probes in one sequence of launches: walk, scan, compact, sort and report. */
+/* Answers a stretch of a query's probes in one sequence of launches: make, walk, scan, compact, sort and report. */
 #pragma once
 
 #include "base/query.h"
@@ -7,15 +7,16 @@
 struct search_request {
     const struct table *table;
     const struct tree *tree;
-    const struct query_options *options;
+    const struct query *query;
     enum query_method method; /* Flat or tree. */
-    struct probes probes;     /* At least one, and no more than the budget's. */
-    uint64_t first_row;       /* What the offsets start from. */
-    uint64_t max_rows;        /* For modes with lists. */
+    size_t first, count;      /* The probes that follow those answered, as many as search_fit allows. */
+    uint64_t max_rows;        /* Of all the query's lists. */
     struct search_budget budget;
-    /* If not 0, everything is queued at once with room for this many hits, and if that was enough the host waits only
-     * once. Otherwise it waits for the number of hits first. */
+    /* If not 0, the stretch is the whole query, and its results have offsets in every mode. Everything is queued at
+     * once with room for this many hits, and if that was enough the host waits only once. Otherwise it waits for the
+     * number of hits first. */
     size_t expected_hits;
+    struct stream *previous; /* On which earlier answers may still be arriving, or NULL. */
 };
 
 enum search_verdict {
@@ -28,13 +29,17 @@ enum search_verdict {
 };
 
 struct search_outcome {
-    struct result_piece *piece; /* In the arena. Its rows may be on their way until the stream has finished. */
-    size_t hits, rows;
+    size_t hits;
     double load; /* The share of the budget's work or scratch that it took, whichever is larger. */
 };
 
-/* The caller finishes the stream afterwards, whatever the verdict. */
-enum search_verdict search_run(struct stream *stream, const struct search_request *request, struct arena *arena,
+/* How many probes from `first` on to take next: at least 1, and at most `wanted` and what the budget has room for. They
+ * are whole groups or lie within one, and leave no sliver for the last search. */
+size_t search_fit(const struct query *query, const struct search_budget *budget, size_t first, size_t wanted);
+
+/* If it answers, it adds to `results`, whose new rows may be on their way until the stream has finished. The caller
+ * finishes the stream afterwards, whatever the verdict. */
+enum search_verdict search_run(struct stream *stream, const struct search_request *request, struct results *results,
                                struct search_outcome *outcome);
 
 /* Compiles the walks that sets with or without a period need. */

@@ -2,10 +2,9 @@
 #include "device/search_plan.h"
 
 #include <assert.h>
+#include <string.h>
 
-static_assert((int)ANSWER_COVERED == MODE_COVERED && (int)SHAPE_WENDLAND_C2 == PROFILE_WENDLAND_C2 &&
-                  (int)NUM_COLUMNS == NUM_FIELDS,
-              "the kernels' enumerations follow the host's");
+static_assert(NO_COLUMN == ABSENT, "the kernels take the table's offsets as they are");
 
 #define SHORTEST_FLAT_SPAN ((size_t)16 * WIDTH)
 
@@ -15,19 +14,61 @@ static_assert((int)ANSWER_COVERED == MODE_COVERED && (int)SHAPE_WENDLAND_C2 == P
 /* Below this many spheres, a ray is too short a walk to share. */
 #define FEWEST_SLICED_SPHERES 512
 
+#define BIN_WALKERS_PER_ITEM 4
+
+/* The share of the scratch budget that a probe stands for. Its inputs, order, counts and first sum take under half. */
+#define PROBE_BYTES 256
+
+/* Each further sum lies in the walk's buffer and in the io buffer, which are rounded up. */
+#define SUM_BYTES (3 * sizeof(double))
+
+/* Sums in one search. Keeps their indices within 32 bits. */
+#define MOST_SUMS ((size_t)INT32_MAX)
+
+static size_t sums_per_probe(const struct query_options *options)
+{
+    return options->mode == MODE_SUM ? fields_width(options) : 1;
+}
+
+static size_t room_for_sums(const struct search_budget *budget)
+{
+    return MIN(budget->scratch_bytes / SUM_BYTES, MOST_SUMS);
+}
+
+bool sums_fit(const struct search_request *request)
+{
+    return sums_per_probe(&request->query->options) <= MAX(room_for_sums(&request->budget) / request->count, 1);
+}
+
+size_t search_fit(const struct query *query, const struct search_budget *budget, size_t first, size_t wanted)
+{
+    size_t most = MIN(MIN(wanted, budget->probes), howmany(budget->scratch_bytes, PROBE_BYTES));
+    most = MAX(MIN(most, room_for_sums(budget) / sums_per_probe(&query->options)), 1);
+    size_t group = MAX(query->options.group, 1);
+    bool whole_groups = first % group == 0 && group <= most;
+    size_t unit = whole_groups ? group : 1;
+    size_t left = whole_groups ? (query->probes.count - first) / group : group - first % group;
+    return unit * howmany(left, howmany(left, most / unit));
+}
+
+u64 channel_offset(const struct search_request *request, size_t index)
+{
+    const char *name = request->query->options.channel_count ? request->query->channels[index] : WEIGHT_CHANNEL;
+    if (strcmp(name, WEIGHT_CHANNEL) == 0) return table_offset(request->table, standard_columns[WEIGHTS_COLUMN].name);
+    return table_offset(request->table, column_of_channel(name).name);
+}
+
 static enum collector collector_for(const struct query_options *options)
 {
-    if (options->mode == MODE_COUNT || options->mode == MODE_ANY) return COLLECT_COUNT;
-    if (options->mode == MODE_SUM) return COLLECT_SUM;
-    return options->limit ? COLLECT_FIRST : COLLECT_ALL;
+    return options->limit ? COLLECT_FIRST : options->bins ? COLLECT_BINS : mode_types[options->mode].collector;
 }
 
 static size_t pages_in_budget(const struct search_request *request)
 {
     /* A hit may be in the pool, the compacted lists, two orders and the columns, in buffers that are rounded up. */
+    const struct query_options *options = &request->query->options;
     size_t hit_bytes = 2 * sizeof(struct hit) + 2 * sizeof(u32);
-    for (enum field field = 0; field < NUM_FIELDS; field++)
-        if (request->options->fields & FIELD_BIT(field)) hit_bytes += field_size(request->options, field);
+    if (mode_has_lists(options->mode)) hit_bytes += fields_size(options);
     hit_bytes += hit_bytes / 8;
     return MIN(howmany(request->budget.scratch_bytes, hit_bytes * PAGE), INT32_MAX / PAGE);
 }
@@ -39,15 +80,23 @@ static void divide_work(const struct device *device, const struct search_request
     struct search *search = &plan->search;
     size_t most_items =
         MIN((size_t)device->info->compute_units * device->tuning.busy_items, howmany(plan->budgeted_pages, 4));
-    size_t spheres = request->table->count, share = MAX(1, most_items / request->probes.count);
-    search->slices = 1;
+    size_t spheres = request->table->count,
+           most_walkers = MIN(most_items, room_for_sums(&request->budget) / search->width);
+    size_t share = MAX(1, most_walkers / request->count);
+    search->slices = search->partials = 1;
     if (request->method == METHOD_FLAT && spheres) {
         search->flat_span = (u32)roundup(MAX(howmany(spheres, share), SHORTEST_FLAT_SPAN), WIDTH);
-        search->slices = (u32)howmany(spheres, search->flat_span);
-    } else if (search->rays && search->limit > 1 && spheres >= FEWEST_SLICED_SPHERES) {
-        search->slices = (u32)MIN(share, device->tuning.ray_slices);
+        search->slices = search->partials = (u32)howmany(spheres, search->flat_span);
+    } else if (search->options.kind == KIND_RAYS && search->limit > 1 && spheres >= FEWEST_SLICED_SPHERES) {
+        /* Walkers that divide the bins write to one row of sums. Their work is uneven, so each work-item gets several.
+         */
+        bool bins = search->options.bins;
+        size_t most =
+            bins ? MIN(howmany(BIN_WALKERS_PER_ITEM * most_items, request->count), search->options.bins) : share;
+        search->slices = (u32)MIN(most, device->tuning.ray_slices);
+        search->partials = bins ? 1 : search->slices;
     }
-    plan->walkers = request->probes.count * search->slices;
+    plan->walkers = request->count * search->slices;
     plan->items = MIN(plan->walkers, most_items);
 }
 
@@ -57,53 +106,53 @@ static void size_pool(const struct search_request *request, struct search_plan *
     bool roomy = plan->budgeted_pages >= plan->items * MOST_PAGES_AT_ONCE * 8 && search->slices == 1;
     search->pages_at_once = roomy ? MOST_PAGES_AT_ONCE : 1;
     size_t most_needed = (plan->items + GROUP) * search->pages_at_once + plan->walkers +
-                         howmany(request->probes.count * request->table->count, PAGE);
+                         howmany(request->count * request->table->count, PAGE);
     search->page_count = (u32)(search->periodic ? plan->budgeted_pages : MIN(plan->budgeted_pages, most_needed));
 }
 
 /* Points and short rays share nodes with their neighbours. A long ray does only if they also head the same way. */
 static void choose_order(const struct device *device, const struct search_request *request, struct search_plan *plan)
 {
-    size_t count = request->probes.count;
+    size_t count = request->count;
     if (request->method == METHOD_FLAT || count < device->tuning.ordered_probes || !request->table->count) return;
     unsigned bits = 1;
     while ((size_t)1 << 3 * bits < count) bits++;
-    bool long_rays = plan->search.rays && plan->search.limit > 1;
+    bool long_rays = plan->search.options.kind == KIND_RAYS && plan->search.limit > 1;
     plan->direction_bits = long_rays ? 1 : 0;
     plan->origin_bits = bits - plan->direction_bits;
 }
 
 struct search_plan plan_search(const struct device *device, const struct search_request *request)
 {
-    const struct query_options *options = request->options;
+    const struct query *query = request->query;
+    const struct query_options *options = &query->options;
     uint64_t limit = options->mode == MODE_ANY ? 1 : options->limit ? options->limit : UINT32_MAX;
+    size_t group = MAX(options->group, 1);
     struct search_plan plan = {
         .collector = collector_for(options),
         .budgeted_pages = pages_in_budget(request),
+        .continues_group = request->first % group != 0,
+        .leaves_group_open = (request->first + request->count) % group != 0,
         .search =
             {
+                .options = *options,
                 .cell = request->tree->cell,
-                .radius = options->radius,
-                .min_distance = request->probes.min_distance,
-                .max_distance = request->probes.max_distance,
-                .first_row = request->first_row,
-                .probe_count = (u32)request->probes.count,
+                .layers = options->filter_layers ? table_offset(request->table, standard_columns[LAYERS_COLUMN].name)
+                                                 : ABSENT,
+                .weights = options->mode == MODE_SUM ? channel_offset(request, 0) : ABSENT,
+                .probe_count = (u32)request->count,
                 .part_count = (u32)request->tree->part_count,
-                .answer = options->mode,
-                .shape = options->profile,
                 .limit = (u32)MIN(limit, UINT32_MAX),
-                .layers = options->layers,
+                .group = (u32)MIN(group, request->count),
+                .width = (u32)sums_per_probe(options),
                 .max_work = request->budget.work,
                 .max_walker_work = request->budget.walker_work,
                 .sorted_run = request->budget.sorted_run,
-                .rays = options->kind == KIND_RAYS,
                 .periodic = tree_is_periodic(request->tree),
-                .all_segments = request->probes.all_segments,
-                .filter_layers = options->filter_layers,
-                .skip_inside = options->skip_inside,
-                .single_precision = options->single_precision,
+                .excludes = query->probes.columns[PROBE_EXCLUDE].rows || query->probes.source.kind == SOURCE_SURFACES,
             },
     };
+    if (plan.leaves_group_open) plan.search.options.single_precision = false;
     divide_work(device, request, &plan);
     plan.keeps_hits = plan.collector == COLLECT_ALL || plan.collector == COLLECT_FIRST;
     plan.search.one_slot_each = options->limit == 1 && plan.search.slices == 1;

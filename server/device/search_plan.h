@@ -4,12 +4,19 @@
 #include "device/search.h"
 
 struct search_plan {
-    struct search search; /* Without the offsets into buffers. */
+    struct search search; /* Without the offsets into the io buffer. */
     enum collector collector;
     size_t walkers, items; /* The work-items of the walk, which each run one walker after another. */
     bool keeps_hits;
     size_t budgeted_pages;                /* What the scratch budget allows. The pool may need fewer. */
     unsigned origin_bits, direction_bits; /* On each axis, of the key that orders the probes. 0: no ordering. */
+    bool continues_group, leaves_group_open;
 };
 
+/* Whether the budget has room for the probes' sums. Without that there is no plan. */
+bool sums_fit(const struct search_request *request);
+
 struct search_plan plan_search(const struct device *device, const struct search_request *request);
+
+/* Where a query's channel lies among the table's attributes. Without channels, the first is the weights. */
+u64 channel_offset(const struct search_request *request, size_t index);

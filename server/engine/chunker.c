@@ -5,14 +5,12 @@
  * the deadline is checked and other jobs get a turn. Two streams alternate, so that one chunk's answers travel to the
  * host while the next is computed. */
 #include "engine/jobs.h"
+#include "engine/query_checks.h"
 
 #include <inttypes.h>
 
 #define SHRINK_FACTOR 8
 #define TARGET_LOAD 0.85
-
-/* The share of the scratch budget that a probe stands for. Its inputs, order and counts take under half of that. */
-#define PROBE_BYTES 256
 
 /* A single probe that exceeds the budget gets one this many times larger. */
 #define BOOST_FACTOR 4
@@ -20,61 +18,40 @@
 /* Keeps the number of hits within 32 bits. */
 #define MOST_WORK ((uint32_t)1 << 23)
 
-static struct probes slice_of(const struct probes *whole, size_t first, size_t count)
-{
-    struct probes slice = *whole;
-    slice.count = count;
-    slice.origins += 3 * first;
-    if (slice.vectors) slice.vectors += 3 * first;
-    if (slice.segments) slice.segments += first;
-    if (slice.min_distances) slice.min_distances += first;
-    if (slice.max_distances) slice.max_distances += first;
-    if (slice.excluded) slice.excluded += first;
-    return slice;
-}
-
 /* The tuning's budget, made larger for a probe that needs it and smaller for a device that is nearly full. */
 static struct search_budget budget_for(const struct engine *engine, unsigned budget_boosts)
 {
     struct search_budget budget = engine->device->tuning.large;
-    size_t room = MAX(memory_room(&engine->device->memory) / 2, PROBE_BYTES);
+    size_t room = MAX(memory_room(&engine->device->memory) / 2, 1);
     budget.scratch_bytes = MIN(budget.scratch_bytes, room);
     for (unsigned i = 0; i < budget_boosts; i++) {
         budget.scratch_bytes = MIN(budget.scratch_bytes * BOOST_FACTOR, room);
         budget.work = MIN(budget.work * BOOST_FACTOR, MOST_WORK);
         budget.walker_work = MIN(budget.walker_work * BOOST_FACTOR, MOST_WORK);
     }
-    budget.probes = MIN(budget.probes, howmany(budget.scratch_bytes, PROBE_BYTES));
     return budget;
 }
 
 static struct search_request next_chunk(const struct engine *engine, const struct job *job)
 {
     struct search_budget budget = budget_for(engine, job->progress.budget_boosts);
-    /* Even chunks, so that the last is not a sliver that leaves the device idle. */
-    size_t left = job->query.probes.count - job->progress.answered;
-    size_t chunks = howmany(left, MAX(1, MIN(job->progress.chunk, budget.probes)));
     return (struct search_request){
         .table = &job->target->table,
         .tree = &job->target->tree,
-        .options = &job->query.options,
+        .query = &job->query,
         .method = job->results.method,
-        .probes = slice_of(&job->query.probes, job->progress.answered, howmany(left, chunks)),
-        .first_row = job->results.hit_count,
-        .max_rows = engine->config.max_hits - job->results.hit_count,
+        .first = job->progress.answered,
+        .count = search_fit(&job->query, &budget, job->progress.answered, job->progress.chunk),
+        .max_rows = engine->config.max_hits,
         .budget = budget,
     };
 }
 
 static void keep_answers(struct job *job, const struct search_request *chunk, const struct search_outcome *outcome)
 {
-    *(job->progress.last ? &job->progress.last->next : &job->results.pieces) = outcome->piece;
-    job->progress.last = outcome->piece;
-    job->progress.answered += chunk->probes.count;
-    job->results.hit_count += outcome->rows;
-
+    job->progress.answered += chunk->count;
     double growth = job->progress.budget_boosts ? 1 : TARGET_LOAD / MAX(outcome->load, TARGET_LOAD / SHRINK_FACTOR);
-    size_t next = (size_t)((double)chunk->probes.count * growth);
+    size_t next = (size_t)((double)chunk->count * growth);
     job->progress.chunk = MAX(1, next);
     job->progress.budget_boosts = 0;
 }
@@ -85,8 +62,8 @@ static void plan_retry(const struct engine *engine, struct job *job, const struc
 {
     const struct query *query = &job->query;
     const char *kind = kind_names[query->options.kind];
-    if (chunk->probes.count > 1) {
-        job->progress.chunk = howmany(chunk->probes.count, SHRINK_FACTOR);
+    if (chunk->count > 1) {
+        job->progress.chunk = howmany(chunk->count, SHRINK_FACTOR);
     } else if (query->probes.count == 1 && query->options.method == METHOD_AUTO && job->results.method == METHOD_TREE) {
         /* It meets a good part of the set, so the tree saves nothing, and the flat method uses the whole device. */
         job->results.method = METHOD_FLAT;
@@ -126,12 +103,13 @@ static void settle(struct engine *engine, struct stream *stream, struct job *job
     if (job->error.code == ERROR_NONE) job->error = error;
 }
 
-static void run_chunk(struct engine *engine, struct stream *stream, struct job *job)
+static void run_chunk(struct engine *engine, struct stream *stream, struct stream *previous, struct job *job)
 {
     struct search_request chunk = next_chunk(engine, job);
+    chunk.previous = previous;
     struct search_outcome outcome;
     double started_ms = now_ms();
-    enum search_verdict verdict = search_run(stream, &chunk, &job->results.memory, &outcome);
+    enum search_verdict verdict = search_run(stream, &chunk, &job->results, &outcome);
     count_batch(engine, 1);
     if (verdict == SEARCH_ANSWERED) {
         keep_answers(job, &chunk, &outcome);
@@ -165,7 +143,9 @@ static bool may_go_on(const struct engine *engine, struct job *job)
 /* Rows that an unfinished query holds in host memory. */
 static uint64_t rows_held(const struct job *job)
 {
-    return mode_has_lists(job->query.options.mode) ? job->results.hit_count : 0;
+    const struct query *query = &job->query;
+    if (mode_has_lists(query->options.mode)) return job->results.hit_count;
+    return query_made_columns(query) || query->options.bins ? job->results.capacity * fields_width(&query->options) : 0;
 }
 
 /* Runs chunks until the query is over or another job is waiting. */
@@ -175,11 +155,11 @@ static void take_turn(struct worker *worker, struct job *job)
     if (!job->progress.chunk) {
         job->results.timing.queue = now_ms() - job->submitted_ms;
         job->progress.chunk = job->query.probes.count;
-        if (!job_suits_period(engine, job)) return;
+        if (!query_check_probes(engine, job)) return;
     }
     size_t turn = 0;
     while (may_go_on(engine, job)) {
-        run_chunk(engine, worker->streams[turn], job);
+        run_chunk(engine, worker->streams[turn], worker->streams[!turn], job);
         settle(engine, worker->streams[!turn], job);
         if (is_over(job) || !queue_is_empty(&worker->queue)) break;
         turn = !turn;

@@ -1,5 +1,6 @@
 /* Starts and stops the workers, and hands each job to the right one. */
 #include "engine/jobs.h"
+#include "engine/query_checks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -96,14 +97,8 @@ static struct worker *route(struct engine *engine, struct job *job)
     if (job->kind == JOB_READ_SPHERES) return &engine->workers[CHUNKER];
 
     job->results.method = job_method(engine, job);
+    if (!query_bind(engine, job) || !job->query.probes.count) return NULL;
     size_t count = job->query.probes.count;
-    if (!count) return NULL;
-    if (engine->config.max_probes && count > engine->config.max_probes) {
-        error_set(&job->error, ERROR_TOO_LARGE, "the query has %zu %s; the limit is %" PRIu64 " (--max-probes)", count,
-                  kind_names[job->query.options.kind], engine->config.max_probes);
-        error_set_limit(&job->error, "--max-probes");
-        return NULL;
-    }
     return &engine->workers[count <= engine->device->tuning.small_request ? BATCHER : CHUNKER];
 }
 

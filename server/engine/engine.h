@@ -72,7 +72,6 @@ struct job {
         _Atomic size_t answered;
         size_t chunk;
         unsigned budget_boosts;
-        struct result_piece *last;
     } progress;
 };
 

@@ -2,16 +2,14 @@
 #include "engine/jobs.h"
 
 #include <inttypes.h>
-#include <math.h>
-
-/* What a packed image has bits for, with some to spare. */
-#define MOST_WRAPS 1000000
 
 bool job_accepts_version(struct job *job, const struct set *set)
 {
     if (!set)
         return !job->must_exist ||
                fail(&job->error, ERROR_STALE_VERSION, "If-Match was given, but there is no set named %s", job->set);
+    if (job->must_not_exist)
+        return fail(&job->error, ERROR_STALE_VERSION, "If-None-Match was given, but set %s exists", job->set);
     for (size_t i = 0; i < job->if_match_count; i++)
         if (job->if_match[i] == set->info.version) return true;
     return !job->if_match_count ||
@@ -33,46 +31,6 @@ bool job_finds_resident_set(struct job *job, const struct set *set)
                                       "set %s is on disk, but the device had no room for it at start-up; restart with "
                                       "more (--max-device-memory)",
                                       job->set);
-}
-
-/* How many periods a ray crosses, on all axes together; -1 if it has no end. */
-static double count_wraps(const struct probes *probes, size_t index, const double period[3])
-{
-    bool segment = probes->segments ? probes->segments[index] : probes->all_segments;
-    double range = probes->max_distances ? probes->max_distances[index] : probes->max_distance;
-    double direction[3], wraps = 0;
-    for (size_t axis = 0; axis < 3; axis++)
-        direction[axis] = probes->vectors[3 * index + axis] - (segment ? probes->origins[3 * index + axis] : 0);
-    double length = hypot(hypot(direction[0], direction[1]), direction[2]);
-    if (segment) range = fmin(range, length);
-    if (isinf(range)) return -1;
-    for (size_t axis = 0; axis < 3; axis++)
-        if (period[axis] > 0 && length > 0) wraps += fabs(direction[axis]) / length * range / period[axis];
-    return wraps;
-}
-
-bool job_suits_period(const struct engine *engine, struct job *job)
-{
-    const struct set_info *info = &job->target->info;
-    const struct query *query = &job->query;
-    if (!tree_is_periodic(&job->target->tree)) return true;
-    for (size_t axis = 0; axis < 3; axis++)
-        if (info->period[axis] > 0 && 2 * (info->max_radius + query->options.radius) >= info->period[axis])
-            return fail(&job->error, ERROR_BAD_INPUT,
-                        "radius %g plus the largest sphere's, %g, must stay below half the period %g",
-                        query->options.radius, info->max_radius, info->period[axis]);
-
-    uint64_t max_wraps = MIN(engine->config.max_wraps, MOST_WRAPS);
-    for (size_t i = 0; query->options.kind == KIND_RAYS && i < query->probes.count; i++) {
-        double wraps = count_wraps(&query->probes, i, info->period);
-        if (wraps < 0)
-            return fail(&job->error, ERROR_BAD_INPUT,
-                        "rays[%zu] needs an end or a max_distance, because set %s is periodic", i, job->set);
-        if (wraps > (double)max_wraps)
-            return fail(&job->error, ERROR_TOO_LARGE,
-                        "rays[%zu] crosses %.6g periods; the limit is %" PRIu64 " (--max-wraps)", i, wraps, max_wraps);
-    }
-    return true;
 }
 
 bool job_has_time(const struct engine *engine, struct job *job, double needed_ms)
@@ -114,7 +72,6 @@ void job_finish(struct engine *engine, struct job *job)
 {
     if (job->error.code != ERROR_NONE) {
         arena_release(&job->results.memory);
-        job->results.pieces = NULL;
         job->results.hit_count = 0;
     }
     set_release(job->target);

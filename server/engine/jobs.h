@@ -8,9 +8,6 @@ bool job_accepts_version(struct job *job, const struct set *set);
 bool job_finds_set(struct job *job, const struct set *set);
 bool job_finds_resident_set(struct job *job, const struct set *set);
 
-/* The rules for queries on a periodic set. */
-bool job_suits_period(const struct engine *engine, struct job *job);
-
 /* Whether the deadline leaves another `needed_ms`. */
 bool job_has_time(const struct engine *engine, struct job *job, double needed_ms);
 

@@ -2,41 +2,44 @@
  */
 #include "engine/workers.h"
 
-#include <math.h>
-
 static bool try_query(struct stream *stream, const struct set *set, struct query_options options, struct error *err)
 {
-    static const double origin[3] = {0, 0, 0}, direction[3] = {1, 1, 1};
+    struct query query = {.options = options, .probes = no_probes};
+    query.probes.count = 1;
+    query.probes.source = (struct probe_source){.kind = SOURCE_GRID, .shape = {1, 1, 1}};
+    *query.probes.columns[PROBE_VECTOR].shared.reals = *query.probes.columns[PROBE_MAX_DISTANCE].shared.reals = 1;
     struct search_request request = {
         .table = &set->table,
         .tree = &set->tree,
-        .options = &options,
+        .query = &query,
         .method = METHOD_TREE,
-        .probes = {.count = 1, .origins = origin, .vectors = direction, .max_distance = INFINITY},
+        .count = 1,
         .max_rows = UINT64_MAX,
         .budget = stream->device->tuning.small,
         .expected_hits = set->table.count,
     };
-    struct arena arena = {0};
+    struct results results = {0};
     struct search_outcome outcome;
-    search_run(stream, &request, &arena, &outcome);
+    search_run(stream, &request, &results, &outcome);
     bool ok = stream_finish(stream, NULL, err);
-    arena_release(&arena);
+    arena_release(&results.memory);
     return ok;
 }
 
 static bool try_every_walk(struct stream *stream, const struct set *set, struct error *err)
 {
     static const struct query_options variants[] = {
-        {.mode = MODE_HITS, .fields = FIELD_BIT(FIELD_ID)},
-        {.mode = MODE_HITS, .fields = FIELD_BIT(FIELD_ID), .limit = 2},
-        {.mode = MODE_COUNT},
-        {.mode = MODE_SUM},
+        {.mode = MODE_HITS, .fields = BIT(FIELD_ID)},
+        {.mode = MODE_HITS, .fields = BIT(FIELD_ID), .limit = 2},
+        {.mode = MODE_COUNT, .fields = BIT(FIELD_VALUE)},
+        {.mode = MODE_SUM, .fields = BIT(FIELD_VALUE)},
+        {.mode = MODE_SUM, .fields = BIT(FIELD_VALUE), .bins = 2},
     };
     for (enum query_kind kind = 0; kind < NUM_KINDS; kind++) {
         for (size_t i = 0; i < COUNT_OF(variants); i++) {
             struct query_options options = variants[i];
             options.kind = kind;
+            if (options.bins && kind == KIND_POINTS) continue;
             if (!try_query(stream, set, options, err)) return false;
         }
     }

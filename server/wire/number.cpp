@@ -55,6 +55,11 @@ char *number_print_integer(char *out, int64_t value)
     return print(out, value);
 }
 
+char *number_print_unsigned(char *out, uint64_t value)
+{
+    return print(out, value);
+}
+
 const char *number_parse(const char *text, const char *end, double *value)
 {
     auto [stop, problem] = std::from_chars(text, end, *value);

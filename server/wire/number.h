@@ -15,6 +15,7 @@ extern "C" {
 char *number_print_double(char *out, double value);
 char *number_print_float(char *out, float value);
 char *number_print_integer(char *out, int64_t value);
+char *number_print_unsigned(char *out, uint64_t value);
 
 /* Reads the decimal number that starts the text and returns its end, which is `text` if there is none. It takes ".5",
  * "01", "inf" and "nan", but no plus sign or blank in front. What is too large becomes an infinity and what is too

@@ -53,23 +53,27 @@ void ray_list_read(struct reader *reader, struct arena *arena, struct ray_list *
     list->origins = reader_alloc(reader, arena, list->capacity * 2 * row_size(&point_row));
     if (!list->origins) return;
     list->vectors = list->origins + 3 * list->capacity;
-    for (reader_enter_list(reader); reader_next_item(reader); list->count++) read_ray(reader, arena, list);
+    for (reader_enter_list(reader); reader_next_item(reader); list->count++) {
+        read_ray(reader, arena, list);
+        if (reader->failed && reader->err->code == ERROR_BAD_INPUT) error_set_index(reader->err, list->count);
+    }
 }
 
-static const double *fill_gaps(double *column, size_t count, double value)
+static void settle_distances(struct probe_values *column, double *distances, size_t count)
 {
-    for (size_t i = 0; column && i < count; i++)
-        if (isnan(column[i])) column[i] = value;
-    return column;
+    column->rows = distances;
+    for (size_t i = 0; distances && i < count; i++)
+        if (isnan(distances[i])) distances[i] = *column->shared.reals;
 }
 
 void ray_list_settle(struct ray_list *list, struct probes *probes)
 {
+    struct probe_values *columns = probes->columns;
     probes->count = list->count;
-    probes->origins = list->origins;
-    probes->vectors = list->vectors;
-    probes->segments = list->segments;
-    probes->all_segments = list->first_is_segment && !list->segments;
-    probes->min_distances = fill_gaps(list->min_distances, list->count, probes->min_distance);
-    probes->max_distances = fill_gaps(list->max_distances, list->count, probes->max_distance);
+    columns[PROBE_ORIGIN].rows = list->origins;
+    columns[PROBE_VECTOR].rows = list->vectors;
+    columns[PROBE_SEGMENT].rows = list->segments;
+    columns[PROBE_SEGMENT].shared.flag = list->first_is_segment;
+    settle_distances(&columns[PROBE_MIN_DISTANCE], list->min_distances, list->count);
+    settle_distances(&columns[PROBE_MAX_DISTANCE], list->max_distances, list->count);
 }

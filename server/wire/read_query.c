@@ -1,208 +1,167 @@
-/* Reads a query: its options, and its rays or points from the URL, JSON or tensors. */
+/* Reads a query from the URL, JSON or tensors, and puts its probes together. */
+#include "wire/json_token.h"
+#include "wire/probe_source.h"
+#include "wire/query_keys.h"
 #include "wire/ray_list.h"
 #include "wire/request.h"
 #include "wire/safetensors.h"
 
-#include <math.h>
+#include <string.h>
 
-/* clang-format off */
-enum key {
-    KEY_RAYS, KEY_POINTS,                          /* Probes in JSON; points in tensors too. */
-    KEY_ORIGINS, KEY_DIRECTIONS, KEY_ENDS,         /* In tensors. */
-    KEY_ORIGIN, KEY_DIRECTION, KEY_END, KEY_POINT, /* In the URL. */
-    KEY_MODE, KEY_LIMIT, KEY_METHOD, KEY_MIN_DISTANCE, KEY_MAX_DISTANCE, KEY_RADIUS,
-    KEY_INSIDE, KEY_LAYERS, KEY_EXCLUDE, KEY_FIELDS, KEY_PROFILE, KEY_DTYPE,
-    NUM_KEYS
+#define SOURCE_KEYS (BIT(KEY_RAYS) | BIT(KEY_POINTS) | BIT(KEY_GRID) | BIT(KEY_SURFACES))
+#define CUTTING_KEYS (BIT(KEY_BINS) | BIT(KEY_EDGES))
+#define END_KEYS (BIT(KEY_END) | BIT(KEY_ENDS))
+#define VECTOR_KEYS (BIT(KEY_DIRECTION) | BIT(KEY_DIRECTIONS) | END_KEYS)
+
+struct reading {
+    const struct wire_request *request;
+    struct arena *arena;
+    struct query *query;
+    const char *names[MOST_KEYS];
+    const struct row_type *types[MOST_KEYS];
+    unsigned allowed[NUM_PLACES], given;
+    struct column columns[MOST_KEYS]; /* Of the keys that came as rows. */
 };
 
-static const char *const key_names[NUM_KEYS] = {
-    "rays", "points",
-    "origins", "directions", "ends",
-    "origin", "direction", "end", "point",
-    "mode", "limit", "method", "min_distance", "max_distance", "radius",
-    "inside", "layers", "exclude", "fields", "profile", "dtype",
-};
-
-static const struct row_type *const key_types[NUM_KEYS] = {
-    [KEY_POINTS] = &point_row,
-    [KEY_ORIGINS] = &point_row, [KEY_DIRECTIONS] = &direction_row, [KEY_ENDS] = &point_row,
-    [KEY_ORIGIN] = &point_row, [KEY_DIRECTION] = &direction_row, [KEY_END] = &point_row, [KEY_POINT] = &point_row,
-    [KEY_MIN_DISTANCE] = &min_distance_row, [KEY_MAX_DISTANCE] = &max_distance_row, [KEY_EXCLUDE] = &excluded_row,
-};
-/* clang-format on */
-
-#define OPTION_KEYS (FIRST_BITS(NUM_KEYS) & ~FIRST_BITS(KEY_MODE))
-#define RANGE_KEYS (BIT(KEY_MIN_DISTANCE) | BIT(KEY_MAX_DISTANCE))
-#define POINT_FIELDS (FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_DISTANCE))
-
-/* What each kind of query takes, as masks. */
-static const struct kind {
-    unsigned json_keys, url_keys, tensors, options, modes, fields, default_fields;
-} kinds[NUM_KINDS] = {
-    [KIND_RAYS] = {.json_keys = BIT(KEY_RAYS),
-                   .url_keys = BIT(KEY_ORIGIN) | BIT(KEY_DIRECTION) | BIT(KEY_END),
-                   .tensors = BIT(KEY_ORIGINS) | BIT(KEY_DIRECTIONS) | BIT(KEY_ENDS) | RANGE_KEYS | BIT(KEY_EXCLUDE),
-                   .options = OPTION_KEYS,
-                   .modes = FIRST_BITS(NUM_MODES),
-                   .fields = FIRST_BITS(NUM_FIELDS),
-                   .default_fields = POINT_FIELDS | FIELD_BIT(FIELD_EXIT)},
-    [KIND_POINTS] = {.json_keys = BIT(KEY_POINTS),
-                     .url_keys = BIT(KEY_POINT),
-                     .tensors = BIT(KEY_POINTS) | BIT(KEY_EXCLUDE),
-                     .options = OPTION_KEYS & ~(RANGE_KEYS | BIT(KEY_INSIDE)),
-                     .modes = BIT(MODE_HITS) | BIT(MODE_COUNT) | BIT(MODE_ANY) | BIT(MODE_SUM),
-                     .fields = POINT_FIELDS | FIELD_BIT(FIELD_SPHERE) | FIELD_BIT(FIELD_IMAGE),
-                     .default_fields = POINT_FIELDS},
-};
-
-/* The options that belong to one mode. */
-static const struct {
-    enum key key;
-    enum query_mode mode;
-} mode_options[] = {{KEY_LIMIT, MODE_HITS}, {KEY_FIELDS, MODE_HITS}, {KEY_PROFILE, MODE_SUM}};
-
-/* The names under which a source of columns gives its probes. */
-struct probe_keys {
-    enum key point, origin, direction, end;
-};
-
-static const struct probe_keys url_probe = {KEY_POINT, KEY_ORIGIN, KEY_DIRECTION, KEY_END};
-static const struct probe_keys body_probes = {KEY_POINTS, KEY_ORIGINS, KEY_DIRECTIONS, KEY_ENDS};
-
-static unsigned read_fields(struct reader *reader, unsigned known)
+static void list_keys(struct reading *reading)
 {
-    struct names choices = {field_names, known};
-    unsigned fields = 0;
-    for (reader_enter_list(reader); reader_next_item(reader);) {
-        int field = reader_choice(reader, choices);
-        if (fields & FIELD_BIT(field)) reader_fail(reader, "repeats %s", field_names[field]);
-        fields |= FIELD_BIT(field);
+    for (size_t key = 0; key < query_key_count; key++) {
+        reading->names[key] = query_keys[key].name;
+        reading->types[key] = query_keys[key].row;
+        if (!(query_keys[key].kinds & BIT(reading->query->options.kind))) continue;
+        for (enum key_place place = 0; place < NUM_PLACES; place++)
+            reading->allowed[place] |= (query_keys[key].places >> place & 1) << key;
     }
-    if (!fields) reader_fail(reader, "is empty, but must name some of %s", names_list(choices).text);
-    return fields;
 }
 
-static void read_option(struct reader *reader, enum key key, struct query *query)
+/* Refuses a key beside one of the others that do the same job. */
+static bool has_no_rival(const struct reading *reading, size_t key, struct error *err)
 {
-    static const char *const inside_names[] = {"hit", "skip"}, *const real_names[] = {"f64", "f32"};
-    struct query_options *options = &query->options;
-    const struct kind *kind = &kinds[options->kind];
-
-    /* clang-format off */
-    switch (key) {
-    case KEY_MODE:         options->mode = reader_choice(reader, (struct names){mode_names, kind->modes}); break;
-    case KEY_LIMIT:        options->limit = reader_unsigned(reader, &any_limit); break;
-    case KEY_METHOD:       options->method = reader_choice(reader, ALL_NAMES(method_names)); break;
-    case KEY_MIN_DISTANCE: query->probes.min_distance = reader_number(reader, &any_length); break;
-    case KEY_MAX_DISTANCE: query->probes.max_distance = reader_number(reader, &any_length); break;
-    case KEY_RADIUS:       options->radius = reader_number(reader, &any_length); break;
-    case KEY_INSIDE:       options->skip_inside = reader_choice(reader, ALL_NAMES(inside_names)); break;
-    case KEY_LAYERS:       options->layers = (uint32_t)reader_number(reader, &any_mask); break;
-    case KEY_FIELDS:       options->fields = read_fields(reader, kind->fields); break;
-    case KEY_PROFILE:      options->profile = reader_choice(reader, ALL_NAMES(profile_names)); break;
-    case KEY_DTYPE:        options->single_precision = reader_choice(reader, ALL_NAMES(real_names)); break;
-    default:               break;
-    }
-    /* clang-format on */
+    unsigned alike = BIT(key) & SOURCE_KEYS ? SOURCE_KEYS : BIT(key) & CUTTING_KEYS ? CUTTING_KEYS : 0;
+    unsigned rivals = reading->given & alike & ~BIT(key);
+    return !rivals || fail(err, ERROR_BAD_INPUT, "%s cannot stand beside %s; give only one", reading->names[key],
+                           reading->names[__builtin_ctz(rivals)]);
 }
 
-static bool settle_options(struct query_options *options, unsigned given, struct error *err)
+static bool list_follows(const struct reader *reader)
 {
-    for (size_t i = 0; i < COUNT_OF(mode_options); i++)
-        if ((given & BIT(mode_options[i].key)) && options->mode != mode_options[i].mode)
-            return fail(err, ERROR_BAD_INPUT, "%s applies to mode %s, not to mode %s", key_names[mode_options[i].key],
-                        mode_names[mode_options[i].mode], mode_names[options->mode]);
-    options->filter_layers = given & BIT(KEY_LAYERS);
-    if (options->mode == MODE_HITS && !options->fields) options->fields = kinds[options->kind].default_fields;
-    if (options->mode == MODE_INTERVALS) options->fields = FIELD_BIT(FIELD_DISTANCE) | FIELD_BIT(FIELD_EXIT);
-    return true;
+    return !reader->bare && *json_skip_blanks(reader->at, reader->end) == '[';
 }
 
-static struct column read_single_row(struct reader *reader, const struct row_type *type, struct arena *arena)
+/* Reads the URL and a JSON body. */
+static bool read_text(struct reading *reading, struct error *err)
 {
-    double *row = reader_alloc(reader, arena, row_size(type));
-    if (row) reader_row(reader, type, row);
-    return (struct column){row, 1};
-}
-
-static bool refuse_missing(enum key key, struct error *err)
-{
-    return fail(err, ERROR_BAD_INPUT, "%s is missing", key_names[key]);
-}
-
-static bool probes_from_columns(const struct column *columns, const struct probe_keys *keys, struct query *query,
-                                struct error *err)
-{
-    struct probes *probes = &query->probes;
-    enum key first = query->options.kind == KIND_RAYS ? keys->origin : keys->point;
-    if (!columns[first].data) return refuse_missing(first, err);
-    probes->origins = columns[first].data;
-    probes->count = columns[first].count;
-    if (query->options.kind == KIND_POINTS) return true;
-
-    if (!columns[keys->direction].data == !columns[keys->end].data)
-        return fail(err, ERROR_BAD_INPUT, "%s needs either %s or %s, and not both", key_names[first],
-                    key_names[keys->direction], key_names[keys->end]);
-    probes->all_segments = columns[keys->end].data;
-    probes->vectors = columns[probes->all_segments ? keys->end : keys->direction].data;
-    probes->min_distances = columns[KEY_MIN_DISTANCE].data;
-    probes->max_distances = columns[KEY_MAX_DISTANCE].data;
-    return true;
-}
-
-/* Reads the URL and a JSON body. Rays in JSON go straight to the query; other probes go to `columns`. */
-static bool read_keys(const struct wire_request *request, struct arena *arena, struct query *query,
-                      struct column *columns, struct error *err)
-{
-    const struct kind *kind = &kinds[query->options.kind];
-    struct request_walk walk = {.request = request,
-                                .names = key_names,
-                                .in_url = kind->options | (request->body ? 0 : kind->url_keys),
-                                .in_json = kind->options | kind->json_keys};
+    struct query *query = reading->query;
+    struct request_walk walk = {.request = reading->request,
+                                .names = reading->names,
+                                .in_url = reading->allowed[reading->request->body ? IN_URL : IN_GET],
+                                .in_json = reading->allowed[IN_JSON]};
+    struct reader *reader = &walk.reader;
     struct ray_list rays = {0};
-    for (int key; (key = request_next(&walk, err)) >= 0;) {
-        if (key == KEY_RAYS)
-            ray_list_read(&walk.reader, arena, &rays);
-        else if (key == KEY_POINTS || key == KEY_EXCLUDE)
-            columns[key] = reader_column(&walk.reader, key_types[key], arena);
-        else if (kind->url_keys & BIT(key))
-            columns[key] = read_single_row(&walk.reader, key_types[key], arena);
-        else
-            read_option(&walk.reader, key, query);
+    for (int index; (index = request_next(&walk, err)) >= 0;) {
+        const struct query_key *key = &query_keys[index];
+        reading->given = walk.given;
+        if (!has_no_rival(reading, (size_t)index, err)) return false;
+        if (index == KEY_RAYS) {
+            ray_list_read(reader, reading->arena, &rays);
+        } else if (index == KEY_GRID) {
+            grid_read(reader, query->options.kind, &query->probes);
+        } else if (index == KEY_SURFACES) {
+            surfaces_read(reader, &query->probes);
+        } else if (key->form == FORM_PROBES) {
+            reader_row(reader, key->row, query->probes.columns[key->column].shared.reals);
+        } else if (key->form == FORM_ROWS || (index == KEY_RADIUS && list_follows(reader))) {
+            reading->columns[index] = reader_column(reader, key->row, reading->arena);
+        } else {
+            option_read(reader, key, reading->arena, query);
+            query->logged |= reader->failed ? 0 : BIT(index);
+        }
     }
-    if (walk.reader.failed) return false;
+    if (reader->failed) return false;
     if (walk.given & BIT(KEY_RAYS)) ray_list_settle(&rays, &query->probes);
-    return settle_options(&query->options, walk.given, err);
+    return true;
 }
 
-static bool read_tensors(const struct wire_request *request, enum query_kind kind, struct arena *arena,
-                         struct column *columns, struct error *err)
+static bool read_tensors(struct reading *reading, struct error *err)
 {
-    const void *excluded_in_url = columns[KEY_EXCLUDE].data;
-    if (!safetensors_read(request, (struct names){key_names, kinds[kind].tensors}, key_types, arena, columns, err))
-        return false;
-    if (excluded_in_url && excluded_in_url != columns[KEY_EXCLUDE].data)
-        return fail(err, ERROR_BAD_INPUT, "exclude is in both the URL and the body; give it once");
+    struct column tensors[MOST_KEYS] = {0};
+    struct names known = {reading->names, reading->allowed[IN_TENSORS]};
+    if (!safetensors_read(reading->request, known, reading->types, reading->arena, tensors, err)) return false;
+    for (size_t key = 0; key < query_key_count; key++) {
+        if (!tensors[key].data) continue;
+        /* A range may be in both, as in JSON, where a ray's own wins. */
+        if (reading->given & BIT(key) & (BIT(KEY_EXCLUDE) | BIT(KEY_RADIUS) | BIT(KEY_EDGES)))
+            return fail(err, ERROR_BAD_INPUT, "%s is in both the URL and the body; give it once", reading->names[key]);
+        if (!has_no_rival(reading, key, err)) return false;
+        reading->given |= BIT(key);
+        if (key != KEY_EDGES) reading->columns[key] = tensors[key];
+    }
+    if (!tensors[KEY_EDGES].data) return true;
+    if (!options_take_edges(reading->query, tensors[KEY_EDGES], err)) return false;
+    reading->query->logged |= BIT(KEY_EDGES);
+    return true;
+}
+
+/* Finds the key that says how many probes were sent, and sets their count. */
+static bool count_probes(struct reading *reading, size_t *key, struct error *err)
+{
+    const struct wire_request *request = reading->request;
+    struct probes *probes = &reading->query->probes;
+    bool rays = reading->query->options.kind == KIND_RAYS, json = request->body && request->format == FORMAT_JSON;
+    *key = !request->body ? (rays ? KEY_ORIGIN : KEY_POINT) : !rays ? KEY_POINTS : json ? KEY_RAYS : KEY_ORIGINS;
+    if (!(reading->given & BIT(*key))) return fail(err, ERROR_BAD_INPUT, "%s is missing", reading->names[*key]);
+    if (*key == KEY_RAYS) return true;
+    probes->count = request->body ? reading->columns[*key].count : 1;
+    if (!rays) return true;
+
+    if (__builtin_popcount(reading->given & VECTOR_KEYS) != 1)
+        return fail(err, ERROR_BAD_INPUT, "%s needs either %s or %s, and not both", reading->names[*key],
+                    reading->names[*key + 1], reading->names[*key + 2]);
+    probes->columns[PROBE_SEGMENT].shared.flag = (reading->given & END_KEYS) != 0;
+    if (request->body && probes->count == 1) {
+        *key = (size_t)__builtin_ctz(reading->given & VECTOR_KEYS);
+        probes->count = reading->columns[*key].count;
+    }
+    return true;
+}
+
+static bool settle_probes(struct reading *reading, struct error *err)
+{
+    struct query *query = reading->query;
+    struct probes *probes = &query->probes;
+    bool surfaces = probes->source.kind == SOURCE_SURFACES;
+    size_t counted = KEY_GRID;
+    if (probes->source.kind == SOURCE_SENT && !count_probes(reading, &counted, err)) return false;
+    if (probes->source.kind == SOURCE_SENT && query->options.mode == MODE_PROBES)
+        return fail(err, ERROR_BAD_INPUT, "mode probes applies to a grid or surfaces, not to probes that were sent");
+    if (surfaces && (reading->given & BIT(KEY_EXCLUDE)))
+        return fail(err, ERROR_BAD_INPUT,
+                    "exclude cannot stand beside surfaces, whose probes exclude their own spheres");
+    if (surfaces && query->options.mode == MODE_PROBES) query->options.fields |= BIT(FIELD_EXCLUDE);
+
+    for (size_t key = 0; key < query_key_count; key++) {
+        struct column rows = reading->columns[key];
+        if (!rows.data) continue;
+        enum probe_column column = query_keys[key].column;
+        if (rows.count == 1 && (column == PROBE_ORIGIN || column == PROBE_VECTOR)) {
+            memcpy(&probes->columns[column].shared, rows.data, probe_column_sizes[column]);
+            continue;
+        }
+        if (!surfaces && !request_check_length(rows, reading->names[key], probes->count, reading->names[counted], err))
+            return false;
+        probes->columns[column].rows = rows.data;
+        probes->columns[column].count = rows.count;
+    }
     return true;
 }
 
 bool wire_read_query(const struct wire_request *request, enum query_kind kind, struct arena *arena, struct query *query,
                      struct error *err)
 {
-    *query = (struct query){.options.kind = kind, .probes.max_distance = INFINITY};
-    struct column columns[NUM_KEYS] = {0};
-    bool binary = request->body && request->format == FORMAT_SAFETENSORS;
-    if (!request_refuse_table(request, err) || !read_keys(request, arena, query, columns, err)) return false;
-    if (binary && !read_tensors(request, kind, arena, columns, err)) return false;
-
-    bool json_rays = request->body && !binary && kind == KIND_RAYS;
-    if (json_rays && !query->probes.origins) return refuse_missing(KEY_RAYS, err);
-    if (!json_rays && !probes_from_columns(columns, request->body ? &body_probes : &url_probe, query, err))
-        return false;
-
-    query->probes.excluded = columns[KEY_EXCLUDE].data;
-    const char *batch = binary && kind == KIND_RAYS ? key_names[KEY_ORIGINS] : kind_names[kind];
-    for (size_t key = 0; key < NUM_KEYS; key++)
-        if (!request_check_length(columns[key], key_names[key], query->probes.count, batch, err)) return false;
-    return true;
+    *query = (struct query){.options.kind = kind, .probes = no_probes};
+    struct reading reading = {.request = request, .arena = arena, .query = query};
+    list_keys(&reading);
+    if (!request_refuse_table(request, err) || !read_text(&reading, err)) return false;
+    if (request->body && request->format == FORMAT_SAFETENSORS && !read_tensors(&reading, err)) return false;
+    return options_settle(query, reading.given, err) && settle_probes(&reading, err) && grid_check_sampling(query, err);
 }

@@ -3,9 +3,6 @@
 
 #include "base/common.h"
 
-#define BIT(index) (1u << (index))
-#define FIRST_BITS(count) (BIT(count) - 1)
-
 /* The entries of a table of names whose bits are set in `mask`. */
 struct names {
     const char *const *table;

@@ -26,8 +26,6 @@ const struct row_type id_row = {.element = ELEMENT_INT64, .width = 1, .parts = {
 const struct row_type excluded_row = {.element = ELEMENT_INT64, .width = 1, .parts = {&id_or_none}};
 const struct row_type mask_row = {.element = ELEMENT_UINT32, .width = 1, .parts = {&any_mask}};
 const struct row_type weight_row = {.width = 1, .parts = {&any_real}};
-const struct row_type min_distance_row = {.width = 1, .parts = {&any_length}};
-const struct row_type max_distance_row = {.width = 1, .parts = {&any_length}, .endless = true};
 
 bool quantity_admits_text(const struct quantity *quantity, double value, const char *text, const char *end)
 {

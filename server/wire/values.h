@@ -33,7 +33,7 @@ struct row_type {
 };
 
 extern const struct row_type point_row, direction_row, sphere_row, period_row, radius_range_row;
-extern const struct row_type id_row, excluded_row, mask_row, weight_row, min_distance_row, max_distance_row;
+extern const struct row_type id_row, excluded_row, mask_row, weight_row;
 
 /* Rows of one type, in the body or the arena. */
 struct column {

@@ -45,27 +45,25 @@ static bool begin(struct reply *reply, const char *set, uint64_t version, size_t
     return true;
 }
 
-static void add_span(struct reply *reply, const void *data, size_t size)
-{
-    if (size) reply->body->spans[reply->body->count++] = (struct iovec){(void *)data, size};
-}
-
 /* cJSON prints whole numbers below 1e15 exactly. */
-static void add_sizes(struct reply *reply, cJSON *entry, const char *key, const double *sizes, int count)
+static void add_sizes(struct reply *reply, cJSON *entry, const char *key, const size_t *sizes, size_t count)
 {
     cJSON *list = cJSON_AddArrayToObject(entry, key);
-    for (int i = 0; i < count; i++) reply->complete &= list && cJSON_AddItemToArray(list, cJSON_CreateNumber(sizes[i]));
+    for (size_t i = 0; i < count; i++)
+        reply->complete &= list && cJSON_AddItemToArray(list, cJSON_CreateNumber((double)sizes[i]));
 }
 
-/* Describes the next tensor, whose spans the caller adds. */
-static void add_entry(struct reply *reply, const char *name, enum dtype dtype, size_t rows, size_t width)
+static void add_tensor(struct reply *reply, const char *name, enum dtype dtype, const size_t *shape, size_t rank,
+                       const void *data)
 {
-    size_t start = reply->data_size;
-    reply->data_size += rows * width * dtype_size(dtype);
+    size_t size = dtype_size(dtype);
+    for (size_t axis = 0; axis < rank; axis++) size *= shape[axis];
     cJSON *entry = cJSON_AddObjectToObject(reply->header, name);
     reply->complete &= cJSON_AddStringToObject(entry, "dtype", dtype_names[dtype]) != NULL;
-    add_sizes(reply, entry, "shape", (double[]){(double)rows, (double)width}, width > 1 ? 2 : 1);
-    add_sizes(reply, entry, "data_offsets", (double[]){(double)start, (double)reply->data_size}, 2);
+    add_sizes(reply, entry, "shape", shape, rank);
+    add_sizes(reply, entry, "data_offsets", (size_t[]){reply->data_size, reply->data_size + size}, 2);
+    reply->data_size += size;
+    if (size) reply->body->spans[reply->body->count++] = (struct iovec){(void *)data, size};
 }
 
 static bool finish(struct reply *reply, struct error *err)
@@ -83,60 +81,25 @@ static bool finish(struct reply *reply, struct error *err)
     return true;
 }
 
-static enum dtype real_dtype(const struct query_options *options)
+static void add_field(struct reply *reply, const struct row_shape *shape, size_t rows, const void *data)
 {
-    return options->single_precision ? DTYPE_F32 : DTYPE_F64;
-}
-
-static size_t piece_rows(const struct result_piece *piece)
-{
-    return (size_t)(piece->offsets[piece->probe_count] - piece->offsets[0]);
-}
-
-static void add_field(struct reply *reply, const struct query_options *options, const struct result_piece *pieces,
-                      enum field field)
-{
-    size_t rows = 0;
-    for (const struct result_piece *piece = pieces; piece; piece = piece->next) {
-        add_span(reply, piece->columns[field], piece_rows(piece) * field_size(options, field));
-        rows += piece_rows(piece);
-    }
-    add_entry(reply, field_names[field], field_is_integer(field) ? DTYPE_I64 : real_dtype(options), rows,
-              field_width(field));
-}
-
-static void add_lists(struct reply *reply, const struct query *query, const struct result_piece *pieces)
-{
-    static const int64_t first_offset = 0;
-    add_entry(reply, "offsets", DTYPE_I64, query->probes.count + 1, 1);
-    add_span(reply, &first_offset, sizeof first_offset);
-    for (const struct result_piece *piece = pieces; piece; piece = piece->next)
-        add_span(reply, piece->offsets + 1, piece->probe_count * sizeof *piece->offsets);
-
-    for (int integers = 1; integers >= 0; integers--)
-        for (enum field field = 0; field < NUM_FIELDS; field++)
-            if ((query->options.fields & FIELD_BIT(field)) && field_is_integer(field) == integers)
-                add_field(reply, &query->options, pieces, field);
-}
-
-static void add_values(struct reply *reply, const struct query *query, const struct result_piece *pieces)
-{
-    const struct query_options *options = &query->options;
-    enum dtype dtype = real_dtype(options);
-    if (options->mode == MODE_COUNT) dtype = DTYPE_I64;
-    if (options->mode == MODE_ANY) dtype = DTYPE_BOOL;
-    add_entry(reply, mode_names[options->mode], dtype, query->probes.count, 1);
-    for (const struct result_piece *piece = pieces; piece; piece = piece->next)
-        add_span(reply, piece->values, piece->probe_count * value_size(options));
+    static const enum dtype dtypes[] = {
+        [NUMBER_F64] = DTYPE_F64, [NUMBER_I64] = DTYPE_I64, [NUMBER_F32] = DTYPE_F32, [NUMBER_BOOL] = DTYPE_BOOL};
+    add_tensor(reply, shape->tensor, dtypes[shape->number], (size_t[]){rows, shape->axes[0], shape->axes[1]},
+               1 + shape->rank, data);
 }
 
 bool wire_results_binary(const struct reply_head *head, const struct query *query, const struct results *results,
                          struct arena *arena, struct wire_spans *body, struct error *err)
 {
-    size_t spans = 1;
-    for (const struct result_piece *piece = results->pieces; piece; piece = piece->next) spans += 1 + NUM_FIELDS;
+    bool lists = mode_has_lists(query->options.mode);
+    int64_t *offsets = results->offsets;
+    if (lists && !query->probes.count) {
+        if (!(offsets = arena_alloc(arena, sizeof *offsets, err))) return false;
+        *offsets = 0;
+    }
     struct reply reply = {.body = body};
-    if (!begin(&reply, head->set, head->version, spans, arena, err)) return false;
+    if (!begin(&reply, head->set, head->version, 1 + NUM_FIELDS, arena, err)) return false;
 
     char timing[TIMING_TEXT_SIZE];
     *json_print_timing(timing, &results->timing) = '\0';
@@ -144,10 +107,14 @@ bool wire_results_binary(const struct reply_head *head, const struct query *quer
     add_text(&reply, "method", method_names[results->method]);
     add_text(&reply, "timing_ms", timing);
 
-    if (mode_has_lists(query->options.mode))
-        add_lists(&reply, query, results->pieces);
-    else
-        add_values(&reply, query, results->pieces);
+    if (lists) add_tensor(&reply, "offsets", DTYPE_I64, (size_t[]){query->probes.count + 1}, 1, offsets);
+    for (int integers = 1; integers >= 0; integers--) {
+        EACH_FIELD (field, query->options.fields) {
+            struct row_shape shape = shape_of(&query->options, field);
+            if ((shape.number == NUMBER_I64) == integers)
+                add_field(&reply, &shape, results_rows(query, results), results->columns[field]);
+        }
+    }
     return finish(&reply, err);
 }
 
@@ -170,9 +137,8 @@ bool wire_spheres_binary(const struct set_info *info, const struct sphere_list *
                    {"weights", DTYPE_F64, 1, list->weights}};
     struct reply reply = {.body = body};
     if (!begin(&reply, info->name, info->version, COUNT_OF(tensors), arena, err)) return false;
-    for (size_t i = 0; i < COUNT_OF(tensors); i++) {
-        add_entry(&reply, tensors[i].name, tensors[i].dtype, list->count, tensors[i].width);
-        add_span(&reply, tensors[i].data, list->count * tensors[i].width * dtype_size(tensors[i].dtype));
-    }
+    for (size_t i = 0; i < COUNT_OF(tensors); i++)
+        add_tensor(&reply, tensors[i].name, tensors[i].dtype, (size_t[]){list->count, tensors[i].width},
+                   tensors[i].width > 1 ? 2 : 1, tensors[i].data);
     return finish(&reply, err);
 }

@@ -20,11 +20,13 @@ struct wire_stream {
     /* Prints the next step and returns its end. NULL after the last. */
     char *(*step)(struct wire_stream *stream, char *out);
     size_t bound;
-    size_t row; /* The next one to print: of the piece's columns, or of the sphere list. */
+    size_t row; /* The next one to print: of the results' columns, or of the sphere list. */
 
     const struct query_options *options;
-    const struct result_piece *piece;
-    size_t probe; /* Within the piece. */
+    const struct results *results;
+    struct row_shape shapes[NUM_FIELDS];
+    size_t result, result_count;
+    size_t number; /* Within a row of values, which can be too long for one step. */
 
     const struct sphere_list *list;
     enum sphere_column column;
@@ -34,19 +36,21 @@ struct wire_stream {
     char spare[LONGEST_STEP];
 };
 
-static char *print_real_at(char *out, const void *column, size_t index, bool narrow)
+static char *print_number(char *out, const void *column, size_t index, enum number_type type)
 {
-    if (narrow) return number_print_float(out, ((const float *)column)[index]);
-    return number_print_double(out, ((const double *)column)[index]);
+    if (type == NUMBER_F64) return number_print_double(out, ((const double *)column)[index]);
+    if (type == NUMBER_I64) return number_print_integer(out, ((const int64_t *)column)[index]);
+    if (type == NUMBER_F32) return number_print_float(out, ((const float *)column)[index]);
+    return stpcpy(out, ((const uint8_t *)column)[index] ? "true" : "false");
 }
 
 /* One number, or a list of `width` of them. */
-static char *print_row(char *out, const void *column, size_t row, size_t width, bool integer, bool narrow)
+static char *print_row(char *out, const void *column, size_t row, size_t width, enum number_type type)
 {
     if (width > 1) *out++ = '[';
     for (size_t i = row * width; i < (row + 1) * width; i++) {
         if (i > row * width) *out++ = ',';
-        out = integer ? number_print_integer(out, ((const int64_t *)column)[i]) : print_real_at(out, column, i, narrow);
+        out = print_number(out, column, i, type);
     }
     if (width > 1) *out++ = ']';
     return out;
@@ -89,72 +93,68 @@ static struct wire_stream *stream_new(const char *set, uint64_t version, struct 
 
 static char *print_result(struct wire_stream *stream, char *out);
 
-/* Moves to the next probe that exists, or ends the reply. */
-static char *seek_probe(struct wire_stream *stream, char *out, const char *separator)
+/* Moves to the next result, or ends the reply. */
+static char *seek_result(struct wire_stream *stream, char *out, const char *separator)
 {
-    while (stream->piece && stream->probe == stream->piece->probe_count) {
-        stream->piece = stream->piece->next;
-        stream->probe = stream->row = 0;
-    }
-    stream->step = stream->piece ? print_result : NULL;
-    return stpcpy(out, stream->piece ? separator : "]}");
+    bool more = stream->result < stream->result_count;
+    stream->step = more ? print_result : NULL;
+    return stpcpy(out, more ? separator : "]}");
 }
 
 static char *end_result(struct wire_stream *stream, char *out)
 {
-    stream->probe++;
-    return seek_probe(stream, PUT(out, "}"), ",");
+    stream->result++;
+    return seek_result(stream, PUT(out, "}"), ",");
 }
 
-static bool list_has_more(const struct wire_stream *stream)
-{
-    return (int64_t)stream->row < stream->piece->offsets[stream->probe + 1] - stream->piece->offsets[0];
-}
-
-static char *print_hit(struct wire_stream *stream, char *out)
+/* The next row as an object, which is left open. */
+static char *print_fields(struct wire_stream *stream, char *out)
 {
     char opener = '{';
-    for (unsigned rest = stream->options->fields; rest; rest &= rest - 1, opener = ',') {
-        enum field field = (enum field)__builtin_ctz(rest);
+    EACH_FIELD (field, stream->options->fields) {
+        const struct row_shape *shape = &stream->shapes[field];
         *out++ = opener;
-        out = print_row(print_key(out, field_names[field]), stream->piece->columns[field], stream->row,
-                        field_width(field), field_is_integer(field), stream->options->single_precision);
+        out = print_row(print_key(out, shape->name), stream->results->columns[field], stream->row, shape->width,
+                        shape->number);
+        opener = ',';
     }
     stream->row++;
-    return list_has_more(stream) ? PUT(out, "},") : end_result(stream, PUT(out, "}]"));
+    return out;
+}
+
+static char *print_item(struct wire_stream *stream, char *out)
+{
+    out = print_fields(stream, out);
+    bool more = (int64_t)stream->row < stream->results->offsets[stream->result + 1];
+    return more ? PUT(out, "},") : end_result(stream, PUT(out, "}]"));
+}
+
+/* One number of a value that is a list, or a list of lists. */
+static char *print_value_part(struct wire_stream *stream, char *out)
+{
+    const struct row_shape *shape = &stream->shapes[FIELD_VALUE];
+    size_t index = stream->result * shape->width + stream->number++;
+    out = print_number(out, stream->results->columns[FIELD_VALUE], index, shape->number);
+    if (stream->number < shape->width)
+        return shape->rank == 2 && stream->number % shape->axes[1] == 0 ? PUT(out, "],[") : PUT(out, ",");
+    stream->number = 0;
+    return end_result(stream, mempcpy(out, "]]", shape->rank));
 }
 
 static char *print_result(struct wire_stream *stream, char *out)
 {
-    const struct result_piece *piece = stream->piece;
-    enum query_mode mode = stream->options->mode;
-    if (mode_has_lists(mode)) {
-        int64_t count = piece->offsets[stream->probe + 1] - piece->offsets[stream->probe];
+    const char *list = mode_types[stream->options->mode].list;
+    if (list) {
+        int64_t count = stream->results->offsets[stream->result + 1] - (int64_t)stream->row;
         out = number_print_integer(PUT(out, "{\"count\":"), count);
-        out = print_key(PUT(out, ","), mode_names[mode]);
-        stream->step = print_hit;
+        out = print_key(PUT(out, ","), list);
+        stream->step = print_item;
         return count ? PUT(out, "[") : end_result(stream, PUT(out, "[]"));
     }
-    out = print_key(PUT(out, "{"), mode_names[mode]);
-    if (mode == MODE_ANY)
-        out = stpcpy(out, ((const uint8_t *)piece->values)[stream->probe] ? "true" : "false");
-    else
-        out = print_row(out, piece->values, stream->probe, 1, mode == MODE_COUNT, stream->options->single_precision);
-    return end_result(stream, out);
-}
-
-static size_t results_bound(const struct query_options *options, const struct results *results)
-{
-    size_t per_hit = strlen("{},"), bound = 0;
-    for (enum field field = 0; field < NUM_FIELDS; field++)
-        if (options->fields & FIELD_BIT(field))
-            per_hit += strlen(field_names[field]) + strlen("\"\":[]") + field_width(field) * LONGEST_NUMBER;
-    for (const struct result_piece *piece = results->pieces; piece; piece = piece->next) {
-        bound += piece->probe_count * LONGEST_FRAMING;
-        if (mode_has_lists(options->mode))
-            bound += (size_t)(piece->offsets[piece->probe_count] - piece->offsets[0]) * per_hit;
-    }
-    return bound;
+    const struct row_shape *value = &stream->shapes[FIELD_VALUE];
+    if (!value->rank) return end_result(stream, print_fields(stream, out));
+    stream->step = print_value_part;
+    return mempcpy(print_key(PUT(out, "{"), value->name), "[[", value->rank);
 }
 
 struct wire_stream *wire_results_json(const struct reply_head *head, const struct query *query,
@@ -164,13 +164,20 @@ struct wire_stream *wire_results_json(const struct reply_head *head, const struc
     struct wire_stream *stream = stream_new(head->set, head->version, arena, &out, err);
     if (!stream) return NULL;
     stream->options = &query->options;
-    stream->piece = results->pieces;
+    stream->results = results;
+    stream->result_count = query_result_count(query);
+    size_t row_bound = strlen("{},");
+    EACH_FIELD (field, query->options.fields) {
+        const struct row_shape shape = stream->shapes[field] = shape_of(&query->options, field);
+        row_bound += strlen(shape.name) + strlen("\"\":[]") + shape.width * (LONGEST_NUMBER + 2 * (shape.rank / 2));
+    }
 
     out = number_print_integer(PUT(out, ",\"query_id\":"), (int64_t)head->query_id);
     out = stpcpy(PUT(out, ",\"method\":\""), method_names[results->method]);
     out = json_print_timing(PUT(out, "\",\"timing_ms\":"), &results->timing);
-    stream->held_end = seek_probe(stream, PUT(out, ",\"results\":["), "");
-    stream->bound = (size_t)(stream->held_end - stream->held) + results_bound(&query->options, results);
+    stream->held_end = seek_result(stream, PUT(out, ",\"results\":["), "");
+    stream->bound = (size_t)(stream->held_end - stream->held) + stream->result_count * LONGEST_FRAMING +
+                    results_rows(query, results) * row_bound;
     return stream;
 }
 
@@ -186,7 +193,7 @@ static char *print_sphere_column(struct wire_stream *stream, char *out)
     }
     size_t row = stream->row++;
     if (row) *out++ = ',';
-    if (stream->column == COLUMN_SPHERES) return print_row(out, list->spheres, row, 4, false, false);
+    if (stream->column == COLUMN_SPHERES) return print_row(out, list->spheres, row, 4, NUMBER_F64);
     if (stream->column == COLUMN_WEIGHTS) return number_print_double(out, list->weights[row]);
     return number_print_integer(out, stream->column == COLUMN_IDS ? list->ids[row] : list->layers[row]);
 }

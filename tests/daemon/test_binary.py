@@ -198,7 +198,7 @@ EXCLUDE = {"dtype": "I64", "shape": [1], "data_offsets": [16, 24]}
         ("points?exclude=1", pack(points=ONES, exclude=np.array([1])), "exclude is in both"),
         ("rays", pack(origins=ONES), "origins needs either directions or ends"),
         ("rays", pack(origins=ONES, directions=ONES, ends=ONES), "and not both"),
-        ("rays", pack(origins=ONES, ends=np.ones((2, 3))), "ends has length 2, but origins has length 1"),
+        ("rays", pack(origins=np.ones((3, 3)), ends=np.ones((2, 3))), "ends has length 2, but origins has length 3"),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else value,
 )

@@ -47,19 +47,27 @@ static void check_query(const struct query *query)
 {
     const struct probes *probes = &query->probes;
     bool rays = query->options.kind == KIND_RAYS;
-    REQUIRE(probes->origins && rays == (probes->vectors != NULL));
-    REQUIRE(mode_has_lists(query->options.mode) == (query->options.fields != 0));
-    require_within(probes->origins, 3 * probes->count, -MAX_MAGNITUDE, MAX_MAGNITUDE);
-    require_within(probes->vectors, 3 * probes->count, -MAX_MAGNITUDE, MAX_MAGNITUDE);
-    require_within(probes->min_distances, probes->count, 0, MAX_MAGNITUDE);
-    require_within(probes->max_distances, probes->count, 0, INFINITY);
-    require_within(&query->options.radius, 1, 0, MAX_MAGNITUDE);
-    require_ids(probes->excluded, probes->count, -1);
-    for (size_t i = 0; rays && i < probes->count; i++) {
-        const double *vector = probes->vectors + 3 * i;
-        bool segment = probes->segments ? probes->segments[i] : probes->all_segments;
-        REQUIRE(segment || vector[0] != 0 || vector[1] != 0 || vector[2] != 0);
+    const struct query_options *options = &query->options;
+    REQUIRE(options->fields && (mode_types[options->mode].kinds & BIT(options->kind)));
+    require_within(query->edges, options->bins + 1, 0, MAX_MAGNITUDE);
+    require_within(probes->source.origin, 3, -MAX_MAGNITUDE, MAX_MAGNITUDE);
+    for (size_t i = 0; probes->source.kind == SOURCE_SENT && i < probes->count; i++) {
+        const double *vector = probe_row(probes, PROBE_VECTOR, i);
+        require_within(probe_row(probes, PROBE_ORIGIN, i), 3, -MAX_MAGNITUDE, MAX_MAGNITUDE);
+        require_within(vector, 3, -MAX_MAGNITUDE, MAX_MAGNITUDE);
+        require_within(probe_row(probes, PROBE_MIN_DISTANCE, i), 1, 0, MAX_MAGNITUDE);
+        require_within(probe_row(probes, PROBE_MAX_DISTANCE, i), 1, rays ? 0 : -MAX_MAGNITUDE, INFINITY);
+        require_within(probe_row(probes, PROBE_RADIUS, i), 1, 0, MAX_MAGNITUDE);
+        require_ids(probe_row(probes, PROBE_EXCLUDE, i), 1, -1);
+        bool segment = *(const uint8_t *)probe_row(probes, PROBE_SEGMENT, i);
+        REQUIRE(!rays || segment || vector[0] != 0 || vector[1] != 0 || vector[2] != 0);
     }
+}
+
+static void check_logged_options(struct trial *trial)
+{
+    const char *text = wire_query_options(&trial->query, &trial->arena);
+    REQUIRE(text && wire_is_json(text, strlen(text)));
 }
 
 static void check_write(const struct set_write *write)
@@ -95,6 +103,7 @@ bool trial_run(struct trial *trial)
     if (rays || strstr(trial->line, "points") || !request->body) {
         accepted = wire_read_query(request, rays ? KIND_RAYS : KIND_POINTS, &trial->arena, &trial->query, &err);
         if (accepted) check_query(&trial->query);
+        check_logged_options(trial);
     } else {
         accepted = strcmp(trial->line, "patch") == 0
                        ? wire_read_patch(request, &trial->arena, &trial->write, &err)

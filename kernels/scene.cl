@@ -1,0 +1,49 @@
+/* The set and the query as a walk sees them, and which spheres count. */
+
+struct scene {
+    const struct search *search;
+    __global const struct part *parts;
+    __global const struct node *nodes;
+    __global const float4 *rough;
+    __global const double4 *exact;
+    __global const uint *rows;
+    __global const long *ids;
+    __global const uchar *attributes;
+    __global uchar *io;
+    __global struct status *status;
+    __global struct hit *pool;
+    __global struct page_owner *page_owners;
+    __global double *sums;
+};
+
+/* `column` is the weights' or a channel's offset. */
+INLINE double weight_in(const struct scene *scene, ulong column, uint row)
+{
+    return column == ABSENT ? 1 : AT(const double, scene->attributes, column)[row];
+}
+
+/* `place` is the sphere's index in tree order. */
+INLINE bool is_in_layers(const struct scene *scene, uint place)
+{
+    const struct search *search = scene->search;
+    if (!search->options.filter_layers) return true;
+    uint layers = search->layers == ABSENT ? 1 : AT(const uint, scene->attributes, search->layers)[scene->rows[place]];
+    return layers & search->options.layers;
+}
+
+/* Of the sphere that a probe excludes, only the image nearest to its origin. */
+INLINE bool is_excluded(const struct scene *scene, uint probe_index, double3 origin, uint place, double3 centre,
+                        double3 image)
+{
+    const struct search *search = scene->search;
+    if (!search->excludes) return false;
+    uint row = scene->rows[place];
+    if ((scene->ids ? scene->ids[row] : row) != *PROBE_ROW(const long, search, scene->io, PROBE_EXCLUDE, probe_index))
+        return false;
+    return !PERIODIC || all(image == periods_in(origin - centre, search->cell));
+}
+
+INLINE bool is_skipped_inside(const struct search *search, const struct probe *probe, const struct contact *contact)
+{
+    return RAYS && search->options.skip_inside && contact->approach - contact->half_chord <= probe->from;
+}

@@ -1,0 +1,69 @@
+/* A walker's state, the bound on what it takes, and its allowance of work. */
+
+/* A point with a limit searches a ball that shrinks. */
+#define SHRINKING (!RAYS && COLLECTOR == COLLECT_FIRST)
+
+/* Where a hit stands in the answer. */
+struct rank {
+    double distance;
+    uint row;
+    ulong image; /* Only two gaps to one sphere can tie, so it is 0 but in a shrinking search. */
+};
+
+struct pages {
+    uint page, end;
+};
+
+struct walker {
+    uint index, probe_index;
+    struct probe probe;
+    uint next_part;
+    double3 image; /* The copy of a periodic set that it is in. */
+
+    /* It takes the hits from own_from on that come before the bound. Its neighbours own the rest of the ray, and a
+     * limit draws the bound in. */
+    double own_from;
+    struct rank bound;
+    struct rank last_found; /* In the order of the answer, of the `found` hits since the bound moved. */
+    uint found;
+    uint first_bin, end_bin;
+
+    uint count, slot;
+    double sum;
+    uint work;
+    enum { WALKING, SATISFIED, GIVEN_UP } state;
+
+    /* These pass on to the work-item's next walker. */
+    uint steps; /* Not yet paid for. */
+    struct pages spare;
+};
+
+INLINE bool precedes(struct rank rank, struct rank other)
+{
+    bool wins_tie =
+        rank.row < other.row || (SHRINKING && PERIODIC && rank.row == other.row && rank.image < other.image);
+    return rank.distance < other.distance || (rank.distance == other.distance && wins_tie);
+}
+
+/* Nothing behind the last of any `limit` hits can be among the first `limit`. So each time the walker has found that
+ * many more, the bound moves to the last of them. No list is kept, and memory does not depend on the limit. */
+INLINE void draw_in_bound(struct walker *walker, uint limit, struct rank rank)
+{
+    if (walker->found == 0 || precedes(walker->last_found, rank)) walker->last_found = rank;
+    if (++walker->found < limit) return;
+    walker->found = 0;
+    walker->bound = walker->last_found;
+}
+
+/* A kernel cannot be cancelled, so walkers pay for their steps from an allowance and give up when it is spent. */
+INLINE void pay_for_steps(const struct scene *scene, struct walker *walker)
+{
+    const struct search *search = scene->search;
+    uint due = walker->steps / STEPS_PER_WORK_UNIT;
+    if (!due) return;
+    walker->steps %= STEPS_PER_WORK_UNIT;
+    walker->work += due;
+    if (atomic_add(&scene->status->work, due) < search->max_work && walker->work <= search->max_walker_work) return;
+    atomic_or(&scene->status->overrun, 1);
+    walker->state = GIVEN_UP;
+}

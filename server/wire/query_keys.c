@@ -1,0 +1,218 @@
+/* The table of keys, and the options by it: how each is read, what it goes with, and how the log prints it. */
+#include "wire/query_keys.h"
+
+#include "wire/channels.h"
+#include "wire/number.h"
+#include "wire/wire.h"
+
+#include <assert.h>
+#include <string.h>
+
+static const char *const inside_names[] = {"hit", "skip"}, *const dtype_choices[] = {"f64", "f32"};
+static const char *const sampling_names[NUM_SAMPLINGS] = {"centre", "area"};
+static const char *const profile_names[NUM_PROFILES] = {
+    "uniform",        "top_hat",     "cubic_spline", "quartic_spline",
+    "quintic_spline", "wendland_c2", "wendland_c4",  "wendland_c6",
+};
+
+static const struct row_type length_row = {.width = 1, .parts = {&any_length}};
+static const struct row_type max_distance_row = {.width = 1, .parts = {&any_length}, .endless = true};
+static const struct row_type max_gap_row = {.width = 1, .parts = {&any_real}, .endless = true};
+
+#define GET BIT(IN_GET)
+#define JSON BIT(IN_JSON)
+#define TENSOR BIT(IN_TENSORS)
+#define TEXT (GET | BIT(IN_URL) | JSON)
+#define M(name) BIT(MODE_##name)
+#define COLUMN(type, index) .row = &(type), .column = (index)
+#define MEMBER(name) .offset = offsetof(struct query_options, name), .size = sizeof((struct query_options){0}.name)
+#define WHOLE(name, range) FORM_WHOLE, .quantity = &(range), MEMBER(name)
+#define CHOICE(name, table) FORM_CHOICE, .choices = {table, FIRST_BITS(COUNT_OF(table))}, MEMBER(name)
+
+const struct query_key query_keys[] = {
+    [KEY_RAYS] = {"rays", FOR_RAYS, JSON, .form = FORM_PROBES},
+    [KEY_POINTS] = {"points", FOR_POINTS, JSON | TENSOR, FORM_ROWS, COLUMN(point_row, PROBE_ORIGIN)},
+    [KEY_GRID] = {"grid", FOR_BOTH, JSON, .form = FORM_PROBES},
+    [KEY_SURFACES] = {"surfaces", FOR_BOTH, JSON, .form = FORM_PROBES},
+    [KEY_ORIGINS] = {"origins", FOR_RAYS, TENSOR, FORM_ROWS, COLUMN(point_row, PROBE_ORIGIN)},
+    [KEY_DIRECTIONS] = {"directions", FOR_RAYS, TENSOR, FORM_ROWS, COLUMN(direction_row, PROBE_VECTOR)},
+    [KEY_ENDS] = {"ends", FOR_RAYS, TENSOR, FORM_ROWS, COLUMN(point_row, PROBE_VECTOR)},
+    [KEY_ORIGIN] = {"origin", FOR_RAYS, GET, FORM_PROBES, COLUMN(point_row, PROBE_ORIGIN)},
+    [KEY_DIRECTION] = {"direction", FOR_RAYS, GET, FORM_PROBES, COLUMN(direction_row, PROBE_VECTOR)},
+    [KEY_END] = {"end", FOR_RAYS, GET, FORM_PROBES, COLUMN(point_row, PROBE_VECTOR)},
+    [KEY_POINT] = {"point", FOR_POINTS, GET, FORM_PROBES, COLUMN(point_row, PROBE_ORIGIN)},
+    [KEY_EXCLUDE] = {"exclude", FOR_BOTH, TEXT | TENSOR, FORM_ROWS, COLUMN(excluded_row, PROBE_EXCLUDE)},
+    [KEY_RADIUS] = {"radius", FOR_BOTH, TEXT | TENSOR, FORM_REAL, COLUMN(length_row, PROBE_RADIUS)},
+    [KEY_LAYERS] = {"layers", FOR_BOTH, TEXT, WHOLE(layers, any_mask)},
+    [KEY_BINS] = {"bins", FOR_RAYS, TEXT, WHOLE(bins, any_limit), .modes = M(SUM)},
+    [KEY_EDGES] = {"edges", FOR_RAYS, TEXT | TENSOR, FORM_EDGES, M(SUM), .row = &length_row},
+    {"mode", FOR_BOTH, TEXT, FORM_MODE, .choices = {mode_names, 0}, MEMBER(mode)},
+    {"method", FOR_BOTH, TEXT, CHOICE(method, method_names)},
+    {"limit", FOR_BOTH, TEXT, WHOLE(limit, any_limit), .modes = M(HITS) | M(NEAREST)},
+    {"min_distance", FOR_RAYS, TEXT | TENSOR, FORM_REAL, COLUMN(length_row, PROBE_MIN_DISTANCE)},
+    {"max_distance", FOR_RAYS, TEXT | TENSOR, FORM_REAL, COLUMN(max_distance_row, PROBE_MAX_DISTANCE)},
+    {"max_distance", FOR_POINTS, TEXT | TENSOR, FORM_REAL, M(NEAREST), COLUMN(max_gap_row, PROBE_MAX_DISTANCE)},
+    {"inside", FOR_RAYS, TEXT, CHOICE(skip_inside, inside_names)},
+    {"fields", FOR_BOTH, TEXT, FORM_FIELDS, .modes = M(HITS) | M(NEAREST)},
+    {"profile", FOR_BOTH, TEXT, CHOICE(profile, profile_names), .modes = M(SUM), .fields = BIT(FIELD_TERM)},
+    {"channels", FOR_BOTH, TEXT, FORM_CHANNELS, .modes = M(SUM)},
+    {"sampling", FOR_RAYS, TEXT, CHOICE(sampling, sampling_names), .modes = M(SUM)},
+    {"group", FOR_BOTH, TEXT, WHOLE(group, any_limit), .modes = M(COUNT) | M(ANY) | M(SUM) | M(COVERED)},
+    {"dtype", FOR_BOTH, TEXT, CHOICE(single_precision, dtype_choices)},
+};
+
+const size_t query_key_count = COUNT_OF(query_keys);
+static_assert(COUNT_OF(query_keys) <= MOST_KEYS, "the masks of keys are full");
+
+static struct names modes_of(enum query_kind kind, unsigned among)
+{
+    struct names modes = {mode_names, 0};
+    for (enum query_mode mode = 0; mode < NUM_MODES; mode++)
+        if (mode_types[mode].kinds & BIT(kind)) modes.mask |= among & BIT(mode);
+    return modes;
+}
+
+static unsigned fields_of(enum query_kind kind, unsigned among)
+{
+    unsigned fields = 0;
+    EACH_FIELD (field, among) fields |= field_types[field].kinds & BIT(kind) ? BIT(field) : 0;
+    return fields;
+}
+
+static unsigned read_fields(struct reader *reader, enum query_kind kind)
+{
+    const char *names[NUM_FIELDS];
+    for (enum field field = 0; field < NUM_FIELDS; field++) names[field] = field_types[field].name;
+    struct names choices = {names, fields_of(kind, FIRST_BITS(FIELD_VALUE))};
+    unsigned fields = 0;
+    for (reader_enter_list(reader); reader_next_item(reader);) {
+        int field = reader_choice(reader, choices);
+        if (fields & BIT(field)) reader_fail(reader, "repeats %s", names[field]);
+        fields |= BIT(field);
+    }
+    if (!fields) reader_fail(reader, "is empty, but must name some of %s", names_list(choices).text);
+    return fields;
+}
+
+static void read_channels(struct reader *reader, struct arena *arena, struct query *query)
+{
+    enum { MOST = MAX_CHANNELS + 1 }; /* And the weights. */
+    char(*names)[CHANNEL_NAME_SIZE] = reader_alloc(reader, arena, (MOST + 1) * sizeof *names);
+    u32 count = 0;
+    for (reader_enter_list(reader); reader_next_item(reader); count++) {
+        reader_channel(reader, names[count]);
+        for (size_t i = 0; i < count && !reader->failed; i++)
+            if (strcmp(names[i], names[count]) == 0) reader_fail(reader, "repeats %s", names[i]);
+        if (count == MOST) reader_fail(reader, "is one too many; a set has at most %d and the weight", MAX_CHANNELS);
+    }
+    if (!count) reader_fail(reader, "is empty, but must name some of the set's channels, or " WEIGHT_CHANNEL);
+    query->channels = (const char(*)[CHANNEL_NAME_SIZE])names;
+    query->options.channel_count = count;
+}
+
+bool options_take_edges(struct query *query, struct column edges, struct error *err)
+{
+    const double *values = edges.data;
+    if (edges.count < 2) return fail(err, ERROR_BAD_INPUT, "edges must have two or more distances");
+    for (size_t i = 1; i < edges.count; i++)
+        if (values[i] <= values[i - 1])
+            return fail(err, ERROR_BAD_INPUT, "edges must rise strictly, but edges[%zu] is %.17g after %.17g", i,
+                        values[i], values[i - 1]);
+    query->edges = values;
+    query->options.has_edges = true;
+    query->options.bins = edges.count - 1;
+    return true;
+}
+
+static void read_edges(struct reader *reader, const struct query_key *key, struct arena *arena, struct query *query)
+{
+    struct column edges = reader_column(reader, key->row, arena);
+    reader->failed = reader->failed || !options_take_edges(query, edges, reader->err);
+    reader->err->has_index = false; /* An edge is no query. */
+}
+
+void option_read(struct reader *reader, const struct query_key *key, struct arena *arena, struct query *query)
+{
+    enum query_kind kind = query->options.kind;
+    uint64_t value = 0;
+    /* clang-format off */
+    switch (key->form) {
+    case FORM_WHOLE:    value = reader_unsigned(reader, key->quantity); break;
+    case FORM_CHOICE:   value = (uint64_t)reader_choice(reader, key->choices); break;
+    case FORM_MODE:     value = (uint64_t)reader_choice(reader, modes_of(kind, ~0u)); break;
+    case FORM_FIELDS:   query->options.fields = read_fields(reader, kind); break;
+    case FORM_CHANNELS: read_channels(reader, arena, query); break;
+    case FORM_EDGES:    read_edges(reader, key, arena, query); break;
+    default:            *query->probes.columns[key->column].shared.reals = reader_number(reader, key->row->parts[0]);
+    }
+    /* clang-format on */
+    memcpy((char *)&query->options + key->offset, &value, key->size); /* The host is little-endian. */
+}
+
+static bool check_mode(const struct query_options *options, const struct query_key *key, struct error *err)
+{
+    if (!key->modes || (key->modes & BIT(options->mode)) || (key->fields & options->fields)) return true;
+    return fail(err, ERROR_BAD_INPUT, "%s applies to mode %s, not to mode %s%s%s", key->name,
+                names_list(modes_of(options->kind, key->modes)).text, mode_names[options->mode],
+                key->fields && options->mode == MODE_HITS ? " without the field " : "",
+                key->fields && options->mode == MODE_HITS ? field_types[__builtin_ctz(key->fields)].name : "");
+}
+
+bool options_settle(struct query *query, unsigned given, struct error *err)
+{
+    struct query_options *options = &query->options;
+    const struct mode_type *mode = &mode_types[options->mode];
+    for (unsigned rest = given; rest; rest &= rest - 1)
+        if (!check_mode(options, &query_keys[__builtin_ctz(rest)], err)) return false;
+    EACH_FIELD (field, options->fields & ~(mode->fields | mode->more_fields))
+        return fail(err, ERROR_BAD_INPUT, "fields has %s, which mode %s does not give", field_types[field].name,
+                    mode_names[options->mode]);
+
+    options->filter_layers = (given & BIT(KEY_LAYERS)) != 0;
+    if (options->mode == MODE_NEAREST && !options->limit) options->limit = 1;
+    if (!options->fields) options->fields = fields_of(options->kind, mode->fields);
+    return true;
+}
+
+static char *print_name(char *out, const char *name)
+{
+    return stpcpy(stpcpy(stpcpy(out, "\""), name), "\",");
+}
+
+/* Follows each value with a comma. */
+static char *print_option(char *out, const struct query_key *key, const struct query *query)
+{
+    const struct query_options *options = &query->options;
+    uint64_t value = 0;
+    memcpy(&value, (const char *)options + key->offset, key->size);
+    if (key->choices.table) return print_name(out, key->choices.table[value]);
+    if (key->form == FORM_WHOLE) return stpcpy(number_print_unsigned(out, value), ",");
+    if (key->form == FORM_REAL)
+        return stpcpy(number_print_double(out, *query->probes.columns[key->column].shared.reals), ",");
+
+    *out++ = '[';
+    EACH_FIELD (field, key->form == FORM_FIELDS ? options->fields : 0) out = print_name(out, field_types[field].name);
+    for (size_t i = 0; key->form == FORM_CHANNELS && i < options->channel_count; i++)
+        out = print_name(out, query->channels[i]);
+    for (size_t i = 0; key->form == FORM_EDGES && i <= options->bins; i++)
+        out = stpcpy(number_print_double(out, query->edges[i]), ",");
+    return stpcpy(out - 1, "],");
+}
+
+const char *wire_query_options(const struct query *query, struct arena *arena)
+{
+    const struct query_options *options = &query->options;
+    size_t values = 2 * MOST_KEYS + NUM_FIELDS + 2 * options->channel_count + (options->has_edges ? options->bins : 0);
+    struct error ignored;
+    char *text = arena_alloc(arena, values * NUMBER_TEXT_SIZE, &ignored), *out = text;
+    if (!text) return NULL;
+    *out++ = '{';
+    for (unsigned rest = query->logged; rest; rest &= rest - 1) {
+        const struct query_key *key = &query_keys[__builtin_ctz(rest)];
+        out = print_name(out, key->name);
+        out[-1] = ':';
+        out = print_option(out, key, query);
+    }
+    stpcpy(query->logged ? out - 1 : out, "}");
+    return text;
+}
