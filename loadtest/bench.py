@@ -102,11 +102,12 @@ def choose(only: Collection[str] | None, skip: Collection[str], on_gpu: bool) ->
 
 
 def attempt(name: str, run: Run) -> None:
+    run.report.section = name
     try:
         SECTIONS[name].measure(run)
     except Exception:
         print(f"{name} failed with {run.daemon}:\n{traceback.format_exc()}", flush=True)
-        run.report.fail(name)
+        run.report.fail()
 
 
 def main(arguments: list[str]) -> int:

@@ -1,7 +1,6 @@
-"""Draws the benchmark's headline from its JSON: the rate of all hits, ordered, beside the peers'."""
+"""The benchmark's headline as a picture: each job's time beside its peers'."""
 
-import argparse
-import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import matplotlib
@@ -10,67 +9,82 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from loadtest.report import figure
-from support.client import Document
+from loadtest.results import Results
 
-CHARTED_SCENES = {
-    "uniform": "uniform: 1M spheres",
-    "clustered": "clustered: 1M spheres",
-    "dense": "dense: 1M overlapping spheres",
-    "large": "large: 20M spheres",
-}
+OURS = "raysphere"
 OUR_COLOUR, PEER_COLOUR = "#1f6feb", "#aab2bd"
 
-
-def scene_times(results: Document, scene: str) -> dict[str, float]:
-    """Milliseconds by program, ours first. Empty if the scene was not measured."""
-    rows = {row["row"]: row for row in results["rows"] if row["case"] == scene}
-    if "all hits" not in rows:
-        return {}
-    times = {"raysphere": rows["all hits"]["median"]}
-    if "cuBQL" in rows["all hits"]:
-        times["cuBQL*"] = rows["all hits"]["cuBQL"]
-    if "Embree: all hits" in rows:
-        times[f"Embree, {results['cores']} cores"] = rows["Embree: all hits"]["median"]
-    return times
+Bars = dict[str, tuple[str, str, str]]
+"""By label: the name, case and field of a row."""
 
 
-def draw_scene(axes: Axes, title: str, times: dict[str, float], ray_count: int) -> None:
-    rates = [ray_count / ms / 1e3 for ms in times.values()]
-    bars = axes.barh(list(times), rates, color=[OUR_COLOUR] + [PEER_COLOUR] * (len(times) - 1))
-    labels = [f"{figure(rate)}  ({figure(ms)} ms)" for rate, ms in zip(rates, times.values(), strict=True)]
-    axes.bar_label(bars, labels, padding=4)
+def _beside_cubql(name: str, case: str) -> Bars:
+    return {OURS: (name, case, "median"), "cuBQL*": (name, case, "cuBQL")}
+
+
+def _beside_tool(tool: str, case: str) -> Bars:
+    return {OURS: ("raysphere", case, "median"), tool: ("peer", case, "median")}
+
+
+PANELS: dict[str, dict[str, Bars]] = {
+    "gpu": {
+        "Map of a gas, from the call to the array": {
+            f"{OURS}, HTTP": ("through HTTP", "map", "median"),
+            f"{OURS}, local()": ("in process", "map", "median"),
+            "splat": ("splat", "through HTTP", "median"),
+        },
+        "That map, on the device": _beside_cubql("sum", "map"),
+        "The sky from its middle, on the device": _beside_cubql("sum", "sky"),
+        "Columns to its stars, on the device": _beside_cubql("sum", "stars"),
+        "All hits of scattered rays, on the device": _beside_cubql("all hits", "uniform"),
+        "Their nearest hits, on the device": _beside_cubql("nearest hit", "uniform"),
+    },
+    "cpu": {
+        "Map of a gas": _beside_tool("swiftsimio", "map"),
+        "That map, with each pixel's mean": _beside_tool("swiftsimio", "sampling=area"),
+        "Accessible area": _beside_tool("FreeSASA", "accessible area"),
+        "Nearest surface": _beside_tool("cKDTree", "nearest surface"),
+    },
+}
+
+
+def _times(results: Results, bars: Bars) -> dict[str, float]:
+    return {label: ms for label, (name, case, key) in bars.items() if (ms := results.get(name, case).get(key))}
+
+
+def _draw_panel(axes: Axes, title: str, times: dict[str, float]) -> None:
+    colours = [OUR_COLOUR if label.startswith(OURS) else PEER_COLOUR for label in times]
+    bars = axes.barh(list(times), list(times.values()), color=colours)
+    axes.bar_label(bars, [f"{figure(ms)} ms" for ms in times.values()], padding=4)
     axes.set_title(title, loc="left", fontsize="medium", fontweight="bold")
-    axes.set(xticks=[], xlim=(0, 1.55 * max(rates)))
+    axes.set(xticks=[], xlim=(0, 1.35 * max(times.values())))
     axes.invert_yaxis()
     axes.tick_params(left=False)
     axes.spines[["top", "right", "bottom"]].set_visible(False)
 
 
-def draw(results: Document) -> Figure:
-    panels = {title: times for scene, title in CHARTED_SCENES.items() if (times := scene_times(results, scene))}
-    if not panels:
-        raise SystemExit(f"The results hold none of the scenes {', '.join(CHARTED_SCENES)}.")
+def draw(by_type: Mapping[str, Results]) -> Figure:
+    """Has a panel for each job that was measured."""
+    panels = [
+        (f"{device.upper()}: {title}", times)
+        for device in PANELS
+        for title, bars in PANELS[device].items()
+        if (times := _times(by_type.get(device, Results()), bars))
+    ]
     rows = (len(panels) + 1) // 2
-    chart = Figure(figsize=(9, 1 + 1.9 * rows), layout=ConstrainedLayoutEngine(h_pad=0.12, w_pad=0.1))
-    for index, (title, times) in enumerate(panels.items(), 1):
-        draw_scene(chart.add_subplot(rows, 2, index), title, times, results["size"]["rays"])
-    chart.suptitle(f"All hits, ordered: million rays a second\n{results['device']['name']}")
-    footnote = "Transfers left out. raysphere decides in float64, the others in float32. Each panel has its own scale."
-    if any(name.endswith("*") for times in panels.values() for name in times):
-        footnote += "\n* Measured separately, on an NVIDIA H100 80GB HBM3."
-    chart.supxlabel(footnote, fontsize="small")
+    chart = Figure(figsize=(10, 1 + 1.25 * rows), layout=ConstrainedLayoutEngine(h_pad=0.12, w_pad=0.1))
+    for index, (title, times) in enumerate(panels, 1):
+        _draw_panel(chart.add_subplot(rows, 2, index), title, times)
+    chart.suptitle("; ".join(f"{device.upper()}: {results.hardware()}" for device, results in by_type.items()))
+    chart.supxlabel(
+        "Shorter is better, and each panel has its own scale. raysphere works in float64; cuBQL and the splat do not.\n"
+        "* Tuned, and measured separately on an NVIDIA H100 80GB HBM3.",
+        fontsize="small",
+    )
     return chart
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, help="the benchmark's JSON")
-    parser.add_argument("chart", type=Path, help="the file to write, such as chart.svg")
-    options = parser.parse_args()
+def save(by_type: Mapping[str, Results], path: Path) -> None:
     # Text stays text, and the same results give the same file.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "raysphere"}):
-        draw(json.loads(options.results.read_text())).savefig(options.chart, metadata={"Date": None})
-
-
-if __name__ == "__main__":
-    main()
+        draw(by_type).savefig(path, metadata={"Date": None})

@@ -55,15 +55,13 @@ def stages(single: raysphere.Client, spheres: Array, rays: scenes.Rays, shard_co
         for index, piece in enumerate(_partition.split(columns, tree))
     ]
     tensors = {"origins": rays.origins, "directions": rays.directions}
-    routing = partial(route, Batch("rays", tensors, {}), shards)
+    routing = partial(route, Batch("rays", tensors, {"mode": "hits"}), shards)
     routes, count = routing(), len(rays.origins)
-    print_row(f"route, to {sum(map(len, routes)) / count:.2f} shards a ray", measure(routing, time.thread_time))
+    spread = sum(len(rays.origins[rows]) for rows in routes.values()) / count
+    print_row(f"route, to {spread:.2f} shards a ray", measure(routing, time.thread_time))
     for label, options in WORKLOADS.items():
         batch = for_shards(Batch("rays", tensors, options))
-        parts = [
-            (rows, single._answer(shard["name"], batch.take(rows), None))
-            for shard, rows in zip(shards, routes, strict=True)
-        ]
+        parts = [(rows, single._answer(shards[i]["name"], batch.take(rows), None)) for i, rows in routes.items()]
         print_row(f"merge {label}", measure(partial(merge, options, count, *parts), time.thread_time))
 
 

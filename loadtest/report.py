@@ -64,6 +64,7 @@ class Report:
     ) -> None:
         self.path, self.setting, self.targets = path, setting, read_targets(device)
         self.baseline, self.quiet = baseline, quiet
+        self.section = ""  # The one that is running.
         self.rows: list[Document] = []
         self.failures: list[str] = []
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +80,7 @@ class Report:
         kernel_ms: Mapping[str, float] | None = None,
         note: str = "",
     ) -> None:
-        row = {"row": name, "case": case, "unit": unit, **summarize(samples)}
+        row = {"section": self.section, "row": name, "case": case, "unit": unit, **summarize(samples)}
         if target := self.targets.get((name, case)) or self.targets.get((name, "*")):
             row["relation"], row["target"] = target["relation"], float(target["bound"])
             row["met"] = RELATIONS[target["relation"]](row["median"], row["target"])
@@ -107,8 +108,8 @@ class Report:
         assert row, f"{name}, {case} has not been measured"
         return float(row["median"])
 
-    def fail(self, section: str) -> None:
-        self.failures.append(section)
+    def fail(self) -> None:
+        self.failures.append(self.section)
         self._save()
 
     def failed_sections(self) -> list[str]:

@@ -1,16 +1,15 @@
 # `make bench`, `make loadtest` and `make soak` each start their own daemon on loopback, and pass on ARGS, as in
-# `make bench ARGS='--device gpu --only uniform small'`. `make chart` draws the last benchmark's results.
+# `make bench ARGS='--device gpu --only uniform small'`. `make performance-page` puts BENCH_RESULTS into the docs.
 
 PEER_PACKAGES := libembree-dev libtbb-dev libboost-dev
 PEERS := $(addprefix $(BUILD)/peers/,arithmetic boost_compute embree)
 BENCH_RESULTS ?= $(BUILD)/bench.json
-BENCH_CHART ?= $(BUILD)/bench.svg
 LOADTEST = PYTHONPATH=tests:client/python/src $(PYTHON) -m loadtest
 
 LINT_PACKAGES += $(PEER_PACKAGES)
 TEST_PACKAGES += wrk
 
-.PHONY: bench loadtest soak chart peers loadtest-setup
+.PHONY: bench loadtest soak performance-page peers loadtest-setup
 
 bench: loadtest-setup
 	@scripts/install-packages $(PEER_PACKAGES) python3-dev
@@ -24,8 +23,8 @@ loadtest: loadtest-setup
 soak: loadtest-setup
 	$(LOADTEST).soak --daemon $(BUILD)/raysphere $(ARGS)
 
-chart: venv
-	$(LOADTEST).chart $(BENCH_RESULTS) $(BENCH_CHART)
+performance-page: venv
+	$(LOADTEST).publish $(BENCH_RESULTS)
 
 loadtest-setup:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) wrk

@@ -22,7 +22,7 @@ SPLAT_ERROR = 1e-3
 SINGLE_RAYS = 2000
 
 
-def _square(corner: Array, width: float, side: int) -> "raysphere.Grid":
+def _square(corner: Array, width: float, side: int) -> raysphere.Grid:
     """Rays along z through the pixels of a square, with x running fastest."""
     step = width / side
     return raysphere.Grid([*(corner + step / 2), -1], [[0, step, 0], [step, 0, 0]], [side, side], direction=[0, 0, 1])
@@ -30,7 +30,8 @@ def _square(corner: Array, width: float, side: int) -> "raysphere.Grid":
 
 def draw_map(client: raysphere.Client, side: int) -> Callable[..., raysphere.Values]:
     """A call that draws the unit square, and takes further options."""
-    return partial(client.rays, SET, _square(np.zeros(2), 1, side), mode="sum", profile="cubic_spline")
+    grid = _square(np.zeros(2), 1, side)
+    return lambda **options: client.rays(SET, grid, mode="sum", profile="cubic_spline", **options)
 
 
 def count_buried(client: raysphere.Client) -> raysphere.Values:

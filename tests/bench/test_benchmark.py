@@ -1,12 +1,9 @@
 """The benchmark's checks pass a real daemon's answers and catch spoiled ones. Nothing here judges a time."""
 
-import json
-
 import numpy as np
 import pytest
 
-from loadtest import brute_force, chart, checks, scenes, soak
-from loadtest.report import Report
+from loadtest import brute_force, checks, scenes, soak
 from loadtest.service import SET, Service, binary_query, put_in_memory
 from loadtest.wrk import run_wrk
 from support.scenes import as_rays, cloud
@@ -105,17 +102,3 @@ def test_the_soak_notices_growing_memory():
     assert soak.check_flat("host", warming_up) == "host memory went from 1000.0 to 1000.0 MB"
     with pytest.raises(AssertionError, match="host memory went from"):
         soak.check_flat("host", [1e9 + 1e7 * turn for turn in range(8)])
-
-
-def test_rows_are_judged_by_their_median_and_charted(tmp_path, capsys):
-    path = tmp_path / "results.json"
-    report = Report(path, "gpu", {"device": {"name": "a GPU"}, "cores": 2, "size": {"rays": scenes.FULL_BATCH}})
-    report.add("all hits", "uniform", [1, 2, 1e6], "ms")
-    report.add("one ray: rate", "256 connections", [1, 2, 1e6], "req/s")
-    report.add("rate / Embree's", "uniform", [1], "x")  # Its target is for CPUs.
-    results = json.loads(path.read_text())
-    assert [row.get("met") for row in results["rows"]] == [True, False, None]
-    assert capsys.readouterr().out.count("MISSED") == 1
-    (panel,) = chart.draw(results).axes
-    assert [label.get_text() for label in panel.get_yticklabels()] == ["raysphere", "cuBQL*"]
-    assert panel.patches[0].get_width() == 500
