@@ -21,7 +21,6 @@ from raysphere._results import Result
 def load(
     client: Client, /, name: str, file: Path, period: list[float] | None, durable: bool, replace: bool, **reading: Any
 ) -> None:
-    reading = {option: value for option, value in reading.items() if value is not None and value is not True}
     info = client.put(name, read_spheres(file, **reading), period=period, durable=durable, replace=replace)
     print(json.dumps(info))
 

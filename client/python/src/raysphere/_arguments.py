@@ -12,7 +12,7 @@ from raysphere._client import DEFAULT_URL
 from raysphere._probes import Grid
 from raysphere._queries import Profile
 from raysphere._readers import READERS
-from raysphere._readers.columns import Radius
+from raysphere._readers.request import Radius
 from raysphere._version import __version__
 
 DAEMON_COMMANDS = {"serve": "run the daemon", "devices": "list the OpenCL devices"}
@@ -25,7 +25,7 @@ def parse(words: Iterable[str]) -> dict[str, Any]:
 def in_shell_terms(message: object) -> str:
     """Spells `smoothing_factor=` and the like, in the readers' advice, as the command's options."""
     text = str(message).replace("ids=False", "--no-ids").replace("period=(0, 0, 0)", "--period 0,0,0")
-    names = "format|columns|radius|channels|frame|period|smoothing_factor|volume_factor|particle_type"
+    names = "format|columns|radius|radius_factor|channels|frame|period|smoothing_factor|volume_factor|particle_type"
     argument = rf"\b({names})=(?=(['\w-])?)"
     return re.sub(argument, lambda match: "--" + match[1].replace("_", "-") + (" " if match[2] else ""), text)
 
@@ -93,6 +93,7 @@ def _add_load_options(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--format", choices=READERS, help="by default the content decides")
     sub.add_argument("--columns", help="a name for each column, as in id,x,y,z,r, or headings, as in x:Xc,r:Rvir")
     sub.add_argument("--radius", type=radius, help="a number, a column's name, or one for each type: C=1.7,N=1.55")
+    sub.add_argument("--radius-factor", type=float, help="multiplies the radii, as when they have another unit")
     sub.add_argument("--channels", metavar="NAMES", help="columns or datasets to keep as channels")
     sub.add_argument("--no-ids", dest="ids", action="store_false", help="number the rows, whatever ids the file has")
     sub.add_argument("--frame", type=int, help="from 0, or back from -1, the default")

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from raysphere._headings import name_and_unit, roles_of, sized
+
 Rows = ArrayLike | Mapping[str, ArrayLike]
 """An array, or a table: a DataFrame, a record array or a dictionary of columns."""
 Units = dict[str, str]
@@ -17,18 +19,6 @@ _PLAIN = {float, int, bool, str, type(None), np.ndarray, np.float64, np.float32,
 _LISTS = {list, tuple}
 _NO_UNIT = ("", "dimensionless", "NoUnit()")  # As astropy, unyt and pint, and pynbody spell it.
 _ARGUMENTS = {"id": "ids", "layers": "layers", "weight": "weights"}
-
-
-def roles_of(headings: Sequence[str]) -> list[str | None]:
-    from raysphere._readers import columns  # The readers import this module, through _sets.
-
-    return columns.roles_of(headings)
-
-
-def name_and_unit(heading: str) -> tuple[str, str]:
-    from raysphere._readers import columns
-
-    return columns.name_and_unit(heading)
 
 
 def note_unit(name: str, unit: object, units: Units) -> None:
@@ -68,7 +58,7 @@ def _holds_plain(items: Sequence[Any]) -> bool:
 
 def named_columns(table: Any) -> Columns | None:
     """A table's headings and columns, or None for anything else."""
-    if type(table) in _LISTS:
+    if type(table) in _LISTS or (type(table) is np.ndarray and not table.dtype.names):
         return None
     if names := getattr(getattr(table, "dtype", None), "names", None):
         return [(name, table[name]) for name in names]
@@ -97,9 +87,11 @@ def sphere_columns(spheres: Any, lengths: Units) -> dict[str, Any]:
     """The rows of x, y, z and radius, and the ids, layers and weights of a table that has them."""
     if (columns := named_columns(spheres)) is None:
         return {"spheres": bare("spheres", spheres, lengths)}
-    roles = roles_of([heading for heading, _ in columns])
-    sized = ["radius" if role == "diameter" else role for role in roles]
-    *centre, size = _pick("spheres", columns, sized, ("x", "y", "z", "radius"), lengths)
+    headings = [heading for heading, _ in columns]
+    if len(columns) > 4 and {"g", "b"} <= {heading.lower() for heading in headings}:  # Then r is red.
+        headings = ["" if heading.lower() == "r" else heading for heading in headings]
+    roles = roles_of(headings)
+    *centre, size = _pick("spheres", columns, [role and sized(role) for role in roles], [*"xyz", "radius"], lengths)
     found = {"spheres": np.column_stack([*centre, size / 2 if "diameter" in roles else size])}
     for role, argument in _ARGUMENTS.items():
         if role in roles:

@@ -6,7 +6,7 @@ import json
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timezone
-from functools import partial
+from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -102,6 +102,7 @@ class Client(Queries):
         *,
         columns: str | Sequence[str] | Mapping[str, str] | None = None,
         radius: float | None = None,
+        radius_factor: float | None = None,
         channels: str | Sequence[str] | None = None,
         period: ArrayLike | None = None,
         durable: bool = True,
@@ -115,7 +116,12 @@ class Client(Queries):
         if isinstance(columns, Mapping):
             columns = [f"{role}:{heading}" for role, heading in columns.items()]
         lengths: Units = {}
-        parameters = {"columns": columns, "channels": channels or None, "durable": durable}
+        parameters = {
+            "columns": columns,
+            "radius_factor": radius_factor,
+            "channels": channels or None,
+            "durable": durable,
+        }
         parameters |= {"radius": bare("radius", radius, lengths), "period": bare("period", period, lengths)}
         return self._write("PUT", name, parameters, [Path(path).read_bytes()], "text/plain", if_match, replace)
 
@@ -276,10 +282,11 @@ class Client(Queries):
         headers["Content-Type"] = _JSON if batch.made else MEDIA_TYPE
         request = Request("POST", f"{_set_path(name)}/{batch.kind}", options, headers, body, cancellation, report)
         tensors, said = self._transport.send(request, partial(unpack, place=place))
-        timing = json.loads(said["timing_ms"])
-        return Answer(tensors, [Receipt(name, int(said["version"]), int(said["query_id"]), said["method"], timing)])
+        receipt = Receipt(name, int(said["version"]), int(said["query_id"]), said["method"], said["timing_ms"])
+        return Answer(tensors, [receipt])
 
 
+@lru_cache
 def _set_path(name: str) -> str:
     return f"/v1/sets/{quote(name, safe='')}"
 

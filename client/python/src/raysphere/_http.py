@@ -19,7 +19,7 @@ from urllib.parse import quote, urlsplit
 import numpy as np
 
 from raysphere._errors import ApiError, TransportError
-from raysphere._tensors import Array, Body, bytes_of
+from raysphere._tensors import Array, Body, DType, bytes_of
 from raysphere._transport import USER_AGENT, Refusal, Request, Transport, Value, problem
 
 _CONNECT_TIMEOUT = 10.0  # Seconds.
@@ -159,9 +159,9 @@ class _Stream:
         self._reply = reply
 
     def read(self, size: int | None = None) -> bytes:
-        return self._reply.read() if size is None else self.take([size], "u1").tobytes()
+        return self._reply.read() if size is None else self.fill(np.empty(size, np.uint8)).tobytes()
 
-    def take(self, shape: Sequence[int], dtype: str) -> Array:
+    def take(self, shape: Sequence[int], dtype: DType) -> Array:
         return self.fill(np.empty(shape, dtype))
 
     def fill(self, array: Array) -> Array:

@@ -2,9 +2,8 @@
 
 import ctypes
 import os
-from collections.abc import Iterable
 from ctypes import POINTER, Structure, c_char, c_char_p, c_double, c_int, c_size_t, c_void_p
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, ClassVar
 
 from raysphere._engine import library_path
@@ -21,13 +20,19 @@ class Piece(Structure):
     _fields_ = (("data", c_void_p), ("size", c_size_t))
 
 
+class SentPiece(Structure):
+    """The same, with data that may also be set to a bytes object."""
+
+    _fields_ = (("data", c_char_p), ("size", c_size_t))
+
+
 class Request(Structure):
     _fields_ = (
         ("method", c_char_p),
         ("path", c_char_p),
         ("parameters", POINTER(c_char_p)),
         ("headers", POINTER(c_char_p)),
-        ("body", POINTER(Piece)),
+        ("body", POINTER(SentPiece)),
         ("piece_count", c_size_t),
     )
 
@@ -37,10 +42,9 @@ class Reply(Structure):
 
 
 class Library:
-    """Belongs to the process that loaded it: neither engines nor OpenCL drivers survive a fork."""
+    """In a forked child it is `inherited`, and must be left alone: neither engines nor OpenCL drivers survive that."""
 
     def __init__(self, path: str) -> None:
-        self.process = os.getpid()
         try:
             loaded = ctypes.CDLL(path)
         except OSError as error:
@@ -55,7 +59,7 @@ class Library:
             library: ClassVar = self
 
             def free(self) -> None:
-                if self.value and not self.library.is_inherited():
+                if self.value and not self.library.inherited:
                     address, self.value = self.value, None
                     self.library.free(address)
 
@@ -67,10 +71,8 @@ class Library:
         self.wait = declare("wait", POINTER(Reply), c_void_p, c_double)
         self.progress = declare("progress", c_double, c_void_p)
         self.free = declare("free", None, c_void_p)
-        self._current_process = os.getpid  # A call may outlive this module's names when Python exits.
-
-    def is_inherited(self) -> bool:
-        return self._current_process() != self.process
+        self.inherited = False
+        os.register_at_fork(after_in_child=lambda: setattr(self, "inherited", True))
 
 
 @cache
@@ -78,7 +80,8 @@ def load_library() -> Library:
     return Library(library_path())
 
 
-def strings(texts: Iterable[str]) -> "ctypes.Array[c_char_p]":
+@lru_cache
+def strings(*texts: str) -> "ctypes.Array[c_char_p]":
     """A list that ends with NULL."""
     encoded = [os.fsencode(text) for text in texts]
     return (c_char_p * (len(encoded) + 1))(*encoded)

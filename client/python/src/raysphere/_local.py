@@ -18,9 +18,9 @@ import numpy as np
 from raysphere import _library
 from raysphere._client import Client
 from raysphere._errors import ApiError, TransportError
-from raysphere._library import Library, Piece, load_library, strings
+from raysphere._library import Library, SentPiece, load_library, strings
 from raysphere._splitting import Splitter
-from raysphere._tensors import Array, Body
+from raysphere._tensors import Array, Body, DType
 from raysphere._transport import USER_AGENT, Refusal, Request, Transport, Value, problem, spell
 
 _log = logging.getLogger("raysphere")
@@ -96,12 +96,12 @@ class _LocalTransport(Transport):
     def __init__(self, flags: Sequence[str], name: str | None, retries: int) -> None:
         super().__init__(retries)
         self._library = load_library()
-        if self._library.is_inherited():
+        if self._library.inherited:
             raise TransportError(_FORKED)
         # Or PoCL compiles each kernel again for each size of launch. The library leaves the environment to its caller.
         os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
         failure = _library.Failure()
-        self._engine = self._library.open(strings(flags), _notice, None, failure)
+        self._engine = self._library.open(strings(*flags), _notice, None, failure)
         if not self._engine:
             raise ApiError(failure.status, failure.code.decode(), failure.detail.decode(errors="replace"))
         self._headers = ["X-Client-Name", name or USER_AGENT]
@@ -112,9 +112,9 @@ class _LocalTransport(Transport):
         self._close()
 
     def _exchange(self, request: Request, read: Callable[[Body], Value]) -> Value:
-        if self._library.is_inherited():
+        if self._library.inherited:
             raise TransportError(_FORKED)
-        pieces = request.body if sum(map(len, request.body)) > _SMALL else [b"".join(request.body)]
+        pieces = [b"".join(request.body)] if 0 < sum(map(len, request.body)) <= _SMALL else request.body
         call = self._start(request, pieces)
         try:
             reply = self._wait(call, request.report)
@@ -135,11 +135,9 @@ class _LocalTransport(Transport):
                 parameters += name, spell(value)
         for header in request.headers.items():
             headers += header
-        body = (
-            (Piece * len(pieces))(*[Piece(_address(piece), len(piece)) for piece in pieces]) if request.body else None
-        )
+        body = (SentPiece * len(pieces))(*map(_lend, pieces))
         line = request.method.encode(), request.path.encode()
-        plain = _library.Request(*line, strings(parameters), strings(headers), body, len(body or ()))
+        plain = _library.Request(*line, strings(*parameters), strings(*headers), body, len(pieces))
         try:
             self._starting.append(None)
             if not self._close.alive:
@@ -160,24 +158,22 @@ class _LocalTransport(Transport):
 
 
 def _close(library: Library, engine: int, starting: list[None]) -> None:
-    if not library.is_inherited():
+    if not library.inherited:
         while starting:  # No start may overlap with the close, and none begins from now on.
             time.sleep(0.001)
         library.close(engine)
 
 
-def _address(piece: bytes | memoryview) -> int | None:
-    if isinstance(piece, bytes):
-        return ctypes.cast(piece, ctypes.c_void_p).value  # type: ignore[arg-type]
-    return np.frombuffer(piece, np.uint8).ctypes.data
+def _lend(piece: bytes | memoryview) -> SentPiece:
+    return SentPiece(piece if isinstance(piece, bytes) else np.frombuffer(piece, np.uint8).ctypes.data, len(piece))
 
 
 class _Loan:
     """Memory of a reply, for NumPy to view. The reply lasts as long as any such view."""
 
-    def __init__(self, call: object, address: int, shape: Sequence[int], dtype: str) -> None:
+    def __init__(self, call: object, address: int, shape: Sequence[int], dtype: DType) -> None:
         self._call = call
-        self.__array_interface__ = {"version": 3, "data": (address, False), "shape": tuple(shape), "typestr": dtype}
+        self.__array_interface__ = {"version": 3, "data": (address, False), "shape": tuple(shape), "typestr": dtype.str}
 
 
 class _Pieces:
@@ -190,19 +186,22 @@ class _Pieces:
     def _next(self, most: int) -> tuple[int, int]:
         """The address and size of the next bytes that lie together."""
         address, size = self._rest.pop()
-        if size > most:
-            self._rest.append((address + most, size - most))
-        return address, min(size, most)
+        if size <= most:
+            return address, size
+        self._rest.append((address + most, size - most))
+        return address, most
 
     def read(self, size: int | None = None) -> bytes:
         """Text, and a safetensors header, lie in one piece."""
         return ctypes.string_at(*self._next(size or sys.maxsize)) if self._rest else b""
 
-    def take(self, shape: Sequence[int], dtype: str) -> Array:
-        size = math.prod(shape) * np.dtype(dtype).itemsize
-        if size > _SMALL and size <= self._rest[-1][1]:
-            return np.asarray(_Loan(self._call, self._next(size)[0], shape, dtype))
-        return self.fill(np.empty(shape, dtype))
+    def take(self, shape: Sequence[int], dtype: DType) -> Array:
+        size = math.prod(shape) * dtype.itemsize
+        if not size or size > self._rest[-1][1]:
+            return self.fill(np.empty(shape, dtype))
+        if size <= _SMALL:
+            return np.ndarray(shape, dtype, bytearray(ctypes.string_at(*self._next(size))))
+        return np.asarray(_Loan(self._call, self._next(size)[0], shape, dtype))
 
     def fill(self, array: Array) -> Array:
         target, missing = array.ctypes.data, array.nbytes

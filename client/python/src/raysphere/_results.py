@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +22,8 @@ class Receipt:
     version: int
     query_id: int
     method: str
-    timing_ms: dict[str, float]
+    timing_ms: str
+    """In JSON, since few callers ever look."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class _Provenance:
     @property
     def timing_ms(self) -> dict[str, float]:
         """The daemon's time in each stage, added up over the requests."""
-        timings = [receipt.timing_ms for receipt in self._receipts]
+        timings = [json.loads(receipt.timing_ms) for receipt in self._receipts]
         return {stage: sum(timing[stage] for timing in timings) for stage in timings[0]}
 
 

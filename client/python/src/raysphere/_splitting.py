@@ -14,7 +14,7 @@ import numpy as np
 from raysphere._errors import ApiError
 from raysphere._queries import Batch, Progress, renumbered
 from raysphere._results import Answer
-from raysphere._tensors import Array, Place, Tensors
+from raysphere._tensors import Array, DType, Place, Tensors
 from raysphere._transport import Cancellation, spell
 
 Ask = Callable[[Batch, int | None, Place | None, Cancellation | None, Callable[[float], None] | None], Answer]
@@ -40,6 +40,8 @@ class Splitter:
 
     def answer(self, ask: Ask, batch: Batch, if_match: int | None) -> Answer:
         """Asks in parts that the engine takes and finishes in time. The first pins the rest to its version."""
+        if len(batch) == 1:  # Spares the smallest call all that follows.
+            return ask(batch, if_match, None, None, None)
         most = self.made_size if batch.made else self.batch_size
         job, total = _Job(ask, batch, if_match), len(batch)
         answers: list[Answer] = []
@@ -91,7 +93,7 @@ class _Job:
         except ApiError as error:
             raise renumbered(error, partial(add, rows.start)) from None
 
-    def _place(self, first: int, name: str, shape: Sequence[int], dtype: str) -> Array:
+    def _place(self, first: int, name: str, shape: Sequence[int], dtype: DType) -> Array:
         if name not in self._whole:  # If threads race here, the first one's array stays.
             self._whole.setdefault(name, np.empty((len(self.batch) // self.batch.group, *shape[1:]), dtype))
         return self._whole[name][first : first + shape[0]]

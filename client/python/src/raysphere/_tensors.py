@@ -1,8 +1,10 @@
 """Arrays to safetensors bodies and back, without copying them."""
 
 import json
+import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,12 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 MEDIA_TYPE = "application/x-safetensors"
 
 Array = NDArray[Any]
+DType = np.dtype[Any]
 Tensors = dict[str, Array]
-Place = Callable[[str, Sequence[int], str], Array]
+Place = Callable[[str, Sequence[int], DType], Array]
 """Gives the array that a tensor of some name, shape and dtype is to be read into."""
 
-_DTYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "U64": "<u8", "U32": "<u4", "BOOL": "|b1"}
-_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_DTYPE_NAMES = {"<f8": "F64", "<f4": "F32", "<i8": "I64", "<i4": "I32", "<u8": "U64", "<u4": "U32", "|b1": "BOOL"}
+_DTYPES = {name: np.dtype(code) for code, name in _DTYPE_NAMES.items()}
 _HEADER_SIZE = struct.Struct("<Q")
 
 
@@ -26,7 +29,7 @@ class Body(Protocol):
     def read(self, size: int | None = None) -> bytes:
         """The next `size` bytes, or all the rest."""
 
-    def take(self, shape: Sequence[int], dtype: str) -> Array:
+    def take(self, shape: Sequence[int], dtype: DType) -> Array:
         """The next array, with as few copies as the transport can."""
 
     def fill(self, array: Array) -> Array:
@@ -36,7 +39,7 @@ class Body(Protocol):
 def as_reals(values: ArrayLike) -> Array:
     """Keeps single precision, which halves the bytes to send, and makes anything else double."""
     array = np.asarray(values)
-    return array if array.dtype == "<f4" else array.astype("<f8", copy=False)
+    return array if array.dtype in (_DTYPES["F64"], _DTYPES["F32"]) else array.astype("<f8")
 
 
 def as_integers(name: str, values: ArrayLike) -> Array:
@@ -60,22 +63,28 @@ def as_rows(name: str, values: ArrayLike, width: int) -> Array:
 
 
 def pack(tensors: Mapping[str, Array]) -> list[memoryview]:
-    """Returns a body as its header and then each array's own memory, aligned so that the daemon can use it in place."""
-    header, pieces, offset = {}, [], 0
-    for name, array in sorted(tensors.items(), key=lambda item: -item[1].itemsize):
-        end = offset + array.nbytes
-        header[name] = {"dtype": _DTYPE_NAMES[array.dtype.str], "shape": array.shape, "data_offsets": [offset, end]}
-        pieces.append(bytes_of(array))
+    """Returns a body as its header and then each array's own memory, aligned so that the engine can use it in place."""
+    header, order = _header(*[(name, array.dtype, array.shape) for name, array in tensors.items()])
+    return [header, *[bytes_of(tensors[name]) for name in order]]
+
+
+@lru_cache(maxsize=64)  # A loop of small queries asks for the same one again and again.
+def _header(*tensors: tuple[str, DType, tuple[int, ...]]) -> tuple[memoryview, tuple[str, ...]]:
+    """The header, and the order of the tensors: widest first."""
+    entries, offset = {}, 0
+    for name, dtype, shape in sorted(tensors, key=lambda tensor: -tensor[1].itemsize):
+        end = offset + math.prod(shape) * dtype.itemsize
+        entries[name] = {"dtype": _DTYPE_NAMES[dtype.str], "shape": shape, "data_offsets": [offset, end]}
         offset = end
-    text = json.dumps(header).encode()
+    text = json.dumps(entries).encode()
     text += b" " * (-len(text) % 8)
-    return [memoryview(_HEADER_SIZE.pack(len(text)) + text), *pieces]
+    return memoryview(_HEADER_SIZE.pack(len(text)) + text), tuple(entries)
 
 
 def unpack(body: Body, place: Place | None = None) -> tuple[Tensors, dict[str, str]]:
     """Returns a body's tensors and its metadata. With `place`, each tensor is read into the array that it gives."""
     (header_size,) = _HEADER_SIZE.unpack(body.read(_HEADER_SIZE.size))
-    header = json.loads(body.read(header_size))
+    header = json.loads(body.read(header_size).decode())
     metadata = header.pop("__metadata__")
     tensors = {}
     for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
@@ -86,4 +95,4 @@ def unpack(body: Body, place: Place | None = None) -> tuple[Tensors, dict[str, s
 
 def bytes_of(array: Array) -> memoryview:
     """The array's own memory if it is contiguous, else a copy."""
-    return array.ravel().view(np.uint8).data
+    return array.ravel().data.cast("B")
