@@ -6,7 +6,6 @@
 #include "wire/text.h"
 
 #include <ctype.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -297,8 +296,7 @@ static bool default_kernel_cache(struct options *options, struct error *err)
 /* The other half of the cores is for the engine, the log and the clients. */
 static uint64_t default_threads(void)
 {
-    cpu_set_t cores;
-    int half = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) / 2 : 0;
+    size_t half = core_count() / 2;
     return MIN(MAX(half, 2), 16);
 }
 
@@ -327,12 +325,11 @@ void options_print_help(FILE *out)
     for (const struct flag *option = table; option < table + COUNT_OF(table); option++) {
         int width = fprintf(out, "  --%s %s", option->name, option->placeholder ? option->placeholder : "");
         fprintf(out, "%*s%s", 30 - width, "", option->help);
-        if (option->fallback)
-            fprintf(out, " (default: %s%s)", option->fallback,
-                    option->memory_each ? ", or less to fit the memory" : "");
+        if (option->fallback) fprintf(out, " (default: %s)", option->fallback);
         fputc('\n', out);
     }
     fputs("\nEach option is also a variable of the environment: --max-body is RAYSPHERE_MAX_BODY.\n"
-          "K, M and G are powers of 1024 after BYTES, and of 1000 after a COUNT.\n",
+          "K, M and G are powers of 1024 after BYTES, and of 1000 after a COUNT.\n"
+          "The defaults of --max-body, --max-in-flight and --max-hits shrink to fit the memory.\n",
           out);
 }

@@ -155,6 +155,7 @@ bool safetensors_read_with_channels(const struct wire_request *request, struct n
             .bytes = pieces_view(pieces, header.data_start + entry->offsets[0], entry->offsets[1] - entry->offsets[0],
                                  arena, err),
             .rows = entry->shape[0],
+            .borrowed = request->pieces != NULL,
         };
         *entry->column = (struct column){tensor.bytes ? tensor_load(&tensor, arena, err) : NULL, tensor.rows};
         if (!entry->column->data) return false;

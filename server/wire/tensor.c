@@ -5,11 +5,15 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 /* Rows that are screened at once. They stay in the first-level cache between the screen's loops. */
 #define BLOCK_ROWS 32
+#define SMALLEST_SHARE (2 * MIB)
+#define MOST_SHARES 8
+#define LARGEST_STAGED (128 * MIB)
 
 const char *const dtype_names[NUM_DTYPES] = {"F32", "F64", "I32", "U32", "I64", "U64", "BOOL"};
 
@@ -89,12 +93,12 @@ static void copy_reals(const struct tensor *tensor, double *column, size_t first
 }
 
 /* `copy` is NULL when the tensor is used in place. */
-static bool load_reals(const struct tensor *tensor, double *copy, struct error *err)
+static bool load_reals(const struct tensor *tensor, double *copy, size_t first, size_t end, struct error *err)
 {
     const double *column = copy ? copy : (const void *)tensor->bytes;
     size_t width = tensor->type->width;
-    for (size_t first = 0; first < tensor->rows; first += BLOCK_ROWS) {
-        size_t rows = MIN(BLOCK_ROWS, tensor->rows - first);
+    for (; first < end; first += BLOCK_ROWS) {
+        size_t rows = MIN(BLOCK_ROWS, end - first);
         if (copy) copy_reals(tensor, copy, first * width, rows * width);
         if (rows == BLOCK_ROWS && block_is_plainly_valid(tensor->type, column + first * width)) continue;
         for (size_t row = first; row < first + rows; row++)
@@ -116,12 +120,12 @@ static inline int64_t integer_at(const struct tensor *tensor, size_t row)
     return tensor->dtype == DTYPE_I32 ? (int64_t)narrow : (int64_t)(uint32_t)narrow;
 }
 
-static bool load_integers(const struct tensor *tensor, void *copy, struct error *err)
+static bool load_integers(const struct tensor *tensor, void *copy, size_t first, size_t end, struct error *err)
 {
     const struct quantity *quantity = tensor->type->parts[0];
     bool is_unsigned = tensor->dtype == DTYPE_U64;
     int64_t low = is_unsigned ? 0 : (int64_t)quantity->low, high = (int64_t)quantity->high;
-    for (size_t row = 0; row < tensor->rows; row++) {
+    for (size_t row = first; row < end; row++) {
         int64_t value = integer_at(tensor, row);
         if (value < low || value > high) {
             bool negative = value < 0 && !is_unsigned;
@@ -133,15 +137,56 @@ static bool load_integers(const struct tensor *tensor, void *copy, struct error 
     return true;
 }
 
+/* Rows [first, end) of a tensor, which one thread loads. */
+struct share {
+    const struct tensor *tensor;
+    void *copy;
+    size_t first, end;
+    struct error error;
+};
+
+static void *load_share(void *context)
+{
+    struct share *share = context;
+    if (share->tensor->type->element == ELEMENT_DOUBLE)
+        load_reals(share->tensor, share->copy, share->first, share->end, &share->error);
+    else
+        load_integers(share->tensor, share->copy, share->first, share->end, &share->error);
+    return NULL;
+}
+
+/* One core reads memory more slowly than a GPU answers the rays in it. Reports the first row at fault. */
+static bool load_shares(const struct tensor *tensor, void *copy, struct error *err)
+{
+    size_t count = MIN(tensor->rows * row_size(tensor->type) / SMALLEST_SHARE, MOST_SHARES);
+    size_t cores = count > 1 ? core_count() : 1;
+    count = MAX(MIN(count, cores), 1);
+    struct share shares[MOST_SHARES];
+    for (size_t i = 0; i < count; i++)
+        shares[i] = (struct share){tensor, copy, tensor->rows * i / count, tensor->rows * (i + 1) / count, {0}};
+
+    pthread_t threads[MOST_SHARES];
+    size_t started = 0;
+    while (started + 1 < count && pthread_create(&threads[started], NULL, load_share, &shares[started]) == 0) started++;
+    for (size_t i = started; i < count; i++) load_share(&shares[i]);
+    for (size_t i = 0; i < started; i++) pthread_join(threads[i], NULL);
+
+    for (size_t i = 0; i < count; i++) {
+        if (!shares[i].error.code) continue;
+        *err = shares[i].error;
+        return false;
+    }
+    return true;
+}
+
 const void *tensor_load(const struct tensor *tensor, struct arena *arena, struct error *err)
 {
     /* Admitted integers have the same bits whether signed or not, so equal sizes are enough. */
-    size_t size = dtype_size(tensor->dtype);
-    bool in_place = size * tensor->type->width == row_size(tensor->type) && (uintptr_t)tensor->bytes % size == 0;
-    void *copy = in_place ? NULL : arena_alloc(arena, tensor->rows * row_size(tensor->type), err);
-    if (!in_place && !copy) return NULL;
-
-    bool real = tensor->type->element == ELEMENT_DOUBLE;
-    if (!(real ? load_reals(tensor, copy, err) : load_integers(tensor, copy, err))) return NULL;
-    return in_place ? tensor->bytes : copy;
+    size_t size = dtype_size(tensor->dtype), column_bytes = tensor->rows * row_size(tensor->type);
+    bool fits = size * tensor->type->width == row_size(tensor->type) && (uintptr_t)tensor->bytes % size == 0;
+    /* A GPU's driver would itself copy them to pinned memory, on one thread. Here that comes with the check. */
+    bool staged = tensor->borrowed && block_pool_pins(arena->pool) && column_bytes <= LARGEST_STAGED;
+    if (fits && !staged) return load_shares(tensor, NULL, err) ? tensor->bytes : NULL;
+    void *copy = arena_alloc(arena, column_bytes, err);
+    return copy && load_shares(tensor, copy, err) ? copy : NULL;
 }

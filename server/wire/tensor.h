@@ -20,7 +20,9 @@ struct tensor {
     enum dtype dtype;
     const char *bytes; /* Not always aligned. */
     size_t rows;
+    bool borrowed; /* The bytes belong to the library's caller, and so are not pinned. */
 };
 
-/* The column: the tensor's own bytes if they have the right type and alignment, else a copy in the arena. */
+/* The column: the tensor's own bytes if they have the right type and alignment, else a copy in the arena. A large
+ * tensor is checked on several threads. */
 const void *tensor_load(const struct tensor *tensor, struct arena *arena, struct error *err);
