@@ -18,3 +18,8 @@ install: all
 uninstall:
 	$(RM) "$(DESTDIR)$(BINDIR)/raysphere" "$(DESTDIR)$(INCLUDEDIR)/raysphere.h"
 	$(RM) $(foreach file,$(SONAME) libraysphere.so pkgconfig/raysphere.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
+
+TEST_PACKAGES += pkgconf systemd
+
+# Programs that use the library find its header as an installed one.
+tidy/examples/% tidy/tests/library/%: PROJECT_CPPFLAGS += -Iserver/embed
