@@ -118,7 +118,8 @@ def test_a_listed_site_may_call(guarded, origin):
     preflight = guarded.api.send("OPTIONS", SET, headers={"Origin": origin, "Access-Control-Request-Method": "PATCH"})
     assert (preflight.status, preflight.headers["Access-Control-Allow-Origin"]) == (204, origin)
     assert "PATCH" in preflight.headers["Access-Control-Allow-Methods"]
-    assert "Authorization" in preflight.headers["Access-Control-Allow-Headers"]
+    allowed = set(preflight.headers["Access-Control-Allow-Headers"].split(", "))
+    assert allowed >= {"Authorization", "If-Match", "If-None-Match", "X-Client-Name"}
 
     for key, status in ((READ_KEY, 200), ("wrong", 401)):
         reply = holding(key, guarded).send("GET", SET, headers={"Origin": origin})

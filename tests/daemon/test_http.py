@@ -84,7 +84,7 @@ def test_other_forms_of_conditions(api, version):
     for tag in ("*", str(version)):
         assert api.send("GET", SET, headers={"If-Match": tag}).status == 200
     api.refuses(400, "at most 8", "GET", SET, headers={"If-Match": ",".join(['"1"'] * 9)})
-    api.refuses(400, "If-None-Match", "PUT", SET, {"spheres": []}, {"If-None-Match": "*"})
+    api.refuses(400, "If-None-Match", "PUT", SET, {"spheres": []}, {"If-None-Match": f'"{version}"'})
 
 
 def test_head_sends_the_headers_of_get_and_no_body(api, daemon, rng):

@@ -46,6 +46,10 @@ def test_a_row_describes_its_query(api):
         "query_count": 3,
         "hit_count": 6,
         "status": 200,
+        "code": None,
+        "peer": "127.0.0.1",
+        "client": None,
+        "options": {"method": "tree"},
         "timing_ms": pytest.approx(reply["timing_ms"], abs=0.001),
         "request": request,
     }

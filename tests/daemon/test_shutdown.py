@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from support.daemon import PATIENCE, wait_until
 from support.hogs import await_metric, hog, put_pile
-from support.raw import Raw, head, message
+from support.raw import Raw, head, message, refuses_connections
 from support.scenes import X_RAY
 
 PATH = "/v1/sets/small/rays"
@@ -19,14 +19,6 @@ QUERY = json.dumps({"rays": [X_RAY]}).encode()
 def logged_statuses(daemon):
     with contextlib.closing(sqlite3.connect(daemon.db)) as database:
         return dict(database.execute("SELECT id, status FROM queries"))
-
-
-def refuses_connections(daemon):
-    try:
-        daemon.api.send("GET", "/healthz")
-    except ConnectionError as error:
-        return isinstance(error, ConnectionRefusedError)
-    return False
 
 
 def test_under_load_the_replies_and_the_log_rows_are_the_same(start_daemon):
@@ -69,7 +61,7 @@ def test_requests_under_way_are_finished_and_later_ones_refused(start_daemon):
         assert uploading.read_head()[0] == stalled.read_head()[0] == 100
         await_metric(daemon.api, "queue_depth", 1)
         daemon.process.send_signal(signal.SIGINT)
-        wait_until(lambda: refuses_connections(daemon), "the port to close")
+        wait_until(lambda: refuses_connections(daemon.port), "the port to close")
 
         late.sendall(message("POST", PATH, QUERY))
         refusal = late.reply()

@@ -1,5 +1,6 @@
 """A connection that sends exactly the bytes it is given, for clients that are slow, leave, or pipeline."""
 
+import errno
 import http.client
 import socket
 from collections.abc import Mapping
@@ -14,6 +15,11 @@ def head(method: str, path: str, headers: Mapping[str, object] | None = None) ->
 
 def message(method: str, path: str, body: bytes, headers: Mapping[str, object] | None = None) -> bytes:
     return head(method, path, {"Content-Length": len(body), **(headers or {})}) + body
+
+
+def refuses_connections(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == errno.ECONNREFUSED
 
 
 class Raw(socket.socket):

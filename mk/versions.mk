@@ -1,0 +1,35 @@
+# `make test-versions` runs the core tests of the daemon against the newest libmicrohttpd, SQLite and PoCL of
+# conda-forge, one at a time, with the binary that was built against the system's. It needs micromamba.
+# A download is kept in build/versions; remove that folder to get newer ones.
+
+VERSIONS := $(CURDIR)/build/versions
+daemon_tests = $(patsubst %,tests/daemon/test_%.py,$(1))
+
+# $(1) is a package and $(2) its library. A folder holds only that, so that all others stay the system's.
+use_library = mkdir -p $(VERSIONS)/$(1)/alone && ln -sf $(VERSIONS)/$(1)/lib/$(2) $(VERSIONS)/$(1)/alone/ && \
+	export LD_LIBRARY_PATH=$(VERSIONS)/$(1)/alone && ldd $(BUILD)/raysphere | grep -q $(VERSIONS)/$(1)/alone/$(2)
+
+.PHONY: test-versions test-libmicrohttpd test-libsqlite test-pocl
+
+test-versions:
+	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
+	@$(MAKE) $(PARALLEL) all venv $(FAULT_LIBRARIES)
+	@$(MAKE) --no-print-directory -j1 test-libmicrohttpd test-libsqlite test-pocl
+
+$(VERSIONS)/%/.ready:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba, to install $* from conda-forge." >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge $*
+	touch $@
+
+test-libmicrohttpd: $(VERSIONS)/libmicrohttpd/.ready
+	@basename $(<D)/conda-meta/libmicrohttpd-*.json .json
+	$(call use_library,libmicrohttpd,libmicrohttpd.so.12) && $(PYTEST) $(call daemon_tests,access http limits shutdown)
+
+test-libsqlite: $(VERSIONS)/libsqlite/.ready
+	@basename $(<D)/conda-meta/libsqlite-*.json .json
+	$(call use_library,libsqlite,libsqlite3.so.0) && $(PYTEST) $(call daemon_tests,audit backup disk log sets store)
+
+test-pocl: $(VERSIONS)/pocl-cpu/.ready
+	@basename $(<D)/conda-meta/pocl-core-*.json .json
+	OCL_ICD_VENDORS=$(<D)/etc/OpenCL/vendors RAYSPHERE_DEVICE=cpu $(PYTEST) \
+	    $(call daemon_tests,batches generate geometry options periodic sets sums)
