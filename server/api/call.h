@@ -11,6 +11,8 @@
 
 #define MAX_PARAMETERS 24
 #define MAX_REPLY_HEADERS 4
+/* Of a binary reply: its header, and the columns of a set or the offsets and fields of an answer. */
+#define MAX_SPANS (1 + MAX(MAX_COLUMNS, 1 + NUM_FIELDS))
 #define ALLOW_SIZE 64
 #define CLIENT_NAME_SIZE 201 /* With the NUL. */
 

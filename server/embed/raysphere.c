@@ -30,7 +30,7 @@ struct raysphere_call {
     pthread_mutex_t lock; /* Guards the change of `over`, and `reply`. */
     pthread_cond_t ended;
     struct raysphere_reply reply; /* Its status is 0 until someone has waited for it. */
-    struct raysphere_piece text;
+    struct raysphere_piece pieces[MAX_SPANS];
 };
 
 const char *raysphere_version(void)
@@ -181,17 +181,9 @@ static void publish_reply(struct raysphere_call *handle)
     struct call *call = &handle->call;
     const struct call_reply *reply = &call->reply;
     if (reply->stream) reply_print(call);
-    struct raysphere_piece *pieces = &handle->text;
-    if (reply->body.count > 1)
-        pieces =
-            arena_adopt(&call->job.results.memory, block_new(reply->body.count * sizeof *pieces, &call->job.error));
-    if (!pieces) {
-        reply_problem(call);
-        pieces = &handle->text;
-    }
     for (size_t i = 0; i < reply->body.count; i++)
-        pieces[i] = (struct raysphere_piece){reply->body.spans[i].iov_base, reply->body.spans[i].iov_len};
-    handle->reply = (struct raysphere_reply){(int)reply->status, reply->type, pieces, reply->body.count};
+        handle->pieces[i] = (struct raysphere_piece){reply->body.spans[i].iov_base, reply->body.spans[i].iov_len};
+    handle->reply = (struct raysphere_reply){(int)reply->status, reply->type, handle->pieces, reply->body.count};
     arena_release(&call->memory);
 }
 

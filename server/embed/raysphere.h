@@ -81,8 +81,8 @@ struct raysphere_reply {
     int status;               /* As in HTTP. From 400 on, the body is a problem, with a `code` and a `detail`. */
     const char *content_type; /* NULL if there is no body. */
     /* Text comes as one piece, followed by a NUL. Safetensors come as the header's length and the header in the first
-     * piece, and then the arrays, each aligned to its element size and in the very memory that the device wrote to. No
-     * piece holds parts of two arrays. The caller may write to the arrays. */
+     * piece, and then a piece for each array that is not empty, aligned to its element size and in the very memory
+     * that the device wrote to. The caller may write to the arrays. */
     const struct raysphere_piece *body;
     size_t piece_count;
 };

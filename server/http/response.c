@@ -10,9 +10,6 @@
 /* A longer JSON reply is printed piece by piece as it leaves, in turn with the loop's other connections. */
 #define LARGEST_PRINTED_AT_ONCE (192 * KIB)
 #define PIECE_SIZE (128 * KIB)
-/* A binary reply in more spans is copied piece by piece. The library keeps their list in the connection's small memory,
- * and stalls if one system call cannot take them all. */
-#define MOST_SPANS 512
 
 static ssize_t print_piece(void *stream, uint64_t position, char *buffer, size_t size)
 {
@@ -31,32 +28,9 @@ static struct MHD_Response *from_stream(const struct call *call)
     return response;
 }
 
-/* Takes the bytes off the front of the spans. */
-static ssize_t copy_piece(void *context, uint64_t position, char *buffer, size_t size)
+static struct MHD_Response *from_spans(const struct wire_spans *body)
 {
-    (void)position;
-    struct wire_spans *rest = context;
-    size_t copied = 0;
-    for (; rest->count && copied < size; rest->spans++, rest->count--) {
-        struct iovec *span = rest->spans;
-        size_t part = MIN(span->iov_len, size - copied);
-        if (part) memcpy(buffer + copied, span->iov_base, part);
-        copied += part;
-        if (part == span->iov_len) continue;
-        *span = (struct iovec){(char *)span->iov_base + part, span->iov_len - part};
-        break;
-    }
-    return (ssize_t)copied;
-}
-
-static struct MHD_Response *from_spans(struct wire_spans *body)
-{
-    if (body->count > MOST_SPANS) {
-        uint64_t size = 0;
-        for (size_t i = 0; i < body->count; i++) size += body->spans[i].iov_len;
-        return MHD_create_response_from_callback(size, PIECE_SIZE, copy_piece, body, NULL);
-    }
-    struct MHD_IoVec spans[MOST_SPANS];
+    struct MHD_IoVec spans[MAX_SPANS];
     for (size_t i = 0; i < body->count; i++)
         spans[i] = (struct MHD_IoVec){body->spans[i].iov_base, body->spans[i].iov_len};
     return MHD_create_response_from_iovec(spans, body->count, NULL, NULL);
