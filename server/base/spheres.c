@@ -34,6 +34,21 @@ const char *column_channel(const struct set_column *column)
     return column->type == &channel_column ? column->name + strlen(CHANNEL_PREFIX) : NULL;
 }
 
+enum set_part column_part(const struct set_column *column)
+{
+    const struct column_type *type = column->type;
+    return type == &standard_columns[SPHERES_COLUMN] || type == &standard_columns[IDS_COLUMN] ? GEOMETRY : ATTRIBUTES;
+}
+
+void column_fallback(const struct column_type *type, size_t row, void *element)
+{
+    int64_t id = type == &standard_columns[IDS_COLUMN] ? (int64_t)row : (int64_t)type->fallback;
+    uint32_t mask = (uint32_t)type->fallback;
+    if (type->element == ELEMENT_DOUBLE) memcpy(element, &type->fallback, sizeof type->fallback);
+    if (type->element == ELEMENT_INT64) memcpy(element, &id, sizeof id);
+    if (type->element == ELEMENT_UINT32) memcpy(element, &mask, sizeof mask);
+}
+
 static bool comes_before(const struct set_column *a, const struct set_column *b)
 {
     if (column_channel(a)) return column_channel(b) && strcmp(a->name, b->name) < 0;
@@ -63,11 +78,17 @@ bool sphere_list_add(struct sphere_list *list, struct set_column column, const v
     return true;
 }
 
-const void *sphere_list_values(const struct sphere_list *list, const char *name)
+const struct set_column *sphere_list_find(const struct sphere_list *list, const char *name)
 {
     for (size_t i = 0; i < list->column_count; i++)
-        if (strcmp(list->columns[i].name, name) == 0) return list->columns[i].values;
+        if (strcmp(list->columns[i].name, name) == 0) return &list->columns[i];
     return NULL;
+}
+
+const void *sphere_list_values(const struct sphere_list *list, const char *name)
+{
+    const struct set_column *column = sphere_list_find(list, name);
+    return column ? column->values : NULL;
 }
 
 size_t sphere_list_row_size(const struct sphere_list *list)
@@ -82,4 +103,27 @@ bool channel_names_have(const struct channel_names *channels, const char *name)
     for (size_t i = 0; i < channels->count; i++)
         if (strcmp(channels->names[i], name) == 0) return true;
     return false;
+}
+
+void sphere_list_channels(const struct sphere_list *list, struct channel_names *channels)
+{
+    channels->count = 0;
+    for (size_t i = 0; i < list->column_count; i++)
+        if (column_channel(&list->columns[i]))
+            memcpy(channels->names[channels->count++], column_channel(&list->columns[i]), CHANNEL_NAME_SIZE);
+}
+
+bool write_changes_geometry(const struct set_write *write)
+{
+    return write->kind != WRITE_PATCH || write->deleted || sphere_list_find(&write->list, "spheres");
+}
+
+bool write_covers_set(const struct set_write *write)
+{
+    return !write_changes_geometry(write) && !sphere_list_find(&write->list, "ids");
+}
+
+bool write_drops(const struct set_write *write, const struct set_column *column)
+{
+    return write->dropped && column_channel(column) && channel_names_have(write->dropped, column_channel(column));
 }

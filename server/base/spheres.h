@@ -42,6 +42,14 @@ struct set_column column_of_channel(const char *channel);
 /* Without the prefix. NULL if the column is no channel. */
 const char *column_channel(const struct set_column *column);
 
+/* The spheres and their ids, which a tree rests on, and the other columns. */
+enum set_part { GEOMETRY = 1, ATTRIBUTES = 2, WHOLE_SET = GEOMETRY | ATTRIBUTES };
+
+enum set_part column_part(const struct set_column *column);
+
+/* Writes one element of what the row has if it was never given a value. */
+void column_fallback(const struct column_type *type, size_t row, void *element);
+
 /* Of one row. */
 static inline size_t column_size(const struct column_type *type)
 {
@@ -63,8 +71,14 @@ struct sphere_list {
 bool sphere_list_add(struct sphere_list *list, struct set_column column, const void *values, struct arena *arena,
                      struct error *err);
 
-/* The column's values, or NULL. */
+/* These are NULL if the list has no such column. */
+const struct set_column *sphere_list_find(const struct sphere_list *list, const char *name);
 const void *sphere_list_values(const struct sphere_list *list, const char *name);
+
+static inline const int64_t *sphere_list_ids(const struct sphere_list *list)
+{
+    return sphere_list_values(list, "ids");
+}
 
 /* Of all columns together. */
 size_t sphere_list_row_size(const struct sphere_list *list);
@@ -76,6 +90,8 @@ struct channel_names {
 
 bool channel_names_have(const struct channel_names *channels, const char *name);
 
+void sphere_list_channels(const struct sphere_list *list, struct channel_names *channels);
+
 /* Uniform random spheres, made on the device. */
 struct recipe {
     uint64_t count, seed;
@@ -85,7 +101,7 @@ struct recipe {
 
 enum write_kind { WRITE_PUT, WRITE_GENERATE, WRITE_PATCH, WRITE_DELETE };
 
-#define MAX_WARNINGS 4
+#define MAX_WARNINGS 12
 
 /* What the reader of a text table tells besides its rows. Zeros for other formats. */
 struct table_notes {
@@ -108,6 +124,14 @@ struct set_write {
     double period[3];                    /* PUT and GENERATE; 0 leaves an axis open. */
     bool durable;                        /* PUT and GENERATE. */
 };
+
+/* False for a patch with neither spheres nor deletions. */
+bool write_changes_geometry(const struct set_write *write);
+
+/* Whether it is such a patch and has no ids, so that its rows are those of the whole set. */
+bool write_covers_set(const struct set_write *write);
+
+bool write_drops(const struct set_write *write, const struct set_column *column);
 
 struct set_info {
     char name[SET_NAME_SIZE];

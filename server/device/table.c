@@ -1,45 +1,80 @@
-/* Makes tables from uploads, recipes and patches, and reads them back. */
+/* Lays tables out, fills them from lists and recipes, and reads them back. */
 #include "device/table.h"
 
-#include "device/primitives.h"
+#include <string.h>
 
-#include <inttypes.h>
+#define COLUMN_ALIGNMENT 512 /* So that neighbouring work-items read whole lines of a GPU's cache. */
 
-#define SPHERE_SIZE sizeof(cl_double4)
-
-typedef cl_mem allocator(struct stream *stream, size_t size);
-
-static cl_mem upload_column(struct stream *stream, allocator *allocate, const void *data, size_t size)
+static uint64_t attribute_bytes(const struct set_column *column, size_t count)
 {
-    if (!data || !size) return NULL;
-    cl_mem buffer = allocate(stream, size);
-    stream_write(stream, buffer, 0, size, data);
-    return buffer;
+    return column_part(column) == ATTRIBUTES ? roundup(count * column_size(column->type), COLUMN_ALIGNMENT) : 0;
 }
 
-static struct table upload_rows(struct stream *stream, allocator *allocate, const struct sphere_list *list)
+uint64_t table_offset(const struct table *table, const char *column)
 {
-    struct table table = {.count = list->count};
-    table.spheres = upload_column(stream, allocate, list->spheres, list->count * SPHERE_SIZE);
-    table.ids = upload_column(stream, allocate, list->ids, list->count * sizeof *list->ids);
-    table.layers = upload_column(stream, allocate, list->layers, list->count * sizeof *list->layers);
-    table.weights = upload_column(stream, allocate, list->weights, list->count * sizeof *list->weights);
-    return table;
+    uint64_t offset = 0;
+    for (size_t i = 0; i < table->layout.column_count; i++) {
+        if (strcmp(table->layout.columns[i].name, column) == 0) return offset;
+        offset += attribute_bytes(&table->layout.columns[i], table->count);
+    }
+    return NO_COLUMN;
 }
 
-static bool ids_ascend(const struct sphere_list *list)
+uint64_t table_attribute_bytes(const struct sphere_list *layout, size_t count)
 {
-    for (size_t i = 1; list->ids && i < list->count; i++)
-        if (list->ids[i - 1] >= list->ids[i]) return false;
-    return true;
+    uint64_t size = 0;
+    for (size_t i = 0; i < layout->column_count; i++) size += attribute_bytes(&layout->columns[i], count);
+    return size;
 }
 
-void table_upload(struct stream *stream, const struct sphere_list *list, struct table *table)
+cl_mem table_buffer(const struct table *table, const struct set_column *column)
 {
-    if (ids_ascend(list))
-        *table = upload_rows(stream, stream_keep, list);
-    else
-        table_patch(stream, &(struct table){0}, &(struct set_write){.list = *list}, table);
+    if (column_part(column) == ATTRIBUTES) return table->attributes;
+    return column->type == &standard_columns[IDS_COLUMN] ? table->ids : table->spheres;
+}
+
+void table_add_column(struct stream *stream, struct table *table, struct set_column column)
+{
+    if (!stream_failed(stream)) sphere_list_add(&table->layout, column, NULL, &table->memory, &stream->error);
+}
+
+static cl_mem view_of(const struct table *table, const char *name, size_t size)
+{
+    cl_buffer_region region = {table_offset(table, name), table->count * size};
+    if (!table->attributes || region.origin == NO_COLUMN) return NULL;
+    return clCreateSubBuffer(table->attributes, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+}
+
+void table_allocate(struct stream *stream, table_allocator *allocate, enum set_part part, struct table *table)
+{
+    uint64_t attributes = table_attribute_bytes(&table->layout, table->count);
+    if ((part & GEOMETRY) && table->count) {
+        table->spheres = allocate(stream, table->count * sizeof(cl_double4));
+        if (sphere_list_find(&table->layout, "ids")) table->ids = allocate(stream, table->count * sizeof(int64_t));
+    }
+    if ((part & ATTRIBUTES) && attributes) table->attributes = allocate(stream, attributes);
+    if (allocate != stream_keep) return;
+    table->layers = view_of(table, "layers", 4);
+    table->weights = view_of(table, "weights", 8);
+}
+
+void table_write(struct stream *stream, const struct sphere_list *list, const struct table *table)
+{
+    for (size_t i = 0; i < list->column_count; i++) {
+        const struct set_column *column = &list->columns[i];
+        if (column->values)
+            stream_write(stream, table_buffer(table, column), table_offset(table, column->name),
+                         list->count * column_size(column->type), column->values);
+    }
+}
+
+void table_upload(struct stream *stream, table_allocator *allocate, const struct sphere_list *list, enum set_part part,
+                  struct table *table)
+{
+    *table = (struct table){.count = list->count};
+    for (size_t i = 0; i < list->column_count; i++) table_add_column(stream, table, list->columns[i]);
+    table_allocate(stream, allocate, part, table);
+    table_write(stream, list, table);
 }
 
 void table_generate(struct stream *stream, const struct recipe *recipe, struct table *table)
@@ -49,104 +84,39 @@ void table_generate(struct stream *stream, const struct recipe *recipe, struct t
         .high = {recipe->high[0], recipe->high[1], recipe->high[2], recipe->radius[1]},
         .seed = recipe->seed,
     };
-    *table = (struct table){.count = recipe->count, .spheres = stream_keep(stream, recipe->count * SPHERE_SIZE)};
+    *table = (struct table){.count = recipe->count};
+    table_add_column(stream, table, column_named("spheres"));
+    table_allocate(stream, stream_keep, GEOMETRY, table);
     LAUNCH(stream, KERNEL_GENERATE_SPHERES, table->count, RECORD(generator), UINT(table->count),
            BUFFER(table->spheres));
 }
 
-/* `place` is where the sorted sources name one id twice. */
-static void refuse_conflict(struct stream *stream, const struct sortable *sorted, size_t place, size_t first_new,
-                            const struct set_write *patch)
-{
-    u32 sources[2];
-    stream_read(stream, sorted->values, place * sizeof(u32), sizeof sources, sources);
-    if (!stream_wait(stream)) return;
-    size_t row = sources[0] - first_new, other = sources[1] - first_new;
-    int64_t id = patch->list.ids[row];
-    if (other < patch->list.count)
-        error_set(&stream->error, ERROR_BAD_INPUT, "ids[%zu] and ids[%zu] are both %" PRId64 "; ids must be unique",
-                  row, other, id);
-    else
-        error_set(&stream->error, ERROR_BAD_INPUT,
-                  "ids[%zu] and delete[%zu] are both %" PRId64 "; write an id or delete it, not both", row,
-                  other - patch->list.count, id);
-}
-
-void table_patch(struct stream *stream, const struct table *old, const struct set_write *patch, struct table *table)
-{
-    *table = (struct table){0};
-    size_t first_new = old->count, first_deletion = first_new + patch->list.count;
-    size_t count = first_deletion + patch->deleted_count;
-    if (!count) return;
-    struct table new = upload_rows(stream, stream_scratch, &patch->list);
-    cl_mem deleted =
-        upload_column(stream, stream_scratch, patch->deleted, patch->deleted_count * sizeof *patch->deleted);
-    static const u32 no_conflict = UINT32_MAX;
-    cl_mem conflicts = upload_column(stream, stream_scratch, &no_conflict, sizeof no_conflict);
-    cl_mem places = stream_scratch(stream, (count + 1) * sizeof(u32));
-    struct sortable sorted = sortable_new(stream, stream_scratch(stream, count * sizeof(u32)), count);
-
-    cl_mem ids[] = {old->ids, new.ids, deleted};
-    size_t firsts[] = {0, first_new, first_deletion, count};
-    for (size_t i = 0; i < COUNT_OF(ids); i++)
-        LAUNCH(stream, KERNEL_LIST_IDS, firsts[i + 1] - firsts[i], BUFFER(ids[i]), UINT(firsts[i + 1] - firsts[i]),
-               UINT(firsts[i]), BUFFER(sorted.keys), BUFFER(sorted.values));
-    radix_sort(stream, &sorted, 0, count);
-    LAUNCH(stream, KERNEL_MARK_SURVIVORS, count, BUFFER(sorted.keys), BUFFER(sorted.values), UINT(count),
-           UINT(first_new), UINT(first_deletion), BUFFER(places), BUFFER(conflicts));
-    scan(stream, places, count);
-
-    u32 survivors = 0, conflict = no_conflict;
-    stream_read(stream, places, count * sizeof(u32), sizeof survivors, &survivors);
-    stream_read(stream, conflicts, 0, sizeof conflict, &conflict);
-    if (stream_wait(stream) && conflict != no_conflict) refuse_conflict(stream, &sorted, conflict, first_new, patch);
-
-    table->count = survivors;
-    table->spheres = stream_keep(stream, survivors * SPHERE_SIZE);
-    table->ids = stream_keep(stream, survivors * sizeof(int64_t));
-    if (old->layers || new.layers) table->layers = stream_keep(stream, survivors * sizeof(uint32_t));
-    if (old->weights || new.weights) table->weights = stream_keep(stream, survivors * sizeof(double));
-    LAUNCH(stream, KERNEL_GATHER_SURVIVORS, count, BUFFER(sorted.keys), BUFFER(sorted.values), BUFFER(places),
-           UINT(count), UINT(first_new), BUFFER(old->spheres), BUFFER(old->layers), BUFFER(old->weights),
-           BUFFER(new.spheres), BUFFER(new.layers), BUFFER(new.weights), BUFFER(table->spheres), BUFFER(table->ids),
-           BUFFER(table->layers), BUFFER(table->weights));
-}
-
-uint64_t table_offset(const struct table *table, const char *column)
-{
-    (void)table, (void)column;
-    return NO_COLUMN;
-}
-
 void table_release(struct device *device, struct table *table)
 {
-    cl_mem buffers[] = {table->spheres, table->ids, table->layers, table->weights};
+    if (table->layers) clReleaseMemObject(table->layers);
+    if (table->weights) clReleaseMemObject(table->weights);
+    cl_mem buffers[] = {table->spheres, table->ids, table->attributes};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) memory_give(&device->memory, buffers[i], LONG_LIVED);
+    arena_release(&table->memory);
     *table = (struct table){0};
 }
 
 size_t table_bytes(const struct table *table)
 {
-    return buffer_size(table->spheres) + buffer_size(table->ids) + buffer_size(table->layers) +
-           buffer_size(table->weights);
-}
-
-static void *read_column(struct stream *stream, cl_mem buffer, size_t row_size, size_t first, size_t count,
-                         struct arena *arena)
-{
-    if (!buffer || stream_failed(stream)) return NULL;
-    void *column = arena_alloc(arena, count * row_size, &stream->error);
-    stream_read(stream, buffer, first * row_size, count * row_size, column);
-    return column;
+    return buffer_size(table->spheres) + buffer_size(table->ids) + buffer_size(table->attributes);
 }
 
 bool table_download(struct stream *stream, const struct table *table, size_t first, size_t count, struct arena *arena,
                     struct sphere_list *list, struct error *err)
 {
-    list->count = count;
-    list->spheres = read_column(stream, table->spheres, SPHERE_SIZE, first, count, arena);
-    list->ids = read_column(stream, table->ids, sizeof *list->ids, first, count, arena);
-    list->layers = read_column(stream, table->layers, sizeof *list->layers, first, count, arena);
-    list->weights = read_column(stream, table->weights, sizeof *list->weights, first, count, arena);
+    *list = (struct sphere_list){.count = count};
+    for (size_t i = 0; i < table->layout.column_count && !stream_failed(stream); i++) {
+        const struct set_column *column = &table->layout.columns[i];
+        size_t size = column_size(column->type);
+        void *values = stream_host_memory(stream, arena, count * size);
+        stream_read(stream, table_buffer(table, column), table_offset(table, column->name) + first * size, count * size,
+                    values);
+        if (values) sphere_list_add(list, *column, values, arena, &stream->error);
+    }
     return stream_finish(stream, NULL, err);
 }

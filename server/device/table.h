@@ -5,30 +5,47 @@
  */
 #pragma once
 
-#include "base/block.h"
 #include "base/spheres.h"
 #include "device/stream.h"
 
+/* A buffer that would be empty is NULL. */
 struct table {
     size_t count;
     cl_mem spheres;
-    cl_mem ids, layers, weights; /* NULL for defaults, as in a sphere_list. */
-    cl_mem attributes;           /* Layers, weights and channels: one column after another, each in row order. */
+    cl_mem ids;                /* NULL: the row numbers. */
+    cl_mem attributes;         /* Layers, weights and channels: one column after another, each in row order. */
+    struct sphere_list layout; /* The columns that it has, without their values. */
+    struct arena memory;       /* Of the layout. */
+    cl_mem layers, weights;
 };
 
 #define NO_COLUMN UINT64_MAX
 
-/* Where a column, such as "layers" or "channels.mass", starts in `attributes`: in bytes, and a multiple of 8. NO_COLUMN
+/* Where a column, such as "layers" or "channels.mass", starts in its buffer: in bytes, and a multiple of 8. NO_COLUMN
  * if the table lacks it. */
 uint64_t table_offset(const struct table *table, const char *column);
 
-/* Refuses repeated ids. */
-void table_upload(struct stream *stream, const struct sphere_list *list, struct table *table);
+cl_mem table_buffer(const struct table *table, const struct set_column *column);
+
+/* The steps of a maker: give a zeroed table its count and columns, then buffers, then values. Buffers and values may
+ * come for the geometry and the attributes at different times. */
+
+void table_add_column(struct stream *stream, struct table *table, struct set_column column);
+
+/* The size of the buffer of attributes, for these columns. */
+uint64_t table_attribute_bytes(const struct sphere_list *layout, size_t count);
+
+typedef cl_mem table_allocator(struct stream *stream, size_t size);
+void table_allocate(struct stream *stream, table_allocator *allocate, enum set_part part, struct table *table);
+
+/* Writes those columns of the list that have values, row for row. */
+void table_write(struct stream *stream, const struct sphere_list *list, const struct table *table);
+
+/* All three steps, for rows that stay in the order of the list. */
+void table_upload(struct stream *stream, table_allocator *allocate, const struct sphere_list *list, enum set_part part,
+                  struct table *table);
 
 void table_generate(struct stream *stream, const struct recipe *recipe, struct table *table);
-
-/* Refuses an id that the patch writes twice, or writes and deletes. */
-void table_patch(struct stream *stream, const struct table *old, const struct set_write *patch, struct table *table);
 
 void table_release(struct device *device, struct table *table);
 size_t table_bytes(const struct table *table);

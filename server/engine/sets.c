@@ -7,16 +7,43 @@
 struct set *set_new(struct device *device, const struct set_info *info, struct error *err)
 {
     struct set *set = block_new(sizeof *set, err);
-    if (set) *set = (struct set){.references = 1, .device = device, .info = *info};
+    atomic_uint *users = set ? block_new(sizeof *users, err) : NULL;
+    if (!users) {
+        block_free(set);
+        return NULL;
+    }
+    atomic_init(users, 1);
+    *set = (struct set){.references = 1, .device = device, .info = *info, .geometry_users = users};
     return set;
 }
 
 void set_release(struct set *set)
 {
     if (!set || --set->references) return;
+    if (--*set->geometry_users) {
+        set->table.spheres = set->table.ids = NULL;
+        table_release(set->device, &set->table);
+    } else {
+        set_clear(set);
+        block_free(set->geometry_users);
+    }
+    block_free(set);
+}
+
+void set_share_geometry(struct set *set, const struct set *old)
+{
+    block_free(set->geometry_users);
+    set->geometry_users = old->geometry_users;
+    ++*set->geometry_users;
+    set->table.spheres = old->table.spheres;
+    set->table.ids = old->table.ids;
+    set->tree = old->tree;
+}
+
+void set_clear(struct set *set)
+{
     tree_release(set->device, &set->tree);
     table_release(set->device, &set->table);
-    block_free(set);
 }
 
 void registry_init(struct registry *registry)

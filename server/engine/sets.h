@@ -10,11 +10,18 @@ struct set {
     struct set_info info;
     struct table table;
     struct tree tree;
+    atomic_uint *geometry_users; /* The versions that share the spheres, the ids and the tree. */
 };
 
 /* An empty version with one reference. */
 struct set *set_new(struct device *device, const struct set_info *info, struct error *err);
 void set_release(struct set *set);
+
+/* For a set whose table has only its attributes. */
+void set_share_geometry(struct set *set, const struct set *old);
+
+/* Empties a version that shares nothing, and that nothing reads. */
+void set_clear(struct set *set);
 
 struct registry {
     pthread_mutex_t lock;

@@ -1,58 +1,32 @@
 /* The worker for writes. It builds the next version of a set aside, stores it, and only then makes it current. */
+#include "engine/build_set.h"
 #include "engine/jobs.h"
 #include "store/store.h"
 
 #include <inttypes.h>
-#include <stdio.h>
+#include <math.h>
 #include <string.h>
 
 static bool within_max_spheres(const struct engine *engine, uint64_t count, struct error *err)
 {
     uint64_t most = MIN(engine->config.max_spheres, MAX_SPHERES - 1);
     return count <= most ||
-           fail(err, ERROR_TOO_LARGE,
-                "the set would have %" PRIu64 " spheres; the limit is %" PRIu64 " (--max-spheres)", count, most);
+           fail_limit(err, "--max-spheres", ERROR_TOO_LARGE,
+                      "the set would have %" PRIu64 " spheres; the limit is %" PRIu64 " (--max-spheres)", count, most);
 }
 
 static bool radii_suit_period(const struct set_info *info, struct error *err)
 {
     for (size_t axis = 0; axis < 3; axis++)
         if (info->period[axis] > 0 && 2 * info->max_radius >= info->period[axis])
-            return fail(err, ERROR_BAD_INPUT, "a sphere has radius %g, which must stay below half the period %g",
-                        info->max_radius, info->period[axis]);
+            return fail(err, ERROR_BAD_INPUT,
+                        "a sphere has radius %g, which must stay below half the period %g of the %c axis; put the set "
+                        "with period= and a longer one, or 0 to leave that axis open",
+                        info->max_radius, info->period[axis], "xyz"[axis]);
     return true;
 }
 
-/* Puts the set that `write` describes on the device, and completes its description. */
-static bool make_resident(struct stream *stream, const struct set_write *write, const struct set *old, struct set *set,
-                          struct write_timing *timing, struct error *err)
-{
-    struct set_info *info = &set->info;
-    if (write->kind == WRITE_GENERATE)
-        table_generate(stream, &write->recipe, &set->table);
-    else if (write->kind == WRITE_PATCH)
-        table_patch(stream, &old->table, write, &set->table);
-    else
-        table_upload(stream, &write->list, &set->table);
-    if (set->table.count >= MAX_SPHERES)
-        error_set(&stream->error, ERROR_TOO_LARGE, "a set holds fewer than %d spheres", MAX_SPHERES);
-    tree_build(stream, &set->table, info->period, &set->tree);
-    search_prepare(stream, tree_is_periodic(&set->tree));
-    struct stream_timing spent = {0};
-    if (!stream_finish(stream, &spent, err)) return false;
-
-    timing->upload = spent.upload;
-    timing->build = spent.compute;
-    info->count = set->table.count;
-    memcpy(info->low, set->tree.extent.low, sizeof info->low);
-    memcpy(info->high, set->tree.extent.high, sizeof info->high);
-    info->max_radius = set->tree.extent.max_radius;
-    info->device_bytes = table_bytes(&set->table) + tree_bytes(&set->tree);
-    info->resident = true;
-    return true;
-}
-
-struct row_source {
+struct table_source {
     struct stream *stream;
     const struct table *table;
 };
@@ -60,7 +34,7 @@ struct row_source {
 static bool read_rows(void *context, size_t first, size_t count, struct arena *arena, struct sphere_list *rows,
                       struct error *err)
 {
-    const struct row_source *source = context;
+    const struct table_source *source = context;
     return table_download(source->stream, source->table, first, count, arena, rows, err);
 }
 
@@ -68,11 +42,18 @@ static bool store_version(struct worker *worker, const struct set_write *write, 
                           struct error *err)
 {
     struct store *store = worker->engine->store;
-    struct row_source source = {worker->streams[0], &set->table};
+    struct table_source source = {worker->streams[0], &set->table};
+    struct set_contents contents = {&set->info, &set->table.layout, read_rows, &source};
     if (!store_next_version(store, &set->info.version, err)) return false;
     if (!set->info.durable) return !old || !old->info.durable || store_delete_set(store, set->info.name, err);
-    if (write->kind == WRITE_PATCH) return store_patch_set(store, &set->info, write, read_rows, &source, err);
-    return store_write_set(store, &set->info, read_rows, &source, err);
+    if (write->kind == WRITE_PATCH) return store_patch_set(store, &contents, write, err);
+    return store_write_set(store, &contents, err);
+}
+
+static bool puts_on_disk(const struct engine *engine, const struct set_write *write)
+{
+    return (write->kind == WRITE_PUT || write->kind == WRITE_GENERATE) && write->durable &&
+           store_has_file(engine->store);
 }
 
 static struct set *new_version(struct engine *engine, struct job *job, const struct set *old)
@@ -84,18 +65,18 @@ static struct set *new_version(struct engine *engine, struct job *job, const str
                             &job->error))
         return NULL;
 
-    struct set_info info = {.durable = patch ? old->info.durable : write->durable};
+    struct set_info info = {.durable = patch ? old->info.durable : puts_on_disk(engine, write)};
     memcpy(info.name, job->set, sizeof info.name);
     memcpy(info.period, patch ? old->info.period : write->period, sizeof info.period);
     return registry_make_room(&engine->registry, &job->error) ? set_new(engine->device, &info, &job->error) : NULL;
 }
 
-static void write_set(struct worker *worker, struct job *job, const struct set *old)
+static void write_set(struct worker *worker, struct job *job, struct set *old)
 {
     struct engine *engine = worker->engine;
     struct error *err = &job->error;
     struct set *set = new_version(engine, job, old);
-    bool ok = set && make_resident(worker->streams[0], &job->write, old, set, &job->write_timing, err) &&
+    bool ok = set && build_set(worker->streams[0], &job->write, old, set, &job->write_timing, err) &&
               within_max_spheres(engine, set->info.count, err) && radii_suit_period(&set->info, err);
     double built_ms = now_ms();
     if (!ok || !store_version(worker, &job->write, old, set, err)) {
@@ -115,55 +96,56 @@ static void delete_set(struct engine *engine, struct job *job, const struct set 
         registry_swap(&engine->registry, job->set, NULL);
 }
 
+/* While another program has the database locked, the writes that need it go round the queue, so that those to memory
+ * get past them. One in each round tries the lock, and the moment that this takes sets the pace. */
+struct last_refusal {
+    double tried_ms;
+    struct error error;
+};
+
+static bool disk_is_ready(struct engine *engine, struct job *job, struct last_refusal *last)
+{
+    double queued_ms = job->submitted_ms + job->write_timing.queue, tried_ms = now_ms();
+    if (last->error.code != ERROR_BUSY || last->tried_ms < queued_ms) {
+        if (store_check_writable(engine->store, &job->error)) return true;
+        *last = (struct last_refusal){tried_ms, job->error};
+    }
+    job->error = last->error;
+    return false;
+}
+
+static bool may_try_again(const struct engine *engine, const struct job *job)
+{
+    return job->error.code == ERROR_BUSY && now_ms() < job->submitted_ms + LOCK_PATIENCE_MS &&
+           engine->stop_ms == INFINITY;
+}
+
+static void run_write(struct worker *worker, struct job *job, struct last_refusal *last)
+{
+    struct engine *engine = worker->engine;
+    struct set *old = registry_find(&engine->registry, job->set);
+    bool needs_disk = puts_on_disk(engine, &job->write) || (old && old->info.durable);
+    bool ready = !needs_disk || disk_is_ready(engine, job, last);
+    job->write_timing.queue = now_ms() - job->submitted_ms;
+    if (ready && job->write.kind == WRITE_DELETE)
+        delete_set(engine, job, old);
+    else if (ready)
+        write_set(worker, job, old);
+    set_release(old);
+}
+
 void *run_writer(void *argument)
 {
     struct worker *worker = argument;
-    struct engine *engine = worker->engine;
+    struct last_refusal last = {0};
     for (struct job *job; (job = queue_take(&worker->queue));) {
-        job->write_timing.queue = now_ms() - job->submitted_ms;
-        job->target = registry_find(&engine->registry, job->set);
-        if (job->write.kind == WRITE_DELETE)
-            delete_set(engine, job, job->target);
-        else
-            write_set(worker, job, job->target);
-        job_finish(engine, job);
+        run_write(worker, job, &last);
+        if (may_try_again(worker->engine, job)) {
+            job->error = (struct error){0};
+            queue_push(&worker->queue, job);
+        } else {
+            job_finish(worker->engine, job);
+        }
     }
     return NULL;
-}
-
-static bool load_set(struct worker *writer, const struct set_info *info, struct error *err)
-{
-    struct engine *engine = writer->engine;
-    struct set *set = registry_make_room(&engine->registry, err) ? set_new(engine->device, info, err) : NULL;
-    if (!set) return false;
-    set->info.durable = true;
-    set->info.resident = false;
-    registry_swap(&engine->registry, info->name, set);
-
-    struct arena arena = {0};
-    struct set_write write = {.kind = WRITE_PUT};
-    struct write_timing timing;
-    struct error problem;
-    bool loaded = store_read_set(engine->store, info->name, &arena, &write.list, &problem) &&
-                  make_resident(writer->streams[0], &write, NULL, set, &timing, &problem);
-    arena_release(&arena);
-    if (loaded) return true;
-
-    tree_release(engine->device, &set->tree);
-    table_release(engine->device, &set->table);
-    if (problem.code != ERROR_DEVICE_MEMORY && problem.code != ERROR_HOST_MEMORY)
-        return fail(err, problem.code, "cannot load set %s: %s", info->name, problem.detail);
-    fprintf(stderr, "raysphere: set %s stays on disk and cannot be queried: %s\n", info->name, problem.detail);
-    return true;
-}
-
-bool load_stored_sets(struct worker *writer, struct error *err)
-{
-    struct arena arena = {0};
-    struct set_info *sets;
-    size_t count = 0;
-    bool ok = store_list_sets(writer->engine->store, &arena, &sets, &count, err);
-    for (size_t i = 0; ok && i < count; i++) ok = load_set(writer, &sets[i], err);
-    arena_release(&arena);
-    return ok;
 }

@@ -1,6 +1,8 @@
 /* Reservations in the table `counters`. */
 #include "store/counter.h"
 
+#include "store/store.h"
+
 struct reservation {
     const char *name;
     uint64_t limit;
@@ -21,11 +23,11 @@ static bool reserve_up_to(struct counter *counter, uint64_t limit, struct error 
     return true;
 }
 
-static bool read_reservation(sqlite3 *writer, void *context, struct error *err)
+static bool read_reservation(sqlite3 *reader, void *context, struct error *err)
 {
     struct counter *counter = context;
     int64_t reserved = -1;
-    if (!sql_read_integer(writer, "SELECT reserved FROM counters WHERE name = ?", SQL_VALUES(sql_text(counter->name)),
+    if (!sql_read_integer(reader, "SELECT reserved FROM counters WHERE name = ?", SQL_VALUES(sql_text(counter->name)),
                           &reserved, err))
         return false;
     if (reserved < 0) return fail(err, ERROR_STORE, "the counter %s is damaged", counter->name);
@@ -35,8 +37,8 @@ static bool read_reservation(sqlite3 *writer, void *context, struct error *err)
 
 bool counter_open(struct counter *counter, struct error *err)
 {
-    return database_write(counter->database, COMMIT_LAZY, read_reservation, counter, err) &&
-           counter_refill(counter, err);
+    return database_await_lock(counter->database, LOCK_PATIENCE_MS, err) &&
+           database_read(counter->database, read_reservation, counter, err) && counter_refill(counter, err);
 }
 
 void counter_close(struct counter *counter)

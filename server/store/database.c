@@ -1,75 +1,61 @@
-/* Opening and locking the file, taking turns to write, and checkpoints. */
+/* Connections, the turns that threads take on them, and checkpoints. */
 #include "store/database.h"
 
+#include "store/database_file.h"
 #include "store/format.h"
+#include "store/store.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #define PAGE_BYTES (16 * KIB) /* Of a new file. Larger pages speed up bulk writes and weigh on small ones. */
 #define SPARE_BYTES ((int64_t)MIB)
-#define BUSY_TIMEOUT_MS 5000 /* For other programs' locks. */
+#define MOMENT_MS 20 /* What a write waits for another program's lock. Its caller decides whether to try again. */
 
-struct database {
-    /* Holds the flock. Closing any descriptor of the file drops SQLite's POSIX locks, so this one is closed last. */
-    int descriptor;
-    char *path; /* Absolute, so that SQLite cannot take it for a URI or for ":memory:". */
-    int64_t page_size;
-
-    /* A ticket lock: with a plain mutex or SQLite's busy handler, a writer in a loop can keep the others out. */
-    pthread_mutex_t turn_lock;
+/* A connection with a ticket lock: with a plain mutex, a thread in a loop can keep the others out. */
+struct shared_connection {
+    pthread_mutex_t lock;
     pthread_cond_t turn_ended;
     uint64_t next_ticket, serving;
-    sqlite3 *writer;
-    atomic_size_t wal_bytes; /* 0 once all of it is in the file. Changes only in a turn. */
-
-    pthread_mutex_t checkpoint_lock;
-    sqlite3 *checkpointer;
+    sqlite3 *handle;
 };
 
-static void take_turn(struct database *database)
+struct database {
+    struct database_file file;
+    bool in_memory; /* Then it has no file, and no connection but the writer. */
+    int64_t page_size;
+    struct shared_connection writer, reader;
+    sqlite3 *checkpointer;   /* Used in the writer's turn. */
+    atomic_size_t wal_bytes; /* 0 once all of it is in the file. Changes only in the writer's turn. */
+};
+
+static sqlite3 *take_turn(struct shared_connection *connection)
 {
-    pthread_mutex_lock(&database->turn_lock);
-    uint64_t ticket = database->next_ticket++;
-    while (database->serving != ticket) pthread_cond_wait(&database->turn_ended, &database->turn_lock);
-    pthread_mutex_unlock(&database->turn_lock);
+    pthread_mutex_lock(&connection->lock);
+    uint64_t ticket = connection->next_ticket++;
+    while (connection->serving != ticket) pthread_cond_wait(&connection->turn_ended, &connection->lock);
+    pthread_mutex_unlock(&connection->lock);
+    return connection->handle;
 }
 
-static void end_turn(struct database *database)
+static void end_turn(struct shared_connection *connection)
 {
-    pthread_mutex_lock(&database->turn_lock);
-    database->serving++;
-    pthread_cond_broadcast(&database->turn_ended);
-    pthread_mutex_unlock(&database->turn_lock);
+    pthread_mutex_lock(&connection->lock);
+    connection->serving++;
+    pthread_cond_broadcast(&connection->turn_ended);
+    pthread_mutex_unlock(&connection->lock);
 }
 
-static bool lock_file(struct database *database, const char *path, struct error *err)
+/* The caller closes the connection, even after a failure. */
+static bool connect_to(const char *path, sqlite3 **connection, struct error *err)
 {
-    database->descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
-    if (database->descriptor >= 0 && flock(database->descriptor, LOCK_EX | LOCK_NB) == 0)
-        database->path = realpath(path, NULL);
-    if (database->path) return true;
-    return fail(err, ERROR_STORE, "%s", errno == EWOULDBLOCK ? "another raysphere is using it" : strerror(errno));
-}
-
-static sqlite3 *open_connection(struct database *database, struct error *err)
-{
-    sqlite3 *connection = NULL;
-    if (sqlite3_open_v2(database->path, &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
-        sql_fail(connection, err);
-        sqlite3_close(connection);
-        return NULL;
-    }
-    sqlite3_busy_timeout(connection, BUSY_TIMEOUT_MS);
-    return connection;
+    if (sqlite3_open_v2(path, connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return sql_fail(*connection, err);
+    sqlite3_busy_timeout(*connection, LOCK_PATIENCE_MS);
+    return true;
 }
 
 /* Takes the place of SQLite's own hook, which would checkpoint inside a commit. */
@@ -91,18 +77,32 @@ static bool open_writer(struct database *database, struct error *err)
              "PRAGMA secure_delete = OFF; PRAGMA cache_size = -8192",
              WAL_LIMIT);
 
-    sqlite3 *writer = database->writer = open_connection(database, err);
-    if (!writer || !sql_script(writer, before, err) || !format_migrate(writer, err) || !sql_script(writer, after, err))
+    if (!connect_to(database->file.paths[MAIN_FILE], &database->writer.handle, err)) return false;
+    sqlite3 *writer = database->writer.handle;
+    if (!sql_script(writer, before, err) || !format_migrate(writer, err) || !sql_script(writer, after, err))
         return false;
     sqlite3_wal_hook(writer, note_wal_size, database);
+    sqlite3_busy_timeout(writer, MOMENT_MS);
     return sql_read_integer(writer, "PRAGMA page_size", NULL, &database->page_size, err);
 }
 
-/* A connection checkpoints only once it has seen that the file is in WAL mode. */
-static bool open_checkpointer(struct database *database, struct error *err)
+/* A connection opens the WAL at its first read. Later the path might lead to another. */
+static bool open_beside_writer(struct database *database, sqlite3 **connection, struct error *err)
 {
-    database->checkpointer = open_connection(database, err);
-    return database->checkpointer && sql_script(database->checkpointer, "PRAGMA journal_mode = WAL", err);
+    return connect_to(database->file.paths[MAIN_FILE], connection, err) &&
+           sql_script(*connection, "SELECT count(*) FROM counters", err);
+}
+
+static bool open_file(struct database *database, const char *path, struct error *err)
+{
+    return database_file_lock(&database->file, path, err) && open_writer(database, err) &&
+           open_beside_writer(database, &database->reader.handle, err) &&
+           open_beside_writer(database, &database->checkpointer, err) && database_file_watch(&database->file, err);
+}
+
+static bool open_memory(struct database *database, struct error *err)
+{
+    return connect_to(":memory:", &database->writer.handle, err) && format_migrate(database->writer.handle, err);
 }
 
 struct database *database_open(const char *path, struct error *err)
@@ -110,66 +110,94 @@ struct database *database_open(const char *path, struct error *err)
     struct database *database = block_new(sizeof *database, err);
     if (!database) return NULL;
     *database = (struct database){
-        .turn_lock = PTHREAD_MUTEX_INITIALIZER,
-        .turn_ended = PTHREAD_COND_INITIALIZER,
-        .checkpoint_lock = PTHREAD_MUTEX_INITIALIZER,
+        .file = {.descriptor = -1, .wal_descriptor = -1},
+        .in_memory = !path,
+        .writer = {.lock = PTHREAD_MUTEX_INITIALIZER, .turn_ended = PTHREAD_COND_INITIALIZER},
+        .reader = {.lock = PTHREAD_MUTEX_INITIALIZER, .turn_ended = PTHREAD_COND_INITIALIZER},
     };
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* The statistics cost a global lock in each allocation. */
-    if (lock_file(database, path, err) && format_check_header(database->descriptor, err) &&
-        open_writer(database, err) && open_checkpointer(database, err))
-        return database;
+    if (path ? open_file(database, path, err) : open_memory(database, err)) return database;
     database_close(database);
     return NULL;
+}
+
+/* A change that only holds the lock for writing, while the checkpointer works. */
+static bool copy_wal(sqlite3 *writer, void *context, struct error *err)
+{
+    (void)writer, (void)err;
+    struct database *database = context;
+    int pages = 0, copied = 0;
+    int status = sqlite3_wal_checkpoint_v2(database->checkpointer, NULL, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied);
+    if (status == SQLITE_OK && copied == pages) database->wal_bytes = 0;
+    return true;
 }
 
 void database_close(struct database *database)
 {
     if (!database) return;
+    struct error cause;
+    if (database->file.wal_descriptor >= 0 && !database_file_check(&database->file, &cause)) {
+        /* A file that was only moved is left whole, and one that was copied over ours is left alone. */
+        if (!database_file_is_overwritten(&database->file)) copy_wal(NULL, database, &cause);
+        sqlite3_db_config(database->writer.handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    }
     sqlite3_close(database->checkpointer);
-    sqlite3_close(database->writer);
-    if (database->descriptor >= 0) close(database->descriptor);
-    free(database->path);
+    sqlite3_close(database->reader.handle);
+    database_file_unwatch(&database->file);
+    sqlite3_close(database->writer.handle);
+    database_file_close(&database->file);
     block_free(database);
 }
 
 bool database_check_file(struct database *database, struct error *err)
 {
-    struct stat opened, named;
-    if (fstat(database->descriptor, &opened) == 0 && stat(database->path, &named) == 0 &&
-        opened.st_dev == named.st_dev && opened.st_ino == named.st_ino)
-        return true;
-    return fail(err, ERROR_UNAVAILABLE, "the database file was removed or replaced");
+    return database->in_memory || database_file_check(&database->file, err);
 }
 
-sqlite3 *database_open_reader(struct database *database, struct error *err)
+bool database_read(struct database *database, database_task *read, void *context, struct error *err)
 {
-    return open_connection(database, err);
+    struct shared_connection *connection = database->in_memory ? &database->writer : &database->reader;
+    bool ok = read(take_turn(connection), context, err);
+    end_turn(connection);
+    return ok;
 }
 
-bool database_write(struct database *database, enum commit commit, database_change *change, void *context,
+bool database_write(struct database *database, enum commit commit, database_task *change, void *context,
                     struct error *err)
 {
     const char *begin = commit == COMMIT_SYNCED ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
                                                 : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
-    sqlite3 *writer = database->writer;
-    take_turn(database);
-    bool ok = sql_script(writer, begin, err) && change(writer, context, err) && sql_script(writer, "COMMIT", err);
+    sqlite3 *writer = take_turn(&database->writer);
+    bool ok = database_check_file(database, err) && sql_script(writer, begin, err) &&
+              (!change || change(writer, context, err)) && sql_script(writer, "COMMIT", err);
     if (!sqlite3_get_autocommit(writer)) sqlite3_exec(writer, "ROLLBACK", NULL, NULL, NULL);
-    end_turn(database);
-    return ok;
+    end_turn(&database->writer);
+    /* A sync takes long enough for the file to go meanwhile. */
+    return ok && (commit == COMMIT_LAZY || database_check_file(database, err));
+}
+
+bool database_await_lock(struct database *database, double patience_ms, struct error *err)
+{
+    struct error cause;
+    double deadline_ms = now_ms() + patience_ms;
+    do {
+        if (database_write(database, COMMIT_LAZY, NULL, NULL, &cause)) return true;
+    } while (cause.code == ERROR_BUSY && now_ms() < deadline_ms);
+    *err = cause;
+    return false;
 }
 
 bool database_check_room(struct database *database, uint64_t size, struct error *err)
 {
+    if (database->in_memory) return true;
     int64_t pages = 0, free_pages = 0;
-    if (!sql_read_integer(database->writer, "PRAGMA page_count", NULL, &pages, err) ||
-        !sql_read_integer(database->writer, "PRAGMA freelist_count", NULL, &free_pages, err))
+    if (!sql_read_integer(database->writer.handle, "PRAGMA page_count", NULL, &pages, err) ||
+        !sql_read_integer(database->writer.handle, "PRAGMA freelist_count", NULL, &free_pages, err))
         return false;
 
     struct statvfs disk;
     struct stat file, wal;
-    if (fstatvfs(database->descriptor, &disk) != 0 || fstat(database->descriptor, &file) != 0 ||
-        stat(sqlite3_filename_wal(sqlite3_db_filename(database->writer, "main")), &wal) != 0)
+    if (fstatvfs(database->file.descriptor, &disk) != 0 || fstat(database->file.descriptor, &file) != 0 ||
+        fstat(database->file.wal_descriptor, &wal) != 0)
         return fail(err, ERROR_STORE, "cannot measure the database: %s", strerror(errno));
     if (disk.f_blocks == 0) return true; /* A file system without a size. */
 
@@ -183,24 +211,12 @@ bool database_check_room(struct database *database, uint64_t size, struct error 
                 (double)available / 1e6, (double)needed / 1e6);
 }
 
-/* Whether the whole WAL is now in the file. */
-static bool copy_wal(struct database *database)
-{
-    int pages = 0, copied = 0;
-    int status = sqlite3_wal_checkpoint_v2(database->checkpointer, NULL, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied);
-    return status == SQLITE_OK && copied == pages;
-}
-
+/* Before 3.51.3, SQLite can lose a commit that starts the WAL over while a checkpoint begins (the "WAL-reset bug"). So
+ * no checkpoint runs without the lock for writing, which holds back other programs' commits as well as ours. */
 void database_checkpoint(struct database *database, size_t threshold)
 {
+    struct error ignored;
     if (database->wal_bytes <= threshold) return;
-    pthread_mutex_lock(&database->checkpoint_lock);
-    /* The WAL starts over only if a write finds all of it copied, so the last pass takes a turn. Each pass copies what
-     * came during the one before, which leaves little for the last. */
-    copy_wal(database);
-    copy_wal(database);
-    take_turn(database);
-    if (copy_wal(database)) database->wal_bytes = 0;
-    end_turn(database);
-    pthread_mutex_unlock(&database->checkpoint_lock);
+    fdatasync(database->file.wal_descriptor); /* Half of the work, which needs no lock. */
+    database_write(database, COMMIT_LAZY, copy_wal, database, &ignored);
 }

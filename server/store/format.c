@@ -11,11 +11,14 @@
 #include <unistd.h>
 
 #define APPLICATION_ID 0x52537068 /* "RSph" */
+#define WAL_WRITE_VERSION 2
 
 /* The start of a database, from "Database File Format", section 1.3, at sqlite.org. Integers are big-endian. */
-struct header {
+struct file_header {
     char magic[16];
-    char other_fields[44];
+    uint16_t page_size;
+    uint8_t write_version, small_fields[5];
+    uint32_t changes, other_fields[8];
     uint32_t user_version, incremental_vacuum, application_id;
 };
 
@@ -40,7 +43,7 @@ static bool check_format(int64_t format, struct error *err)
 
 bool format_check_header(int descriptor, struct error *err)
 {
-    struct header header = {0};
+    struct file_header header = {0};
     ssize_t size = pread(descriptor, &header, sizeof header, 0);
     if (size < 0) return fail(err, ERROR_STORE, "%s", strerror(errno));
     if (size == 0) return true;
@@ -49,6 +52,13 @@ bool format_check_header(int descriptor, struct error *err)
     if (ntohl(header.application_id) != APPLICATION_ID)
         return fail(err, ERROR_STORE, "it is not a raysphere database, but another program's SQLite file");
     return check_format(ntohl(header.user_version), err);
+}
+
+int64_t format_read_changes(int descriptor)
+{
+    struct file_header header = {0};
+    bool ours = pread(descriptor, &header, sizeof header, 0) > 0 && ntohl(header.application_id) == APPLICATION_ID;
+    return ours && header.write_version == WAL_WRITE_VERSION ? (int64_t)ntohl(header.changes) : -1;
 }
 
 static bool run_migrations(sqlite3 *connection, int64_t format, struct error *err)

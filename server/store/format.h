@@ -7,5 +7,8 @@
  * checkpoint or put files beside any database that it opens. */
 bool format_check_header(int descriptor, struct error *err);
 
+/* The header's count of changes, which SQLite never lowers. -1 unless the file is ours and in WAL mode. */
+int64_t format_read_changes(int descriptor);
+
 /* Runs the migrations that the file lacks, all or none. A newer file is refused, and stays untouched on closing. */
 bool format_migrate(sqlite3 *connection, struct error *err);

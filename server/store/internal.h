@@ -7,16 +7,16 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "chunks are stored as they lie in memory");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "columns are stored as they lie in memory");
 
-#define SPHERE_BYTES (4 * sizeof(double))
+#define DELETED_IDS "deleted" /* The name under which a patch's deletions are stored, as if they were a column. */
 
 struct store {
     struct database *database;
-    sqlite3 *reader;
+    bool has_file;
     struct counter versions;
 
-    _Atomic uint64_t writing; /* The version whose chunks are being written, or 0. */
+    _Atomic uint64_t writing; /* The version whose pieces are being written, or 0. */
     atomic_bool has_garbage;
     pthread_t upkeep;
     sem_t stop_upkeep;

@@ -1,25 +1,56 @@
-/* The SQL of the query log. */
+/* Adds and expires the rows of the query log, and the two tables that speed up its searches. */
 #include "store/log_table.h"
 
 #include <stdio.h>
 
 #define MOST_EXPIRED 16384   /* In one transaction. */
-#define STORED_ROW_BYTES 256 /* At most, without its request. */
+#define STORED_ROW_BYTES 256 /* At most, without its texts. */
 
-#define BLOCK_IDS 128 /* Of the table query_blocks, and so part of the format. */
-
-#define COLUMNS 17
-#define ROW_PARAMETERS "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+#define COLUMNS 21
+#define ROW_PARAMETERS "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 #define ROWS_PER_INSERT 32 /* Starting and ending a statement costs as much as a row does. */
 
-/* RFC 3339 text, such as 2000-01-31T23:59:59.000001Z. */
-struct time_text {
-    time_t second;
-    char text[sizeof "YYYY-MM-DDThh:mm:ss.uuuuuuZ"];
-};
+#define MASK_BITS 61 /* A prime, so that the usual statuses have a bit each. */
+
+uint64_t log_status_bit(unsigned status)
+{
+    return UINT64_C(1) << status % MASK_BITS;
+}
+
+uint64_t log_client_bit(const char *client)
+{
+    uint32_t hash = 2166136261; /* FNV-1a */
+    for (; *client; client++) hash = (hash ^ (unsigned char)*client) * 16777619;
+    return UINT64_C(1) << hash % MASK_BITS;
+}
+
+#define ROW_TEXTS(row)                                              \
+    {                                                               \
+        &(row)->peer, &(row)->client, &(row)->options, &(row)->code \
+    }
+
+size_t log_row_text_size(const struct log_row *row)
+{
+    const char *const *texts[] = ROW_TEXTS(row);
+    size_t size = row->request_size;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
+    return size;
+}
+
+void log_row_move_texts(struct log_row *row, char *room)
+{
+    const char **texts[] = ROW_TEXTS(row);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        const char *text = *texts[i];
+        if (!text) continue;
+        *texts[i] = room;
+        room = stpcpy(room, text) + 1;
+    }
+    if (row->request) row->request = memcpy(room, row->request, row->request_size);
+}
 
 /* Leaves the date as it is within one second, since strftime is slow. */
-static const char *format_time(struct time_text *time, int64_t time_us)
+const char *log_format_time(struct time_text *time, int64_t time_us)
 {
     const size_t fraction = strlen("YYYY-MM-DDThh:mm:ss");
     time_t second = time_us / 1000000;
@@ -36,7 +67,7 @@ static void list_values(const struct log_row *row, int64_t serial, struct time_t
 {
     const struct sql_value list[COLUMNS] = {
         sql_integer(row->id),
-        sql_text(format_time(time, row->time_us)),
+        sql_text(log_format_time(time, row->time_us)),
         sql_text(row->set),
         row->version ? sql_integer(row->version) : sql_text(NULL),
         sql_text(kind_names[row->kind]),
@@ -52,6 +83,10 @@ static void list_values(const struct log_row *row, int64_t serial, struct time_t
         sql_real(row->timing.total),
         sql_sized_text(row->request, row->request_size),
         sql_integer(serial),
+        sql_text(row->peer),
+        sql_text(row->client),
+        sql_text(row->options),
+        sql_text(row->code),
     };
     memcpy(values, list, sizeof list);
 }
@@ -98,22 +133,68 @@ static bool insert_blocks(sqlite3 *writer, const struct log_row *const *rows, si
     return ok;
 }
 
-struct batch {
+/* A row of the table query_spans. */
+struct log_span {
+    uint64_t first_id, last_id;
+    int64_t earliest_us, latest_us;
+    double slowest_ms;
+    uint64_t statuses, clients;
+    const char *sole_client;
+};
+
+static void widen_span(struct log_span *span, const struct log_row *row)
+{
+    span->last_id = row->id;
+    span->earliest_us = MIN(span->earliest_us, row->time_us);
+    span->latest_us = MAX(span->latest_us, row->time_us);
+    span->slowest_ms = MAX(span->slowest_ms, row->timing.total);
+    span->statuses |= log_status_bit(row->status);
+    if (row->client) span->clients |= log_client_bit(row->client);
+    if (span->sole_client && (!row->client || strcmp(row->client, span->sole_client) != 0)) span->sole_client = NULL;
+}
+
+/* Joins the span to the newest one, if it follows on from that and the two are short. */
+static bool insert_span(sqlite3 *writer, const struct log_span *span, struct error *err)
+{
+    const struct sql_value values[] = {
+        sql_integer(span->first_id),  sql_integer(span->last_id),  sql_integer(span->earliest_us),
+        sql_integer(span->latest_us), sql_real(span->slowest_ms),  sql_integer(span->statuses),
+        sql_integer(span->clients),   sql_text(span->sole_client), sql_integer(SPAN_IDS),
+    };
+    const char *join = "UPDATE query_spans SET last_id = ?2, earliest_us = min(earliest_us, ?3),"
+                       " latest_us = max(latest_us, ?4), slowest_ms = max(slowest_ms, ?5), statuses = statuses | ?6,"
+                       " clients = clients | ?7, sole_client = CASE sole_client WHEN ?8 THEN ?8 END"
+                       " WHERE first_id > ?2 - ?9 AND last_id = ?1 - 1";
+    return sql_run(writer, join, values, err) &&
+           (sqlite3_changes(writer) ||
+            sql_run(writer, "REPLACE INTO query_spans VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values, err));
+}
+
+/* Ids that a batch skips belong to dropped rows, so its span may include them. */
+static bool summarise_rows(sqlite3 *writer, const struct log_row *const *rows, size_t count, struct error *err)
+{
+    struct log_span span = {.first_id = rows[0]->id, .earliest_us = INT64_MAX, .sole_client = rows[0]->client};
+    for (size_t i = 0; i < count; i++) widen_span(&span, rows[i]);
+    return insert_span(writer, &span, err);
+}
+
+struct log_batch {
     struct log_table *table;
     const struct log_row *const *rows;
     size_t count;
     int64_t serial; /* Of the table's newest row. */
 };
 
-static bool insert_rows(sqlite3 *writer, struct batch *batch, struct error *err)
+static bool insert_rows(sqlite3 *writer, struct log_batch *batch, struct error *err)
 {
     size_t size = 0;
-    for (size_t i = 0; i < batch->count; i++) size += STORED_ROW_BYTES + batch->rows[i]->request_size;
+    for (size_t i = 0; i < batch->count; i++) size += STORED_ROW_BYTES + log_row_text_size(batch->rows[i]);
     size_t rest = batch->count % ROWS_PER_INSERT, grouped = batch->count - rest;
     return database_check_room(batch->table->database, size, err) &&
            insert_groups(writer, batch->rows, grouped, ROWS_PER_INSERT, &batch->serial, err) &&
            insert_groups(writer, batch->rows + grouped, rest, 1, &batch->serial, err) &&
-           insert_blocks(writer, batch->rows, batch->count, err);
+           insert_blocks(writer, batch->rows, batch->count, err) &&
+           summarise_rows(writer, batch->rows, batch->count, err);
 }
 
 static bool expire_rows(sqlite3 *writer, struct log_table *table, int64_t newest, struct error *err)
@@ -131,13 +212,15 @@ static bool expire_rows(sqlite3 *writer, struct log_table *table, int64_t newest
     return sql_read_integer(writer, find_last, SQL_VALUES(sql_integer(MIN(excess, MOST_EXPIRED)), sql_integer(oldest)),
                             &last, err) &&
            sql_run(writer, "DELETE FROM queries WHERE id <= ?", SQL_VALUES(sql_integer(last)), err) &&
+           sql_run(writer, "DELETE FROM query_spans WHERE first_id <= ?1 AND last_id <= ?1",
+                   SQL_VALUES(sql_integer(last)), err) &&
            sql_run(writer, "DELETE FROM query_blocks WHERE block < ?", SQL_VALUES(sql_integer((last + 1) / BLOCK_IDS)),
                    err);
 }
 
 static bool write_batch(sqlite3 *writer, void *context, struct error *err)
 {
-    struct batch *batch = context;
+    struct log_batch *batch = context;
     return sql_read_integer(writer, "SELECT serial FROM queries ORDER BY id DESC LIMIT 1", NULL, &batch->serial, err) &&
            (batch->count == 0 || insert_rows(writer, batch, err)) &&
            expire_rows(writer, batch->table, batch->serial, err);
@@ -145,75 +228,6 @@ static bool write_batch(sqlite3 *writer, void *context, struct error *err)
 
 bool log_table_write(struct log_table *table, const struct log_row *const *rows, size_t count, struct error *err)
 {
-    struct batch batch = {.table = table, .rows = rows, .count = count};
+    struct log_batch batch = {.table = table, .rows = rows, .count = count};
     return database_write(table->database, COMMIT_LAZY, write_batch, &batch, err);
-}
-
-/* The index of the column's text among `names`, or -1. */
-static int read_name(sqlite3_stmt *row, int column, const char *const *names, int count)
-{
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    for (int i = 0; text && i < count; i++)
-        if (strcmp(text, names[i]) == 0) return i;
-    return -1;
-}
-
-static bool read_request(sqlite3_stmt *row, int column, struct log_row *entry, struct arena *arena, struct error *err)
-{
-    if (sqlite3_column_type(row, column) == SQLITE_NULL) return true;
-    entry->request_size = sqlite3_column_bytes(row, column);
-    char *request = arena_alloc(arena, entry->request_size + 1, err);
-    if (request) sql_copy_text(row, column, request, entry->request_size + 1);
-    entry->request = request;
-    return request != NULL;
-}
-
-static bool read_row(sqlite3_stmt *row, void *item, struct arena *arena, struct error *err)
-{
-    struct log_row *entry = item;
-    int column = 0;
-    entry->id = sqlite3_column_int64(row, column++);
-    entry->time_us = sqlite3_column_int64(row, column++);
-    sql_copy_text(row, column++, entry->set, sizeof entry->set);
-    entry->version = sqlite3_column_int64(row, column++);
-    entry->kind = read_name(row, column++, kind_names, NUM_KINDS) == KIND_POINTS ? KIND_POINTS : KIND_RAYS;
-    entry->mode = read_name(row, column++, mode_names, NUM_MODES);
-    entry->method = read_name(row, column++, method_names, NUM_METHODS);
-    entry->query_count = sqlite3_column_int64(row, column++);
-    entry->hit_count = sqlite3_column_int64(row, column++);
-    entry->status = sqlite3_column_int(row, column++);
-    entry->timing.queue = sqlite3_column_double(row, column++);
-    entry->timing.upload = sqlite3_column_double(row, column++);
-    entry->timing.compute = sqlite3_column_double(row, column++);
-    entry->timing.download = sqlite3_column_double(row, column++);
-    entry->timing.total = sqlite3_column_double(row, column++);
-    return read_request(row, column, entry, arena, err);
-}
-
-#define SELECT_ROWS                                                                                                  \
-    "SELECT id, strftime('%s', substr(time, 1, 19)) * 1000000 + substr(time, 21, 6), set_name, version, kind, mode," \
-    " method, query_count, hit_count, status, queue_ms, upload_ms, compute_ms, download_ms, total_ms, request"
-
-/* ?1 and ?2 bound the id, ?3 is the limit, ?4 the set, and ?5 BLOCK_IDS. CROSS JOIN fixes the order of the loops. */
-static const char select_any_set[] = SELECT_ROWS " FROM queries WHERE id BETWEEN ?1 AND ?2 ORDER BY id DESC LIMIT ?3";
-static const char select_one_set[] =
-    SELECT_ROWS " FROM query_blocks CROSS JOIN queries USING (set_name)"
-                " WHERE query_blocks.set_name = ?4 AND block BETWEEN ?1 / ?5 AND ?2 / ?5"
-                " AND id BETWEEN max(block * ?5, ?1) AND min((block + 1) * ?5 - 1, ?2)"
-                " ORDER BY block DESC, id DESC LIMIT ?3";
-
-bool log_table_read(sqlite3 *reader, const struct log_filter *filter, struct arena *arena, struct log_row **rows,
-                    size_t *count, struct error *err)
-{
-    uint64_t highest = MIN(filter->id ? filter->id : INT64_MAX, filter->before ? filter->before - 1 : INT64_MAX);
-    const struct sql_value values[] = {
-        sql_integer(MIN(filter->id, INT64_MAX)),
-        sql_integer(MIN(highest, INT64_MAX)),
-        sql_integer(MIN(filter->limit, INT64_MAX)),
-        sql_text(filter->set),
-        sql_integer(BLOCK_IDS),
-    };
-    const char *sql = filter->set ? select_one_set : select_any_set;
-    *rows = sql_read_items(reader, sql, values, read_row, sizeof **rows, arena, count, err);
-    return *rows != NULL;
 }

@@ -2,21 +2,26 @@
 #include "store/query_log.h"
 
 #include "store/internal.h"
+#include "store/log_search.h"
 #include "store/log_table.h"
 
 #include <stdalign.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#define BUFFER_BYTES                                                                                \
-    (32 * MIB) /* Half a second at 200,000 small rows a second. Only a stalled disk touches it all. \
-                */
+/* Half a second at 200,000 small rows a second. Only a stalled disk touches it all. */
+#define BUFFER_BYTES (32 * MIB)
 #define WAKING_BYTES MIB
 #define FLUSH_INTERVAL_MS 200
 #define TRANSACTION_ROWS 4096
 #define ID_BLOCK 1000000000 /* Half of one lasts 40 minutes at that rate, should the disk refuse the next. */
 
-/* Rows, each followed by its request. */
-struct buffer {
+/* A search that has run this long rests that many times as long as it works, while queries come. */
+#define QUICK_SEARCH_MS 50
+#define SEARCH_REST 9
+
+/* Rows, each followed by its texts. */
+struct row_buffer {
     char *bytes;
     size_t size;
 };
@@ -24,24 +29,23 @@ struct buffer {
 struct query_log {
     pthread_mutex_t lock;
     pthread_cond_t wake, settled;
-    struct buffer filling;
+    struct row_buffer filling;
     struct counter ids;
     uint64_t accepted, written, failed; /* Rows that entered a buffer, and what became of them. */
     uint64_t refused;                   /* Rows that did not. */
-    bool urgent, closing;
+    bool urgent;
+    double locked_since_ms; /* By another program. 0: it is not. */
+    double closing_ms;      /* 0: the log is not closing. */
 
     /* The thread's own. */
     pthread_t thread;
-    struct buffer draining;
+    struct row_buffer draining;
     struct log_table table;
-
-    pthread_mutex_t reader_lock;
-    sqlite3 *reader;
 };
 
 static size_t buffered_size(const struct log_row *row)
 {
-    return roundup(sizeof *row + row->request_size, alignof(struct log_row));
+    return roundup(sizeof *row + log_row_text_size(row), alignof(struct log_row));
 }
 
 /* The caller holds the lock. */
@@ -51,12 +55,12 @@ static void wake_writer(struct query_log *log)
     log->urgent = true;
 }
 
-static void buffer_add(struct buffer *buffer, const struct log_row *row, uint64_t id)
+static void buffer_add(struct row_buffer *buffer, const struct log_row *row, uint64_t id)
 {
     struct log_row *copy = (struct log_row *)(buffer->bytes + buffer->size);
     *copy = *row;
     copy->id = id;
-    if (row->request) copy->request = memcpy(copy + 1, row->request, row->request_size);
+    log_row_move_texts(copy, (char *)(copy + 1));
     buffer->size += buffered_size(row);
 }
 
@@ -81,13 +85,25 @@ static bool swap_buffers(struct query_log *log)
     struct timespec deadline = deadline_after(FLUSH_INTERVAL_MS);
     pthread_mutex_lock(&log->lock);
     if (!log->urgent) pthread_cond_clockwait(&log->wake, &log->lock, CLOCK_MONOTONIC, &deadline);
-    struct buffer empty = {.bytes = log->draining.bytes};
+    struct row_buffer empty = {.bytes = log->draining.bytes};
     log->draining = log->filling;
     log->filling = empty;
     log->urgent = false;
-    bool more = !log->closing;
+    bool more = !log->closing_ms;
     pthread_mutex_unlock(&log->lock);
     return more;
+}
+
+/* Counts the rows as written or dropped, unless they are to wait for another program's lock. */
+static bool settle(struct query_log *log, size_t count, enum error_code outcome)
+{
+    pthread_mutex_lock(&log->lock);
+    bool waits = outcome == ERROR_BUSY && !(log->closing_ms && now_ms() > log->closing_ms + LOCK_PATIENCE_MS);
+    if (!waits) *(outcome == ERROR_NONE ? &log->written : &log->failed) += count;
+    if (!waits || !log->locked_since_ms) log->locked_since_ms = waits ? now_ms() : 0;
+    pthread_cond_broadcast(&log->settled);
+    pthread_mutex_unlock(&log->lock);
+    return !waits;
 }
 
 /* Writes or drops one transaction's worth of rows from `offset` on, and returns the offset after them. */
@@ -98,16 +114,12 @@ static size_t drain_some(struct query_log *log, size_t offset)
     for (; count < COUNT_OF(rows) && offset < log->draining.size; offset += buffered_size(rows[count++]))
         rows[count] = (const struct log_row *)(log->draining.bytes + offset);
 
-    struct error ignored;
-    bool ok = log_table_write(&log->table, rows, count, &ignored);
-    pthread_mutex_lock(&log->lock);
-    *(ok ? &log->written : &log->failed) += count;
-    pthread_cond_broadcast(&log->settled);
-    pthread_mutex_unlock(&log->lock);
+    struct error err;
+    while (!settle(log, count, log_table_write(&log->table, rows, count, &err) ? ERROR_NONE : err.code)) continue;
     return offset;
 }
 
-static void *run_writer(void *context)
+static void *run_log_writer(void *context)
 {
     struct query_log *log = context;
     struct error ignored; /* The next round tries again. */
@@ -128,16 +140,14 @@ static bool start(struct query_log *log, struct error *err)
     if (!log->filling.bytes || !log->draining.bytes)
         return fail(err, ERROR_HOST_MEMORY, "the host has no room for the query log's buffers");
 
-    log->reader = database_open_reader(log->table.database, err);
-    if (!log->reader || !counter_open(&log->ids, err) || !log_table_write(&log->table, NULL, 0, err)) return false;
-    int status = pthread_create(&log->thread, NULL, run_writer, log);
+    if (!counter_open(&log->ids, err) || !log_table_write(&log->table, NULL, 0, err)) return false;
+    int status = pthread_create(&log->thread, NULL, run_log_writer, log);
     return status == 0 || fail(err, ERROR_HOST_MEMORY, "cannot start a thread: %s", strerror(status));
 }
 
 static void release(struct query_log *log)
 {
     counter_close(&log->ids);
-    sqlite3_close(log->reader);
     free(log->filling.bytes);
     free(log->draining.bytes);
     block_free(log);
@@ -153,7 +163,6 @@ struct query_log *query_log_open(struct store *store, uint64_t max_rows, struct 
         .settled = PTHREAD_COND_INITIALIZER,
         .ids = {.database = store->database, .name = "query_id", .block = ID_BLOCK},
         .table = {.database = store->database, .max_rows = max_rows},
-        .reader_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     if (start(log, err)) return log;
     release(log);
@@ -164,30 +173,48 @@ void query_log_close(struct query_log *log)
 {
     if (!log) return;
     pthread_mutex_lock(&log->lock);
-    log->closing = true;
+    log->closing_ms = now_ms();
     wake_writer(log);
     pthread_mutex_unlock(&log->lock);
     pthread_join(log->thread, NULL);
     release(log);
 }
 
-static void flush(struct query_log *log)
+static bool flush(struct query_log *log, struct error *err)
 {
     pthread_mutex_lock(&log->lock);
     uint64_t accepted = log->accepted;
     if (log->filling.size) wake_writer(log);
-    while (log->written + log->failed < accepted) pthread_cond_wait(&log->settled, &log->lock);
+    while (log->written + log->failed < accepted &&
+           !(log->locked_since_ms && now_ms() > log->locked_since_ms + LOCK_PATIENCE_MS))
+        pthread_cond_wait(&log->settled, &log->lock);
+    uint64_t waiting = accepted - MIN(accepted, log->written + log->failed);
     pthread_mutex_unlock(&log->lock);
+    return !waiting ||
+           fail(err, ERROR_BUSY,
+                "another program has locked the database, and %ju rows of the log wait for it; end its transaction, "
+                "and try again",
+                (uintmax_t)waiting);
 }
 
 bool query_log_read(struct query_log *log, const struct log_filter *filter, struct arena *arena, struct log_row **rows,
                     size_t *count, struct error *err)
 {
-    flush(log);
-    pthread_mutex_lock(&log->reader_lock);
-    bool ok = log_table_read(log->reader, filter, arena, rows, count, err);
-    pthread_mutex_unlock(&log->reader_lock);
-    return ok;
+    struct log_search search = log_search_begin(filter, arena);
+    if (!flush(log, err)) return false;
+    for (double began_ms = now_ms();;) {
+        uint64_t last_id = log->ids.last;
+        double step_ms = now_ms();
+        if (!database_read(log->table.database, log_search_step, &search, err)) return false;
+        if (log_search_is_over(&search)) break;
+        if (filter->abandoned && filter->abandoned(filter->context))
+            return fail(err, ERROR_ABANDONED, "the search of the log was given up");
+        if (log->ids.last != last_id && step_ms > began_ms + QUICK_SEARCH_MS)
+            usleep((useconds_t)(search.step_cpu_ms * SEARCH_REST * 1e3));
+    }
+    *rows = search.rows.items;
+    *count = search.rows.count;
+    return true;
 }
 
 void query_log_read_stats(struct query_log *log, struct log_stats *stats)

@@ -33,7 +33,7 @@ struct log_row {
 /* Keeps the newest `max_rows` rows. The store outlives the log. */
 struct query_log *query_log_open(struct store *store, uint64_t max_rows, struct error *err);
 
-/* Writes every row that was appended. */
+/* Writes every row that was appended, unless another program's lock outlasts LOCK_PATIENCE_MS. */
 void query_log_close(struct query_log *log);
 
 /* Copies the row and returns the id that it gave it. Does not wait for the disk: a row that it cannot keep up with is
@@ -53,7 +53,9 @@ struct log_filter {
     void *context;
 };
 
-/* Rows newest first, in memory of `arena`. Waits until every row appended before the call is written or dropped. */
+/* Rows newest first, in memory of `arena`. Waits until every row appended before the call is written or dropped, and
+ * fails with ERROR_BUSY if another program's lock holds them up for long. A long search takes turns with others, and
+ * slows down while queries come. */
 bool query_log_read(struct query_log *log, const struct log_filter *filter, struct arena *arena, struct log_row **rows,
                     size_t *count, struct error *err);
 

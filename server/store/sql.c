@@ -14,6 +14,8 @@ static bool disk_is_full(sqlite3 *connection)
 bool sql_fail(sqlite3 *connection, struct error *err)
 {
     if (disk_is_full(connection)) return fail(err, ERROR_DISK_FULL, "the disk that holds the database is full");
+    if (sqlite3_errcode(connection) == SQLITE_BUSY)
+        return fail(err, ERROR_BUSY, "another program has locked the database; end its transaction, and try again");
     return fail(err, sqlite3_errcode(connection) == SQLITE_NOMEM ? ERROR_HOST_MEMORY : ERROR_STORE, "SQLite: %s",
                 sqlite3_errmsg(connection));
 }
@@ -83,15 +85,8 @@ bool sql_each_row(sqlite3 *connection, const char *sql, const struct sql_value *
     return status == SQLITE_DONE;
 }
 
-struct item_list {
-    sql_item_reader *read;
-    struct arena *arena;
-    char *items;
-    size_t item_size, count, capacity;
-};
-
 /* Outgrown arrays stay in the arena: together they are smaller than the last. */
-static bool grow(struct item_list *list, struct error *err)
+static bool grow(struct sql_items *list, struct error *err)
 {
     list->capacity = MAX(2 * list->capacity, 16);
     char *items = arena_alloc(list->arena, list->capacity * list->item_size, err);
@@ -102,19 +97,16 @@ static bool grow(struct item_list *list, struct error *err)
 
 static bool take_item(void *context, sqlite3_stmt *row, struct error *err)
 {
-    struct item_list *list = context;
+    struct sql_items *list = context;
     if (list->count == list->capacity && !grow(list, err)) return false;
-    void *item = memset(list->items + list->count++ * list->item_size, 0, list->item_size);
+    void *item = memset((char *)list->items + list->count++ * list->item_size, 0, list->item_size);
     return list->read(row, item, list->arena, err);
 }
 
-void *sql_read_items(sqlite3 *connection, const char *sql, const struct sql_value *values, sql_item_reader *read,
-                     size_t item_size, struct arena *arena, size_t *count, struct error *err)
+bool sql_read_items(sqlite3 *connection, const char *sql, const struct sql_value *values, struct sql_items *list,
+                    struct error *err)
 {
-    struct item_list list = {.read = read, .arena = arena, .item_size = item_size};
-    if (!grow(&list, err) || !sql_each_row(connection, sql, values, take_item, &list, err)) return NULL;
-    *count = list.count;
-    return list.items;
+    return sql_each_row(connection, sql, values, take_item, list, err);
 }
 
 static bool take_integer(void *integer, sqlite3_stmt *row, struct error *err)

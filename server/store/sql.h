@@ -71,9 +71,18 @@ bool sql_each_row(sqlite3 *connection, const char *sql, const struct sql_value *
 /* Fills in one zeroed item from a row. What the item points to belongs in `arena`. */
 typedef bool sql_item_reader(sqlite3_stmt *row, void *item, struct arena *arena, struct error *err);
 
-/* The rows of a query as an array in memory of `arena`, or NULL on failure. */
-void *sql_read_items(sqlite3 *connection, const char *sql, const struct sql_value *values, sql_item_reader *read,
-                     size_t item_size, struct arena *arena, size_t *count, struct error *err);
+/* An array that grows in `arena`. The caller fills in the first three members and zeroes the rest. */
+struct sql_items {
+    sql_item_reader *read;
+    size_t item_size;
+    struct arena *arena;
+    void *items;
+    size_t count, capacity;
+};
+
+/* Appends the rows of a query. */
+bool sql_read_items(sqlite3 *connection, const char *sql, const struct sql_value *values, struct sql_items *list,
+                    struct error *err);
 
 /* The first column of a query that gives at most one row. Without a row, `integer` is left as it was. */
 bool sql_read_integer(sqlite3 *connection, const char *sql, const struct sql_value *values, int64_t *integer,

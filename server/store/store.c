@@ -1,17 +1,23 @@
 /* The store's life: opening, versions, and the thread that does what no request should wait for. */
 #include "store/internal.h"
 
-#define VERSION_BLOCK 1000
+#define VERSION_BLOCK 1000000 /* Writes to memory go on with half of one while the disk is full or locked. */
 #define UPKEEP_INTERVAL_MS 500
 #define SWEEP_TURN_MS 5
 
-/* Deletes one chunk of a write, or the write once it has none. */
+/* Deletes one piece or chunk of a write, or the write once it has none. */
 static bool delete_piece(sqlite3 *writer, int64_t version, struct error *err)
 {
-    const struct sql_value *values = SQL_VALUES(sql_integer(version));
-    if (!sql_run(writer, "DELETE FROM chunks WHERE rowid = (SELECT rowid FROM chunks WHERE version = ?)", values, err))
-        return false;
-    return sqlite3_changes(writer) > 0 || sql_run(writer, "DELETE FROM writes WHERE version = ?", values, err);
+    static const char *const deletions[] = {
+        "DELETE FROM pieces WHERE rowid = (SELECT rowid FROM pieces WHERE version = ?)",
+        "DELETE FROM chunks WHERE rowid = (SELECT rowid FROM chunks WHERE version = ?)",
+        "DELETE FROM writes WHERE version = ?",
+    };
+    for (size_t i = 0; i < COUNT_OF(deletions); i++) {
+        if (!sql_run(writer, deletions[i], SQL_VALUES(sql_integer(version)), err)) return false;
+        if (sqlite3_changes(writer)) break;
+    }
+    return true;
 }
 
 struct sweep {
@@ -60,9 +66,8 @@ static bool start(struct store *store, const char *path, struct error *err)
 {
     store->database = database_open(path, err);
     if (!store->database) return false;
-    store->reader = database_open_reader(store->database, err);
     store->versions = (struct counter){.database = store->database, .name = "version", .block = VERSION_BLOCK};
-    if (!store->reader || !counter_open(&store->versions, err)) return false;
+    if (!counter_open(&store->versions, err)) return false;
 
     int status = pthread_create(&store->upkeep, NULL, run_upkeep, store);
     return status == 0 || fail(err, ERROR_HOST_MEMORY, "cannot start a thread: %s", strerror(status));
@@ -71,7 +76,6 @@ static bool start(struct store *store, const char *path, struct error *err)
 static void release(struct store *store)
 {
     counter_close(&store->versions);
-    sqlite3_close(store->reader);
     database_close(store->database);
     sem_destroy(&store->stop_upkeep);
     block_free(store);
@@ -81,12 +85,12 @@ struct store *store_open(const char *path, struct error *err)
 {
     struct store *store = block_new(sizeof *store, err);
     if (!store) return NULL;
-    *store = (struct store){.has_garbage = true}; /* A crash may have left some. */
+    *store = (struct store){.has_file = path, .has_garbage = true /* A crash may have left some. */};
     sem_init(&store->stop_upkeep, 0, 0);
 
     struct error cause;
     if (start(store, path, &cause)) return store;
-    error_set(err, cause.code, "cannot open the database %s: %s", path, cause.detail);
+    error_set(err, cause.code, "cannot open the database %s: %s", path ? path : "in memory", cause.detail);
     release(store);
     return NULL;
 }
@@ -98,6 +102,16 @@ void store_close(struct store *store)
     pthread_join(store->upkeep, NULL);
     if (store->has_garbage) store_sweep(store);
     release(store);
+}
+
+bool store_has_file(const struct store *store)
+{
+    return store->has_file;
+}
+
+bool store_check_writable(struct store *store, struct error *err)
+{
+    return database_await_lock(store->database, 0, err);
 }
 
 bool store_check_file(struct store *store, struct error *err)

@@ -1,68 +1,74 @@
-/* Writing sets and patches. Each chunk has a transaction of its own, so that the query log gets its turns. They belong
- * to no set until the last transaction, the only one that is synced, gives them to one. */
+/* Writing sets and patches. Each chunk of rows has a transaction of its own, so that the query log gets its turns. They
+ * belong to no set until the last transaction, the only one that is synced, gives them to one. */
 #include "store/internal.h"
 
 #define CHUNK_ROWS ((size_t)1 << 16)
+#define CHUNK_BYTES (4 * MIB)
 #define PATCH_OVERHEAD_ROWS 4 /* What a patch's own records weigh. */
 
 struct write {
     struct store *store;
-    const struct set_info *info;
-    uint64_t patch_load; /* Of the set once this write is part of it. 0: the write is the whole set. */
-
-    size_t sphere_count;
-    store_row_source *source;
-    void *context;
-    const int64_t *deleted;
-    size_t deleted_count;
+    const struct set_contents *set;
+    const struct set_write *patch; /* NULL: the write is the whole set. */
+    uint64_t patch_load;           /* Of the set once this write is part of it. */
+    size_t row_count, row_size, deleted_count;
 
     /* The chunk at hand. */
     size_t first_row;
-    struct sphere_list rows;
+    const struct sphere_list *rows;
+    size_t skipped; /* Rows of that list before the chunk. */
 };
+
+static size_t chunk_rows(const struct write *write)
+{
+    return MIN(CHUNK_ROWS, CHUNK_BYTES / MAX(write->row_size, 1));
+}
 
 /* How many of `total` rows fall in the chunk at hand. */
 static size_t rows_in_chunk(const struct write *write, size_t total)
 {
-    return write->first_row < total ? MIN(total - write->first_row, CHUNK_ROWS) : 0;
+    return write->first_row < total ? MIN(total - write->first_row, chunk_rows(write)) : 0;
 }
 
 static bool is_last_chunk(const struct write *write)
 {
-    return write->first_row + CHUNK_ROWS >= MAX(write->sphere_count, write->deleted_count);
-}
-
-static uint64_t total_size(const struct write *write)
-{
-    const struct sphere_list *rows = &write->rows;
-    size_t row_size = SPHERE_BYTES + (rows->ids ? sizeof *rows->ids : 0) + (rows->layers ? sizeof *rows->layers : 0) +
-                      (rows->weights ? sizeof *rows->weights : 0);
-    return write->sphere_count * row_size + write->deleted_count * sizeof *write->deleted;
+    return write->first_row + chunk_rows(write) >= MAX(write->row_count, write->deleted_count);
 }
 
 static bool insert_write(sqlite3 *writer, const struct write *write, struct error *err)
 {
-    return database_check_room(write->store->database, total_size(write), err) &&
-           sql_run(writer, "INSERT INTO writes VALUES (?, NULL, ?, ?)",
-                   SQL_VALUES(sql_integer(write->info->version), sql_integer(write->sphere_count),
-                              sql_integer(write->deleted_count)),
+    uint64_t size = write->row_count * write->row_size + write->deleted_count * sizeof(int64_t);
+    const struct set_write *patch = write->patch;
+    const char *kind = !patch || write_changes_geometry(patch) ? "spheres"
+                       : write_covers_set(patch)               ? "columns"
+                                                               : "attributes";
+    return database_check_room(write->store->database, size, err) &&
+           sql_run(writer, "INSERT INTO writes (version, sphere_count, deleted_count, kind) VALUES (?, ?, ?, ?)",
+                   SQL_VALUES(sql_integer(write->set->info->version), sql_integer(write->row_count),
+                              sql_integer(write->deleted_count), sql_text(kind)),
                    err);
 }
 
-static bool insert_chunk(sqlite3 *writer, const struct write *write, struct error *err)
+static bool insert_piece(sqlite3 *writer, const struct write *write, const char *name, const void *data, size_t size,
+                         struct error *err)
 {
-    const struct sphere_list *rows = &write->rows;
-    size_t deleted_count = rows_in_chunk(write, write->deleted_count);
-    const struct sql_value values[] = {
-        sql_integer(write->info->version),
-        sql_integer(write->first_row),
-        sql_blob(rows->spheres, rows->count * SPHERE_BYTES),
-        sql_blob(rows->ids, rows->count * sizeof *rows->ids),
-        sql_blob(rows->layers, rows->count * sizeof *rows->layers),
-        sql_blob(rows->weights, rows->count * sizeof *rows->weights),
-        sql_blob(deleted_count ? write->deleted + write->first_row : NULL, deleted_count * sizeof *write->deleted),
-    };
-    return sql_run(writer, "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)", values, err);
+    return sql_run(writer, "INSERT INTO pieces VALUES (?, ?, ?, ?)",
+                   SQL_VALUES(sql_integer(write->set->info->version), sql_text(name), sql_integer(write->first_row),
+                              sql_blob(data, size)),
+                   err);
+}
+
+static bool insert_pieces(sqlite3 *writer, const struct write *write, struct error *err)
+{
+    size_t count = rows_in_chunk(write, write->row_count), deleted = rows_in_chunk(write, write->deleted_count);
+    for (size_t i = 0; count && i < write->rows->column_count; i++) {
+        const struct set_column *column = &write->rows->columns[i];
+        size_t size = column_size(column->type);
+        const char *values = (const char *)column->values + write->skipped * size;
+        if (!insert_piece(writer, write, column->name, values, count * size, err)) return false;
+    }
+    return !deleted || insert_piece(writer, write, DELETED_IDS, write->patch->deleted + write->first_row,
+                                    deleted * sizeof(int64_t), err);
 }
 
 /* Leaves the set's writes for store_sweep. */
@@ -70,27 +76,63 @@ static bool remove_set(sqlite3 *writer, void *name, struct error *err)
 {
     const struct sql_value *values = SQL_VALUES(sql_text(name));
     return sql_run(writer, "UPDATE writes SET set_name = NULL WHERE set_name = ?", values, err) &&
+           sql_run(writer, "DELETE FROM set_columns WHERE set_name = ?", values, err) &&
            sql_run(writer, "DELETE FROM sets WHERE name = ?", values, err);
+}
+
+/* Voids what earlier writes hold of a column. */
+static bool forget_column(sqlite3 *writer, const struct write *write, const char *name, struct error *err)
+{
+    return sql_run(writer, "DELETE FROM set_columns WHERE set_name = ? AND name = ?",
+                   SQL_VALUES(sql_text(write->set->info->name), sql_text(name)), err);
+}
+
+static bool forget_columns(sqlite3 *writer, const struct write *write, struct error *err)
+{
+    const struct set_write *patch = write->patch;
+    bool ok = true;
+    for (size_t i = 0; ok && patch->dropped && i < patch->dropped->count; i++)
+        ok = forget_column(writer, write, column_of_channel(patch->dropped->names[i]).name, err);
+    for (size_t i = 0; ok && write_covers_set(patch) && i < patch->list.column_count; i++)
+        ok = forget_column(writer, write, patch->list.columns[i].name, err);
+    return ok;
+}
+
+static bool note_columns(sqlite3 *writer, const struct set_contents *set, struct error *err)
+{
+    sqlite3_stmt *insert = sql_prepare(writer, "INSERT OR IGNORE INTO set_columns VALUES (?, ?, ?)", err);
+    bool ok = insert != NULL;
+    for (size_t i = 0; ok && i < set->layout->column_count; i++)
+        ok = sql_rerun(insert,
+                       SQL_VALUES(sql_text(set->info->name), sql_text(set->layout->columns[i].name),
+                                  sql_integer(set->info->version)),
+                       err);
+    sqlite3_finalize(insert);
+    return ok;
 }
 
 static bool publish(sqlite3 *writer, const struct write *write, struct error *err)
 {
-    const struct set_info *info = write->info;
+    const struct set_info *info = write->set->info;
     const struct sql_value values[] = {
         sql_text(info->name),           sql_integer(info->version), sql_integer(info->count),
         sql_real(info->period[0]),      sql_real(info->period[1]),  sql_real(info->period[2]),
         sql_integer(write->patch_load),
     };
-    return (write->patch_load || remove_set(writer, (void *)info->name, err)) &&
-           sql_run(writer, "UPDATE writes SET set_name = ? WHERE version = ?", values, err) &&
-           sql_run(writer, "REPLACE INTO sets VALUES (?, ?, ?, ?, ?, ?, ?)", values, err);
+    return (write->patch ? forget_columns(writer, write, err) : remove_set(writer, (void *)info->name, err)) &&
+           note_columns(writer, write->set, err) &&
+           sql_run(writer,
+                   "UPDATE writes SET set_name = ?1, piece_count = (SELECT count(*) FROM pieces WHERE version = ?2)"
+                   " WHERE version = ?2",
+                   values, err) &&
+           sql_run(writer, "REPLACE INTO sets VALUES (?, ?, ?, ?, ?, ?, ?, 0)", values, err);
 }
 
 static bool store_chunk(sqlite3 *writer, void *context, struct error *err)
 {
     const struct write *write = context;
     if (write->first_row == 0 && !insert_write(writer, write, err)) return false;
-    if (!insert_chunk(writer, write, err)) return false;
+    if (!insert_pieces(writer, write, err)) return false;
     return !is_last_chunk(write) || publish(writer, write, err);
 }
 
@@ -112,90 +154,101 @@ static bool commit_chunk(struct write *write, struct error *err)
     return database_write(database, commit, store_chunk, write, err);
 }
 
-static bool write_chunk(struct write *write, struct error *err)
+static bool write_chunk(struct write write, struct error *err)
 {
     struct arena arena = {0};
-    size_t count = rows_in_chunk(write, write->sphere_count);
-    write->rows = (struct sphere_list){0};
-    bool ok = (count == 0 || write->source(write->context, write->first_row, count, &arena, &write->rows, err)) &&
-              commit_chunk(write, err);
+    struct sphere_list fetched = {0};
+    size_t count = rows_in_chunk(&write, write.row_count);
+    write.rows = write.patch ? &write.patch->list : &fetched;
+    write.skipped = write.patch ? write.first_row : 0;
+    bool ok = (write.patch || write.set->source(write.set->context, write.first_row, count, &arena, &fetched, err)) &&
+              commit_chunk(&write, err);
     arena_release(&arena);
     return ok;
 }
 
-static bool write_chunks(struct write *write, struct error *err)
+static bool write_chunks(struct write write, struct error *err)
 {
-    write->store->writing = write->info->version;
+    struct store *store = write.store;
+    store->writing = write.set->info->version;
     bool ok = write_chunk(write, err);
-    while (ok && !is_last_chunk(write)) {
-        write->first_row += CHUNK_ROWS;
+    while (ok && !is_last_chunk(&write)) {
+        write.first_row += chunk_rows(&write);
         ok = write_chunk(write, err);
     }
-    write->store->writing = 0;
-    if (!ok || !write->patch_load) write->store->has_garbage = true;
+    store->writing = 0;
+    if (!ok || !write.patch) store->has_garbage = true;
     return ok;
 }
 
-bool store_write_set(struct store *store, const struct set_info *info, store_row_source *source, void *context,
-                     struct error *err)
+bool store_write_set(struct store *store, const struct set_contents *set, struct error *err)
 {
     struct write write = {
-        .store = store, .info = info, .sphere_count = info->count, .source = source, .context = context};
-    return write_chunks(&write, err);
+        .store = store, .set = set, .row_count = set->info->count, .row_size = sphere_list_row_size(set->layout)};
+    return write_chunks(write, err);
 }
 
-/* A store_row_source over a sphere_list. */
-static bool slice_list(void *context, size_t first, size_t count, struct arena *arena, struct sphere_list *rows,
-                       struct error *err)
+/* In rows of the set. Whole columns, which leave dead ones behind, weigh by their share of a row. */
+static uint64_t patch_weight(const struct set_contents *set, const struct set_write *patch)
 {
-    (void)arena, (void)err;
-    const struct sphere_list *list = context;
-    *rows = (struct sphere_list){
-        .count = count,
-        .spheres = list->spheres + 4 * first,
-        .ids = list->ids + first,
-        .layers = list->layers ? list->layers + first : NULL,
-        .weights = list->weights ? list->weights + first : NULL,
-    };
-    return true;
+    bool covers = write_covers_set(patch);
+    size_t dropped = patch->dropped ? patch->dropped->count * column_size(&channel_column) : 0;
+    size_t share = dropped + (covers ? sphere_list_row_size(&patch->list) : 0);
+    return PATCH_OVERHEAD_ROWS + set->info->count * share / sphere_list_row_size(set->layout) +
+           (covers ? 0 : patch->list.count + patch->deleted_count);
 }
 
-/* -1 if there is no such set. */
-static bool read_patch_load(struct store *store, const char *name, int64_t *load, struct error *err)
+struct patch_history {
+    const char *name;
+    bool needs_first_rows; /* The next patch does: those of the set's oldest write, no more and no fewer. */
+    int64_t load;          /* -1: the set cannot take the patch, or is not there. */
+};
+
+static bool read_history(sqlite3 *reader, void *context, struct error *err)
 {
-    *load = -1;
-    return sql_read_integer(store->reader, "SELECT patch_load FROM sets WHERE name = ?", SQL_VALUES(sql_text(name)),
-                            load, err);
+    struct patch_history *history = context;
+    const char *sql = "SELECT patch_load FROM sets WHERE name = ?1"
+                      " AND (NOT ?2 OR (SELECT count(*) FROM writes WHERE set_name = ?1 AND kind = 'spheres') = 1)";
+    return sql_read_integer(reader, sql, SQL_VALUES(sql_text(history->name), sql_integer(history->needs_first_rows)),
+                            &history->load, err);
 }
 
-bool store_patch_set(struct store *store, const struct set_info *info, const struct set_write *patch,
-                     store_row_source *source, void *context, struct error *err)
+bool store_patch_set(struct store *store, const struct set_contents *set, const struct set_write *patch,
+                     struct error *err)
 {
-    int64_t earlier_load;
-    if (!read_patch_load(store, info->name, &earlier_load, err)) return false;
-    uint64_t load = (uint64_t)earlier_load + patch->list.count + patch->deleted_count + PATCH_OVERHEAD_ROWS;
-    if (earlier_load < 0 || load > info->count) return store_write_set(store, info, source, context, err);
+    struct patch_history history = {set->info->name, write_covers_set(patch) && patch->list.count, -1};
+    if (!database_read(store->database, read_history, &history, err)) return false;
+    uint64_t load = (uint64_t)history.load + patch_weight(set, patch);
+    if (history.load < 0 || load > set->info->count) return store_write_set(store, set, err);
 
     struct write write = {
         .store = store,
-        .info = info,
+        .set = set,
+        .patch = patch,
         .patch_load = load,
-        .sphere_count = patch->list.count,
-        .source = slice_list,
-        .context = (void *)&patch->list,
-        .deleted = patch->deleted,
+        .row_count = patch->list.count,
+        .row_size = sphere_list_row_size(&patch->list),
         .deleted_count = patch->deleted_count,
     };
-    return write_chunks(&write, err);
+    return write_chunks(write, err);
 }
 
 bool store_delete_set(struct store *store, const char *name, struct error *err)
 {
-    /* Looking first keeps sets that live in memory from waiting for a turn. */
-    int64_t load;
-    if (!read_patch_load(store, name, &load, err)) return false;
-    if (load < 0) return true;
     if (!database_write(store->database, COMMIT_SYNCED, remove_set, (void *)name, err)) return false;
     store->has_garbage = true;
     return true;
+}
+
+static bool write_stranded(sqlite3 *writer, void *context, struct error *err)
+{
+    const struct stored_set *set = context;
+    return sql_run(writer, "UPDATE sets SET stranded = ? WHERE name = ?",
+                   SQL_VALUES(sql_integer(set->stranded), sql_text(set->info.name)), err);
+}
+
+bool store_note_stranded(struct store *store, const struct stored_set *set, struct error *err)
+{
+    return database_await_lock(store->database, LOCK_PATIENCE_MS, err) &&
+           database_write(store->database, COMMIT_LAZY, write_stranded, (void *)set, err);
 }

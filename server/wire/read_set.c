@@ -3,27 +3,51 @@
 #include "wire/safetensors.h"
 #include "wire/table.h"
 
+#include <string.h>
+
+/* The standard columns are keys too, with the numbers that they have in their table. */
 /* clang-format off */
 enum key {
-    KEY_SPHERES, KEY_IDS, KEY_LAYERS, KEY_WEIGHTS, KEY_DELETE, /* Columns. */
+    KEY_DELETE = NUM_STANDARD_COLUMNS, KEY_CHANNELS, KEY_DROP_CHANNELS,
     KEY_GENERATE, KEY_PERIOD, KEY_DURABLE,
-    KEY_COLUMNS, KEY_CHANNELS, KEY_RADIUS, KEY_RADIUS_FACTOR,
+    KEY_COLUMNS, KEY_RADIUS, KEY_RADIUS_FACTOR,
     NUM_KEYS
 };
 
-static const char *const key_names[NUM_KEYS] = {
-    "spheres", "ids", "layers", "weights", "delete",
+static const char *const other_keys[NUM_KEYS] = {
+    [KEY_DELETE] = "delete", "channels", "drop_channels",
     "generate", "period", "durable",
-    "columns", "channels", "radius", "radius_factor",
+    "columns", "radius", "radius_factor",
 };
 /* clang-format on */
 
-static const struct row_type *const key_types[NUM_KEYS] = {&sphere_row, &id_row, &mask_row, &weight_row, &id_row};
-
-#define LIST_KEYS (BIT(KEY_SPHERES) | BIT(KEY_IDS) | BIT(KEY_LAYERS) | BIT(KEY_WEIGHTS))
-#define PATCH_KEYS (LIST_KEYS | BIT(KEY_DELETE))
+#define COLUMN_KEYS FIRST_BITS(NUM_STANDARD_COLUMNS)
 #define PUT_OPTIONS (BIT(KEY_PERIOD) | BIT(KEY_DURABLE))
 #define TABLE_OPTIONS (BIT(KEY_COLUMNS) | BIT(KEY_CHANNELS) | BIT(KEY_RADIUS) | BIT(KEY_RADIUS_FACTOR))
+
+/* The arrays of a write, by key. */
+struct arrays {
+    const char *keys[NUM_KEYS];
+    const struct row_type *types[NUM_KEYS];
+    struct column columns[NUM_KEYS];
+    struct channel_columns channels;
+};
+
+static const struct row_type *row_type_of(const struct column_type *type)
+{
+    if (type == &standard_columns[SPHERES_COLUMN]) return &sphere_row;
+    return type->element == ELEMENT_INT64 ? &id_row : type->element == ELEMENT_UINT32 ? &mask_row : &weight_row;
+}
+
+static void arrays_init(struct arrays *arrays)
+{
+    *arrays = (struct arrays){.types[KEY_DELETE] = &id_row};
+    memcpy(arrays->keys, other_keys, sizeof other_keys);
+    for (size_t key = 0; key < NUM_STANDARD_COLUMNS; key++) {
+        arrays->keys[key] = standard_columns[key].name;
+        arrays->types[key] = row_type_of(&standard_columns[key]);
+    }
+}
 
 enum recipe_key { RECIPE_COUNT, RECIPE_RADIUS, RECIPE_SEED, RECIPE_BOUNDS };
 static const char *const recipe_keys[] = {"count", "radius", "seed", "bounds"};
@@ -59,31 +83,54 @@ static void read_recipe(struct reader *reader, struct recipe *recipe)
     if (missing) reader_fail(reader, "has no %s", names_list((struct names){recipe_keys, missing}).text);
 }
 
-static bool read_tensors(const struct wire_request *request, unsigned keys, struct arena *arena, struct column *columns,
+static void read_channels(struct reader *reader, struct channel_columns *channels, struct arena *arena)
+{
+    char name[JSON_NAME_SIZE];
+    for (reader_enter_object(reader); reader_next_name(reader, name);) {
+        struct column *column = channel_columns_add(channels, reader, name);
+        if (column) *column = reader_column(reader, &weight_row, arena);
+    }
+}
+
+/* Does nothing for a key that is no array's. */
+static void read_array(struct reader *reader, int key, struct arrays *arrays, struct arena *arena)
+{
+    if (arrays->types[key]) arrays->columns[key] = reader_column(reader, arrays->types[key], arena);
+    if (key == KEY_CHANNELS && !reader->bare) read_channels(reader, &arrays->channels, arena);
+}
+
+static bool read_tensors(const struct wire_request *request, unsigned keys, struct arena *arena, struct arrays *arrays,
                          struct error *err)
 {
     return request->format != FORMAT_SAFETENSORS ||
-           safetensors_read(request, (struct names){key_names, keys}, key_types, arena, columns, err);
+           safetensors_read_with_channels(request, (struct names){arrays->keys, keys}, arrays->types, arena,
+                                          arrays->columns, &arrays->channels, err);
 }
 
-static bool list_from_columns(const struct column *columns, struct sphere_list *list, struct error *err)
+/* The first column sets the length. */
+static bool add_to_list(struct sphere_list *list, struct set_column column, struct column array, struct arena *arena,
+                        struct error *err)
 {
-    *list = (struct sphere_list){.count = columns[KEY_SPHERES].count,
-                                 .spheres = columns[KEY_SPHERES].data,
-                                 .ids = columns[KEY_IDS].data,
-                                 .layers = columns[KEY_LAYERS].data,
-                                 .weights = columns[KEY_WEIGHTS].data};
-    for (size_t key = KEY_IDS; key <= KEY_WEIGHTS; key++) {
-        if (columns[key].data && !list->spheres)
-            return fail(err, ERROR_BAD_INPUT, "%s needs spheres beside it", key_names[key]);
-        if (!request_check_length(columns[key], key_names[key], list->count, "spheres", err)) return false;
-    }
+    if (!array.data) return true;
+    if (!list->column_count) list->count = array.count;
+    return (!list->column_count || request_check_length(array, column.name, list->count, list->columns[0].name, err)) &&
+           sphere_list_add(list, column, array.data, arena, err);
+}
+
+static bool list_arrays(const struct arrays *arrays, struct arena *arena, struct sphere_list *list, struct error *err)
+{
+    for (size_t key = 0; key < NUM_STANDARD_COLUMNS; key++)
+        if (!add_to_list(list, column_named(arrays->keys[key]), arrays->columns[key], arena, err)) return false;
+    const struct channel_columns *channels = &arrays->channels;
+    for (size_t i = 0; i < channels->names.count; i++)
+        if (!add_to_list(list, column_of_channel(channels->names.names[i]), channels->columns[i], arena, err))
+            return false;
     return true;
 }
 
 static void read_table_option(struct reader *reader, int key, struct table_options *table)
 {
-    if (BIT(key) & TABLE_OPTIONS) table->given = key_names[key];
+    if (BIT(key) & TABLE_OPTIONS) table->given = other_keys[key];
     if (key == KEY_COLUMNS) table->columns = reader_rest(reader);
     if (key == KEY_CHANNELS) table->channels = reader_rest(reader);
     if (key == KEY_RADIUS) table->radius = reader_number(reader, &any_radius);
@@ -99,13 +146,14 @@ bool wire_read_put(const struct wire_request *request, struct arena *arena, stru
     *write = (struct set_write){.kind = WRITE_PUT, .durable = true};
     *skipped_lines = 0;
     struct table_options table = {0};
-    struct column columns[NUM_KEYS] = {0};
+    struct arrays arrays;
+    arrays_init(&arrays);
     struct request_walk walk = {.request = request,
-                                .names = key_names,
+                                .names = arrays.keys,
                                 .in_url = PUT_OPTIONS | TABLE_OPTIONS,
-                                .in_json = LIST_KEYS | BIT(KEY_GENERATE) | PUT_OPTIONS};
+                                .in_json = COLUMN_KEYS | BIT(KEY_CHANNELS) | BIT(KEY_GENERATE) | PUT_OPTIONS};
     for (int key; (key = request_next(&walk, err)) >= 0;) {
-        if (key_types[key]) columns[key] = reader_column(&walk.reader, key_types[key], arena);
+        read_array(&walk.reader, key, &arrays, arena);
         if (key == KEY_GENERATE) read_recipe(&walk.reader, &write->recipe);
         if (key == KEY_PERIOD) reader_row(&walk.reader, &period_row, write->period);
         if (key == KEY_DURABLE) write->durable = reader_boolean(&walk.reader);
@@ -120,33 +168,79 @@ bool wire_read_put(const struct wire_request *request, struct arena *arena, stru
     if (table.given)
         return fail(err, ERROR_BAD_INPUT, "%s in the URL applies to a table, sent with Content-Type: text/csv",
                     table.given);
-    if (!read_tensors(request, LIST_KEYS, arena, columns, err)) return false;
+    if (!read_tensors(request, COLUMN_KEYS, arena, &arrays, err) || !list_arrays(&arrays, arena, &write->list, err))
+        return false;
 
-    if (walk.given & BIT(KEY_GENERATE)) write->kind = WRITE_GENERATE;
-    if (write->kind == WRITE_GENERATE && columns[KEY_SPHERES].data)
-        return fail(err, ERROR_BAD_INPUT, "the body has both spheres and generate; give one");
-    if (write->kind == WRITE_PUT && !columns[KEY_SPHERES].data)
-        return fail(err, ERROR_BAD_INPUT, "the body needs spheres or, in JSON, generate");
-    return list_from_columns(columns, &write->list, err);
+    bool has_spheres = arrays.columns[SPHERES_COLUMN].data;
+    if (!(walk.given & BIT(KEY_GENERATE)))
+        return has_spheres || fail(err, ERROR_BAD_INPUT, "the body needs spheres or, in JSON, generate");
+    write->kind = WRITE_GENERATE;
+    if (has_spheres) return fail(err, ERROR_BAD_INPUT, "the body has both spheres and generate; give one");
+    return !write->list.column_count ||
+           fail(err, ERROR_BAD_INPUT, "%s needs spheres beside it; a generated set gets its attributes by PATCH",
+                write->list.columns[0].name);
+}
+
+static const struct channel_names *read_dropped(struct reader *reader, struct arena *arena)
+{
+    struct channel_names *dropped = reader_alloc(reader, arena, sizeof *dropped);
+    if (!dropped) return NULL;
+    dropped->count = 0;
+    for (reader_enter_list(reader); reader_next_item(reader);) {
+        char name[CHANNEL_NAME_SIZE];
+        reader_channel(reader, name);
+        if (!reader->failed && !channel_names_have(dropped, name))
+            reader->failed = !channel_names_add(dropped, name, strchr(name, '\0'), reader->err);
+    }
+    return dropped;
+}
+
+/* `names_channels` is whether the body has the key, which may hold none. */
+static bool check_patch(const struct set_write *patch, bool names_channels, struct error *err)
+{
+    const struct sphere_list *list = &patch->list;
+    bool has_attributes = names_channels;
+    for (size_t i = 0; i < list->column_count; i++) {
+        has_attributes |= column_part(&list->columns[i]) == ATTRIBUTES;
+        if (write_drops(patch, &list->columns[i]))
+            return fail(err, ERROR_BAD_INPUT, "the channel %s is in drop_channels too; write it or drop it, not both",
+                        column_channel(&list->columns[i]));
+    }
+    if (sphere_list_find(list, "spheres"))
+        return !list->count || sphere_list_ids(list) ||
+               fail(err, ERROR_BAD_INPUT, "ids is missing: a patch needs an id for each of its spheres");
+    if (list->column_count && patch->deleted)
+        return fail(err, ERROR_BAD_INPUT, "%s needs spheres beside it in a patch with delete; or send two patches",
+                    list->columns[list->column_count - 1].name);
+    if (list->column_count && !has_attributes)
+        return fail(err, ERROR_BAD_INPUT, "ids needs spheres, channels, weights or layers beside it");
+    return has_attributes || patch->deleted || patch->dropped ||
+           fail(err, ERROR_BAD_INPUT,
+                "a patch needs spheres with their ids, delete, channels, weights, layers or drop_channels");
 }
 
 bool wire_read_patch(const struct wire_request *request, struct arena *arena, struct set_write *write,
                      struct error *err)
 {
     *write = (struct set_write){.kind = WRITE_PATCH};
+    const struct wire_request url_only = {.parameters = request->parameters,
+                                          .parameter_count = request->parameter_count};
+    if (!request->body_size && request->parameter_count) request = &url_only;
     if (!request_refuse_table(request, err)) return false;
-    struct column columns[NUM_KEYS] = {0};
-    struct request_walk walk = {.request = request, .names = key_names, .in_json = PATCH_KEYS};
-    for (int key; (key = request_next(&walk, err)) >= 0;)
-        columns[key] = reader_column(&walk.reader, key_types[key], arena);
-    if (walk.reader.failed || !read_tensors(request, PATCH_KEYS, arena, columns, err)) return false;
-    if (!list_from_columns(columns, &write->list, err)) return false;
 
-    write->deleted = columns[KEY_DELETE].data;
-    write->deleted_count = columns[KEY_DELETE].count;
-    if (!write->list.spheres && !write->deleted)
-        return fail(err, ERROR_BAD_INPUT, "a patch needs spheres with their ids, or delete");
-    if (write->list.count && !write->list.ids)
-        return fail(err, ERROR_BAD_INPUT, "ids is missing: a patch needs an id for each of its spheres");
-    return true;
+    const unsigned array_keys = COLUMN_KEYS | BIT(KEY_DELETE);
+    struct arrays arrays;
+    arrays_init(&arrays);
+    struct request_walk walk = {.request = request,
+                                .names = arrays.keys,
+                                .in_url = BIT(KEY_DROP_CHANNELS),
+                                .in_json = array_keys | BIT(KEY_CHANNELS) | BIT(KEY_DROP_CHANNELS)};
+    for (int key; (key = request_next(&walk, err)) >= 0;) {
+        read_array(&walk.reader, key, &arrays, arena);
+        if (key == KEY_DROP_CHANNELS) write->dropped = read_dropped(&walk.reader, arena);
+    }
+    if (walk.reader.failed || !read_tensors(request, array_keys, arena, &arrays, err)) return false;
+    write->deleted = arrays.columns[KEY_DELETE].data;
+    write->deleted_count = arrays.columns[KEY_DELETE].count;
+    return list_arrays(&arrays, arena, &write->list, err) && check_patch(write, walk.given & BIT(KEY_CHANNELS), err);
 }

@@ -1,0 +1,67 @@
+/* From a write to a table and its tree. */
+#include "engine/build_set.h"
+
+#include "device/patch.h"
+#include "device/search.h"
+
+#include <string.h>
+
+static bool build_tree(struct stream *stream, struct set *set, struct stream_timing *spent, struct error *err)
+{
+    if (set->table.count >= MAX_SPHERES)
+        return fail(err, ERROR_TOO_LARGE, "a set holds fewer than %d spheres", MAX_SPHERES);
+    tree_build(stream, &set->table, set->info.period, &set->tree);
+    search_prepare(stream, tree_is_periodic(&set->tree));
+    return stream_finish(stream, spent, err);
+}
+
+static void describe(struct set *set)
+{
+    struct set_info *info = &set->info;
+    info->count = set->table.count;
+    memcpy(info->low, set->tree.extent.low, sizeof info->low);
+    memcpy(info->high, set->tree.extent.high, sizeof info->high);
+    info->max_radius = set->tree.extent.max_radius;
+    info->device_bytes = table_bytes(&set->table) + tree_bytes(&set->tree);
+    sphere_list_channels(&set->table.layout, &info->channels);
+    info->resident = true;
+}
+
+bool build_set(struct stream *stream, const struct set_write *write, struct set *old, struct set *set,
+               struct write_timing *timing, struct error *err)
+{
+    if (write->kind == WRITE_GENERATE)
+        table_generate(stream, &write->recipe, &set->table);
+    else if (write->kind == WRITE_PATCH)
+        table_patch(stream, &old->table, write, &set->table);
+    else
+        table_put(stream, write, &set->table);
+    struct stream_timing spent = {0};
+    if (!stream_finish(stream, &spent, err)) return false;
+
+    if (!write_changes_geometry(write)) {
+        set_share_geometry(set, old);
+        spent = (struct stream_timing){.upload = spent.upload + spent.compute};
+    } else if (!build_tree(stream, set, &spent, err)) {
+        return false;
+    }
+    timing->upload = spent.upload;
+    timing->build = spent.compute;
+    describe(set);
+    return true;
+}
+
+bool build_geometry(struct stream *stream, const struct sphere_list *list, struct set *set, struct error *err)
+{
+    table_upload(stream, stream_keep, list, GEOMETRY, &set->table);
+    return stream_finish(stream, NULL, err) && build_tree(stream, set, NULL, err);
+}
+
+bool build_attributes(struct stream *stream, const struct sphere_list *list, struct set *set, struct error *err)
+{
+    table_allocate(stream, stream_keep, ATTRIBUTES, &set->table);
+    table_write(stream, list, &set->table);
+    if (!stream_finish(stream, NULL, err)) return false;
+    describe(set);
+    return true;
+}
