@@ -20,14 +20,14 @@ class Foreign(NamedTuple):
     """Its heading in docs/files.md."""
 
 
-_HEAD_SIZE = 1 << 18
+_HEAD_SIZE = 1 << 16
 _REAL = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
 
 PDB_RECORD = re.compile(r"(?:ATOM  |HETATM).{48}  [01]\.\d\d(?:[ \d]{2}\d\.\d\d)(?!\d)")
 """With an occupancy and a temperature factor in their columns."""
 PDB = Foreign(
     "a PDB file",
-    rf"^(?:{PDB_RECORD.pattern}|(?:ATOM  |HETATM).{{44}}\.\d{{3}} *$|CRYST1|SEQRES)",
+    rf"^(?:{PDB_RECORD.pattern}|(?:ATOM  |HETATM).{{44}}\.\d{{3}} *$|CRYST1|SEQRES|EXPDTA)",
     "gemmi",
     "PDB and mmCIF",
 )

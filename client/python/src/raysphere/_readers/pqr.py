@@ -12,12 +12,14 @@ from raysphere._readers.columns import find_columns
 from raysphere._readers.foreign import PDB, PDB_RECORD, describe
 from raysphere._readers.request import Request
 from raysphere._readers.rows import RowReader
-from raysphere._readers.text import Line, Row, choose_frame, doubt_last_number, read_lines
+from raysphere._readers.text import Line, Rows, choose_frame, doubt_last_number, in_batches, read_lines
 from raysphere._sets import SphereSet
 
-_ATOM = re.compile(r"\s*(?:ATOM|HETATM)\s*(\S+)(.*)", re.IGNORECASE)
+_ATOM = re.compile(r"\s*(?:ATOM|HETATM)\s*\S", re.IGNORECASE)
+_RECORD_NAME = re.compile(r"\n\s*(?:ATOM|HETATM)", re.IGNORECASE)
 # Where fixed columns overflow: before a minus sign, or between three decimals and the next four digits.
-_MISSING_BLANK = re.compile(r"(?<=\d)(?=-)|(?<=\.\d{3})(?=\d{4}\.)")
+_BEFORE_MINUS = re.compile(r"-(?<=\d-)")
+_BEFORE_DIGITS = re.compile(r"\.\d{3}(?=\d{4}\.)")
 _RESIDUE_NUMBER = re.compile(r"[A-Za-z]?-?\d+[A-Za-z]?")  # With any chain and insertion code that touch it.
 _HEADINGS = ("x", "y", "z", "charge", "radius")
 
@@ -33,10 +35,8 @@ def read_pqr(path: Path, request: Request) -> SphereSet:
                 f"the charges and radii may be occupancies and temperature factors; if so, it {describe(PDB)}"
             )
     doubt_last_number(atoms, advice, request)
-    records = [(line, match[1], match[2]) for line, text in atoms if (match := _ATOM.match(text))]
-    reader = RowReader(find_columns(_HEADINGS, request, "a PQR file"), request)
-    spheres = reader.spheres(_row(line, rest) for line, _, rest in records)
-    serials = [int(serial) for _, serial, _ in records if serial.isdecimal()]
+    serials: list[int] = []
+    spheres = RowReader(find_columns(_HEADINGS, request, "a PQR file"), request).spheres(_rows(atoms, serials))
     if "id" in request.unwanted or len(set(serials)) != len(atoms):
         return spheres
     return replace(spheres, ids=np.array(serials, np.int64))
@@ -64,11 +64,15 @@ def _has_pdb_columns(atoms: Sequence[Line]) -> bool:
     return any(float(text[54:60]) for _, text in atoms) or not any(float(text[60:66]) for _, text in atoms)
 
 
-def _row(line: int, text: str) -> Row:
-    """Counts from the end of the record, since the labels before the numbers come and go."""
-    fields = _MISSING_BLANK.sub(" ", text).split()
-    if fields and fields[-1].isalpha():
-        fields.pop()  # The element, which some programs add.
-    if len(fields) < 6 or not _RESIDUE_NUMBER.fullmatch(fields[-6]):
-        raise FileFormatError(f"line {line} should end with a residue number, x, y, z, charge and radius")
-    return line, fields[-5:]
+def _rows(atoms: Sequence[Line], serials: list[int]) -> Iterator[Rows]:
+    """Also collects the serial numbers. Counts from the end of a record, since the labels before the numbers vary."""
+    for numbers, texts in in_batches(atoms):
+        text = _BEFORE_DIGITS.sub(r"\g<0> ", _BEFORE_MINUS.sub(" -", "".join(texts)))
+        records = list(map(str.split, _RECORD_NAME.sub("\n", "\n" + text).split("\n")[1 : len(texts) + 1]))
+        for number, fields in zip(numbers, records, strict=True):
+            if fields[-1].isalpha():
+                fields.pop()  # The element, which some programs add.
+            if len(fields) < 7 or not _RESIDUE_NUMBER.fullmatch(fields[-6]):
+                raise FileFormatError(f"line {number} should end with a residue number, x, y, z, charge and radius")
+        serials += [int(fields[0]) for fields in records if fields[0].isdecimal()]
+        yield numbers, [fields[-5:] for fields in records]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress, islice
+from itertools import chain, compress
 from operator import itemgetter
 from typing import Any
 
@@ -14,15 +14,15 @@ from raysphere._errors import FileFormatError
 from raysphere._headings import Match
 from raysphere._readers.columns import LENGTHS, Columns
 from raysphere._readers.request import CHANNEL, OPTIONAL_ROLES, Request
-from raysphere._readers.text import Row, parse_number, quote
+from raysphere._readers.text import SPELLINGS, Rows, parse_number, quote
 from raysphere._readers.values import assemble, validity
 from raysphere._sets import SphereSet
 from raysphere._tensors import Array
 
-_BATCH_SIZE = 256  # Rows. The garbage collector makes many more slower.
 _TYPE_NAMES = ("element", "species", "type")
 _LOOSE_COMMA = re.compile(r",(?:(?!\d)|(?<!\d,))")
-_MAY_SET_OFF_THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\s*")  # "1,234", but not "0,125", "1,5" or "1234,567".
+# As in "1,234", but not "0,125", "1,5" or "1234,567".
+_MAY_SET_OFF_THOUSANDS = re.compile(r"(?<!\d)[1-9]\d{0,2}[.,]\d{3}(?![\deEdD])")
 
 
 @dataclass
@@ -38,24 +38,23 @@ class RowReader:
 
     def __init__(self, columns: Columns, request: Request, separator: str = " ", unnamed_hint: str = "") -> None:
         self._columns, self._request, self._separator, self._unnamed_hint = columns, request, separator, unnamed_hint
-        self._marks = {".": _Mark(), ",": _Mark()}
+        self._marks = {".": _Mark(proven=separator not in ";\t"), ",": _Mark()}
         self._unmarked = False  # Some length has no decimal mark.
         self._ignored: dict[str, str] = {}
         self.lines: Array = np.empty(0, np.int64)
 
-    def spheres(self, rows: Iterable[Row]) -> SphereSet:
+    def spheres(self, rows: Iterable[Rows]) -> SphereSet:
         radius = self._columns.picks.get("radius")
         return assemble(
             self.numbers(rows), self._request, lambda row: f"line {self.lines[row]}", bool(radius and radius.diameter)
         )
 
-    def numbers(self, rows: Iterable[Row]) -> dict[str, Array]:
+    def numbers(self, rows: Iterable[Rows]) -> dict[str, Array]:
         """Keyed by role."""
-        rows, batches, all_lines = iter(rows), [self._read_batch([], [])], [self.lines]
-        while batch := list(islice(rows, _BATCH_SIZE)):
-            lines, cells = zip(*batch, strict=True)
+        batches, all_lines = [], []
+        for lines, cells in chain([((), ())], rows):
             batches.append(self._read_batch(lines, cells))
-            all_lines.append(np.array(lines))
+            all_lines.append(np.array(lines, np.int64))
         self.lines = np.concatenate(all_lines)
         self._judge_marks()
         self._request.doubts += [self._ignored[role] for role in OPTIONAL_ROLES if role in self._ignored]
@@ -68,14 +67,16 @@ class RowReader:
         numbers, faults = {}, []
         for role, pick in self._columns.picks.items():
             cells = list(map(itemgetter(pick.index), rows))
-            joined = " ".join(cells)
+            joined = "\0".join(cells)
             numbers[role] = _parse_numbers(cells, joined)
             valid, rule = validity(role, numbers[role])
-            if not valid.all():
-                row = int(valid.argmin())
-                if not self._ignore(role, lines[row], cells[row]):
-                    faults.append((lines[row], pick.index, self._describe_fault(role, cells[row], rule)))
-            self._note_marks(role, compress(zip(lines, cells, strict=True), valid), joined)
+            if valid.all():
+                self._note_marks(role, lines, cells, joined)
+            elif self._ignore(role, lines[row := int(valid.argmin())], cells[row]):
+                cells = list(compress(cells, valid))
+                self._note_marks(role, list(compress(lines, valid)), cells, "\0".join(cells))
+            else:
+                faults.append((lines[row], pick.index, self._describe_fault(role, cells[row], rule)))
         if faults:
             line, _, fault = min(faults)
             raise FileFormatError(f"line {line}: {fault}")
@@ -108,17 +109,17 @@ class RowReader:
             return f"{name} is {quote(cell)}, not a number" + ("; ids=False numbers the rows" if role == "id" else "")
         return f"{name} is {cell.strip()[:40]}, but must be {rule}{self._unnamed_hint if role == 'radius' else ''}"
 
-    def _note_marks(self, role: str, cells: Iterable[tuple[int, str]], joined: str) -> None:
-        if not any(sign in joined and not mark.proven for sign, mark in self._marks.items()):
-            self._unmarked |= role in LENGTHS and bool(joined)
-            return
-        for line, cell in cells:
-            if not (mark := self._marks.get("," if "," in cell else "." if "." in cell else "")):
-                self._unmarked |= role in LENGTHS
+    def _note_marks(self, role: str, lines: Sequence[int], cells: Sequence[str], joined: str) -> None:
+        if role in LENGTHS and not self._marks["."].proven:
+            self._unmarked |= joined.count(".") < len(cells)
+        for sign, mark in self._marks.items():
+            if sign not in joined:
                 continue
-            found = (line, self._columns.picks[role].index, cell)
-            mark.first = min(mark.first or found, found)
-            mark.proven = mark.proven or not _MAY_SET_OFF_THOUSANDS.fullmatch(cell)
+            if not mark.first or mark.first[0] >= lines[0]:
+                row = next(row for row, cell in enumerate(cells) if sign in cell)
+                found = (lines[row], self._columns.picks[role].index, cells[row])
+                mark.first = min(mark.first or found, found)
+            mark.proven = mark.proven or len(_MAY_SET_OFF_THOUSANDS.findall(joined)) < joined.count(sign)
 
     def _judge_marks(self) -> None:
         """A point is doubted only where a spreadsheet may have written it, and beside whole numbers."""
@@ -130,7 +131,7 @@ class RowReader:
                 f"line {signs[later][0]} has {later} in a number and line {signs[earlier][0]} {earlier};"
                 " write one decimal mark, and nothing between thousands"
             )
-        mark = point if point.first and self._unmarked and self._separator in ";\t" else comma
+        mark = point if point.first and self._unmarked else comma
         if not mark.first or mark.proven:
             return
         line, _, cell = mark.first
@@ -159,8 +160,11 @@ class RowReader:
 
 def _parse_numbers(cells: list[str], joined: str) -> Array:
     """NaN where there is none. Python's float is fast, but takes more than a table may hold, such as 1_000."""
-    if joined.isascii() and "_" not in joined and not _LOOSE_COMMA.search(joined):
+    plain = cells
+    if any(sign in joined for sign in ",Dd\N{MINUS SIGN}") and not _LOOSE_COMMA.search(joined):
+        joined = joined.translate(SPELLINGS)
+        plain = joined.split("\0")
+    if joined.isascii() and "_" not in joined and len(plain) == len(cells):
         with suppress(ValueError):
-            plain = [cell.replace(",", ".") for cell in cells] if "," in joined else cells
             return np.fromiter(map(float, plain), np.float64, len(cells))
     return np.array(list(map(parse_number, cells)), np.float64)

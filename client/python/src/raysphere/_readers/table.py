@@ -1,6 +1,5 @@
 """Text tables as people save them. docs/formats.md has the rules, which the daemon's reader shares."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,10 +12,10 @@ from raysphere._errors import FileFormatError
 from raysphere._readers.columns import POSITIONS_HINT
 from raysphere._readers.request import Request
 from raysphere._readers.rows import RowReader
-from raysphere._readers.table_doubts import LAST_ROWS, doubt_first_column, doubt_last_rows, doubt_lines, doubt_radii
+from raysphere._readers.table_doubts import doubt_first_column, doubt_last_rows, doubt_lines, doubt_radii
 from raysphere._readers.table_layout import MOST_LINES_ABOVE, Layout
 from raysphere._readers.table_text import BLANKS, SEPARATORS, Kind, TableText
-from raysphere._readers.text import Row, open_text, parse_number
+from raysphere._readers.text import Rows, open_text, parse_number
 from raysphere._sets import SphereSet
 
 _XYZR = ("x", "y", "z", "r")
@@ -31,7 +30,7 @@ def load_text(path: Path) -> TableText:
     return table
 
 
-def open_rows(layout: Layout, starts: deque[int]) -> tuple[RowReader, Iterator[Row]]:
+def open_rows(layout: Layout) -> tuple[RowReader, Iterator[Rows]]:
     columns, separator, hint = layout.columns, layout.separator, ""
     if separator == "\t" and len({pick.index for pick in columns.picks.values()}) == columns.most:
         separator = BLANKS  # Where every cell is a number, tabs and spaces may mix.
@@ -41,19 +40,19 @@ def open_rows(layout: Layout, starts: deque[int]) -> tuple[RowReader, Iterator[R
     elif layout.header is not None:
         hint = f"; if the header on line {layout.table.number(layout.header)} does not fit, {POSITIONS_HINT}"
         hint = "" if layout.census(layout.first_row, layout.separator).fits else hint
-    rows = layout.table.rows(layout.first_row, separator, columns.most, starts)
+    rows = layout.table.rows(layout.first_row, separator, columns.most)
     return RowReader(columns, layout.request, layout.separator, hint), rows
 
 
 def spheres_of_table(table: TableText, request: Request, unnamed: Sequence[str], guessed: bool = False) -> SphereSet:
     """`guessed` says that no format vouches for `unnamed`, the columns of a table that does not name them."""
-    layout, last_rows = Layout(table, request, unnamed), deque[int](maxlen=LAST_ROWS)
-    reader, rows = open_rows(layout, last_rows)
+    layout = Layout(table, request, unnamed)
+    reader, rows = open_rows(layout)
     found = reader.spheres(rows)
     request.doubts += doubt_lines(layout, len(found))
     if guessed and layout.unnamed:
         request.doubts += doubt_first_column(layout, found.spheres)
-    request.doubts += [*doubt_last_rows(layout, last_rows, found.spheres), *doubt_radii(layout)]
+    request.doubts += [*doubt_last_rows(layout, reader.lines, found.spheres), *doubt_radii(layout)]
     return replace(found, period=_stated_period(layout))
 
 
@@ -80,9 +79,12 @@ def read_table(path: Path, request: Request) -> SphereSet:
 def _read_as_voro(table: TableText, request: Request) -> SphereSet | None:
     """Five unnamed columns of which only the first holds whole numbers, all different, are the input of Voro++."""
     with suppress(FileFormatError):
-        plain = spheres_of_table(table, Request(), ("id", *_XYZR))
-        if len(np.unique(plain.ids)) == len(plain) and (plain.spheres % 1).any(axis=0).all():
-            found = spheres_of_table(table, request, ("id", *_XYZR))
+        plain = found = spheres_of_table(table, plain_request := Request(), ("id", *_XYZR))
+        if np.diff(np.sort(plain.ids)).all() and (plain.spheres % 1).any(axis=0).all():
+            if request == Request():
+                request.doubts += plain_request.doubts
+            else:
+                found = spheres_of_table(table, request, ("id", *_XYZR))
             request.doubts.append("has no header: read as columns='id,x,y,z,r'")
             return found
     return None

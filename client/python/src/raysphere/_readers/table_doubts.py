@@ -1,7 +1,7 @@
 """Warns where a table that was read has a second plausible reading, as the daemon's table_doubts.c does."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,14 +10,13 @@ from raysphere._readers.table_text import BLANKS, WORD, Kind, is_among, kind_of
 from raysphere._readers.text import quote
 from raysphere._tensors import Array
 
-LAST_ROWS = 8
-"""How far from the end a row of totals is looked for."""
-
+_LAST_ROWS = 8  # How far from the end a row of totals is looked for.
 _FIRST_ROWS = 100  # Enough to tell whether a column counts them.
 _SUM_TOLERANCE = 1e-3  # A total may have been rounded.
 _SUMMARIES = (
     "total subtotal grand sum summe gesamt mean average avg mittelwert median min minimum max maximum std stdev count"
 )
+_BARE_MARK = re.compile(r"#(?<!\S#)(?![ \t]).*")
 _WHOLE_WORD = re.compile(rf"{WORD.pattern}[0-9_]?")
 _WORD_OR_SIGN = re.compile(rf"{WORD.pattern}|[,;\t\n(\[_/:=]")
 _UNITS = (  # Each entry has the spellings of one unit.
@@ -78,15 +77,15 @@ def _may_be_row(layout: Layout, line: int) -> bool:
 
 
 def _first_comment_like_a_row(layout: Layout, count: int) -> int | None:
-    table, mark = layout.table, 0 if layout.header is None else layout.table.line_end(layout.header)
-    while (mark := table.text.find("#", mark)) >= 0:
-        line = table.text.rfind("\n", 0, mark) + 1
-        text = table.line(line)
-        if re.match(r"[ \t]*#(?![ \t])", text) and kind_of(text) == Kind.COMMENT:
+    table, top = layout.table, 0 if layout.header is None else layout.table.line_end(layout.header)
+    if count and any(pick.index == 0 for pick in layout.columns.picks.values()):
+        return None  # No number starts with #.
+    for mark in _BARE_MARK.finditer(table.text, top):
+        line = table.text.rfind("\n", 0, mark.start()) + 1
+        if not table.text[line : mark.start()].strip(" \t") and kind_of(table.line(line)) == Kind.COMMENT:
             census = layout.best_census(line)
             if census.good or (not count and census.fits and census.numbers >= 3):
                 return line
-        mark = line + len(text)
     return None
 
 
@@ -111,7 +110,8 @@ def doubt_first_column(layout: Layout, spheres: Array) -> Iterator[str]:
         )
 
 
-def doubt_last_rows(layout: Layout, last_rows: Sequence[int], spheres: Array) -> Iterator[str]:
+def doubt_last_rows(layout: Layout, lines: Array, spheres: Array) -> Iterator[str]:
+    last_rows = layout.table.start_of(lines[-_LAST_ROWS:].tolist())
     for line in last_rows:
         cells = layout.table.split(line, layout.separator)[0][: layout.columns.most]
         labelled = any((word := _WHOLE_WORD.match(cell)) and is_among(word[0], _SUMMARIES) for cell in cells)

@@ -1,11 +1,12 @@
 """The lines and cells of a text table, as the daemon's table_text.c finds them. A line is known by where it starts."""
 
+import csv
 import re
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from itertools import compress, repeat
 
-from raysphere._readers.text import Row
+from raysphere._readers.text import Rows
 
 BLANKS = " "
 """As a separator: any run of spaces and tabs."""
@@ -16,9 +17,8 @@ WORD = re.compile(r"[A-Za-z\x80-\U0010ffff]+")
 
 _FILLING = SEPARATORS + '"'
 # Not what a spreadsheet writes for a failed formula: that is a bad row. It saves a comment with a separator in quotes.
-_COMMENT = re.compile(
-    r'[ \t]*(?:"(?=#[^"]*[;\t, "]*$))?#(?!N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!|ERROR!)',
-)
+_COMMENT_MARK = r"#(?!N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!|ERROR!)"
+_COMMENT = re.compile(rf'[ \t]*(?:"(?=#[^"]*[{_FILLING}]*$))?{_COMMENT_MARK}')
 
 
 class Kind(Enum):
@@ -38,10 +38,15 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
 
 
 _CELLS = {separator: _cell_pattern(separator) for separator in SEPARATORS}
-_NEEDLESS_QUOTES = {
-    separator: re.compile(rf'(?:(?:"[^"{within}#]+"|[^"{within}#]*)(?:[{within}]|\Z))*')
-    for separator, within in zip(SEPARATORS, (";", "\t", ",", " \t"), strict=True)
+_BLOCK_SIZE = 1 << 16  # Characters.
+_EMPTY_LINE = re.compile(rf"\n[{_FILLING}]*\n")
+_COMMENT_LINE = re.compile(rf"\n[ \t]*{_COMMENT_MARK}.*")
+_BLANK_SEPARATED_CELL = re.compile(r'"([^"]*(?:""[^"]*)*)"|(\S+)')
+_PLAIN_QUOTES = {  # Each pair holds one whole cell, within a line.
+    separator: re.compile(rf'(?:(?:{padding}"[^"\n]*(?:""[^"\n]*)*"|[^"\n{ends}]*)[\n{ends}])*')
+    for separator, ends, padding in zip(SEPARATORS, (";", "\t", ",", " \t"), (" *", " *", " *", ""), strict=True)
 }
+_POSSIBLE_COMMENT = re.compile(r'#(?: |(?<=[\s"]#))')
 
 
 def is_among(word: str, words: str) -> bool:
@@ -89,22 +94,62 @@ class TableText:
                 break
         return cells, match.end()
 
-    def rows(self, at: int, separator: str, width: int, starts: deque[int]) -> Iterator[Row]:
-        """All from `at` on. Adds where each starts to `starts`. Cells may keep the blanks around them."""
-        text, number, plain_separator = self.text, self.number(at), None if separator == BLANKS else separator
-        while at < len(text):
-            if (end := text.find("\n", at)) < 0:
-                end = len(text)
-            line, first = text[at:end], number
-            if line.strip(_FILLING) and not ("#" in line and _COMMENT.match(line)):
-                if '"' not in line and ("#" not in line or (plain_separator and "# " not in line)):
-                    cells = line.split(plain_separator)
-                elif _NEEDLESS_QUOTES[separator].fullmatch(line):
-                    cells = line.replace('"', "").split(plain_separator)
-                else:
+    def start_of(self, numbers: Sequence[int]) -> list[int]:
+        """Where these lines start. They are near the end, and in order."""
+        at, number, starts = len(self.text), self.number(len(self.text)) + 1, []
+        for wanted in numbers[::-1]:
+            while number > wanted:
+                at, number = self.text.rfind("\n", 0, at), number - 1
+            starts.append(at + 1)
+        return starts[::-1]
+
+    def rows(self, at: int, separator: str, width: int) -> Iterator[Rows]:
+        """All from `at` on. Most blocks of lines are plain enough to split at once. Cells may keep their padding."""
+        number = self.number(at)
+        while at < len(self.text):
+            end = self.line_end(at + _BLOCK_SIZE)
+            block = f"\n{self.text[at:end]}\n"
+            if '"' not in block or (not _POSSIBLE_COMMENT.search(block) and _PLAIN_QUOTES[separator].fullmatch(block)):
+                yield _split_block(block, number, separator, width)
+            else:
+                rows, end = self._split_rows(at, end, number, separator, width)
+                yield rows
+            at, number = end + 1, number + self.text.count("\n", at, end) + 1
+
+    def _split_rows(self, at: int, stop: int, number: int, separator: str, width: int) -> tuple[Rows, int]:
+        """Those that start up to `stop`, one by one, and where the last ends."""
+        numbers, rows = [], []
+        while at <= stop:
+            line = self.line(at)
+            end = at + len(line)
+            if kind_of(line) == Kind.CONTENT:
+                numbers.append(number)
+                if '"' in line or "#" in line:
                     cells, last = self.split(at, separator, width)
                     end = self.line_end(last)
-                    number += text.count("\n", at, end)
-                starts.append(at)
-                yield first, cells
+                    number += self.text.count("\n", at, end)
+                else:
+                    cells = line.split(separator.strip(BLANKS) or None)
+                rows.append(cells)
             at, number = end + 1, number + 1
+        return (numbers, rows), at - 1
+
+
+def _split_block(block: str, number: int, separator: str, width: int) -> Rows:
+    """The block starts and ends with a line end. Its first line has this number."""
+    if "#" in block:
+        block = re.sub(" # .*" if separator == "\t" else "[ \t]# .*", "", _COMMENT_LINE.sub("\n", block))
+    lines = block[1:-1].split("\n")
+    numbers: Sequence[int] = range(number, number + len(lines))
+    if _EMPTY_LINE.search(block):
+        filled = [line.strip(_FILLING) for line in lines]
+        numbers, lines = list(compress(numbers, filled)), list(compress(lines, filled))
+    if '"' not in block:
+        rows = list(map(str.split, lines, repeat(separator.strip(BLANKS) or None)))
+    elif separator == BLANKS:
+        rows = [[quoted or bare for quoted, bare in _BLANK_SEPARATED_CELL.findall(line)] for line in lines]
+    else:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    if separator == BLANKS and "#" in block:
+        rows = [row[:width] if len(row) > width and row[width].startswith("#") else row for row in rows]
+    return numbers, rows

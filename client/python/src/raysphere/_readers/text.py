@@ -5,6 +5,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, TypeVar, cast
 
@@ -16,15 +17,16 @@ from raysphere._tensors import Array
 
 Line = tuple[int, str]
 """A line's number, from 1, and its text."""
-Row = tuple[int, list[str]]
-"""A line's number and its fields."""
+Rows = tuple[Sequence[int], Sequence[list[str]]]
+"""A batch of rows: the number of each one's line, and its fields."""
 Frame = TypeVar("Frame")
 
 _NUMBER = re.compile(
     r"[-+\N{MINUS SIGN}]?(\d+(,\d+|\.\d*)?|\.\d+)([ed][-+]?\d+)?|[-\N{MINUS SIGN}]?(inf|infinity|nan)",
     re.ASCII | re.IGNORECASE,
 )
-_SPELLINGS = str.maketrans({",": ".", "D": "e", "d": "e", "\N{MINUS SIGN}": "-"})
+SPELLINGS = str.maketrans({",": ".", "D": "e", "d": "e", "\N{MINUS SIGN}": "-"})
+_BATCH_SIZE = 2048  # Rows.
 _ROUNDING_TILT = 1e-7  # Of an edge's length: above what cos 90 degrees comes to in single precision.
 
 
@@ -50,7 +52,7 @@ def quote(text: str) -> str:
 
 def parse_number(text: str) -> float | None:
     """Also takes a typographic minus, a decimal comma and Fortran's D for the exponent."""
-    return float(text.translate(_SPELLINGS)) if _NUMBER.fullmatch(text.strip()) else None
+    return float(text.translate(SPELLINGS)) if _NUMBER.fullmatch(text.strip()) else None
 
 
 def choose_frame(frames: Iterable[Frame], index: int) -> tuple[Frame, str]:
@@ -66,13 +68,20 @@ def choose_frame(frames: Iterable[Frame], index: int) -> tuple[Frame, str]:
     return latest[0], f"; frame={index - 1} reads the one before" if count > -index else ""
 
 
-def frame_rows(lines: Sequence[Line], count: int, start: int, advice: str) -> Iterator[Row]:
+def frame_rows(lines: Sequence[Line], count: int, start: int, advice: str) -> Iterator[Rows]:
     """The blank-separated rows of the frame that begins on line `start` and announces `count` atoms."""
     if len(lines) != count:
         raise FileFormatError(f"the frame on line {start} has {len(lines)} of its {count} atoms{advice}")
     if count > 1 and not lines[-1][1].endswith("\n") and len(lines[-1][1].split()) < len(lines[-2][1].split()):
         raise FileFormatError(f"line {lines[-1][0]} is cut off{advice}")
-    return ((number, text.split()) for number, text in lines)
+    return ((numbers, list(map(str.split, texts))) for numbers, texts in in_batches(lines))
+
+
+def in_batches(lines: Sequence[Line]) -> Iterator[tuple[list[int], list[str]]]:
+    """Their numbers and their texts."""
+    for first in range(0, len(lines), _BATCH_SIZE):
+        batch = lines[first : first + _BATCH_SIZE]
+        yield list(map(itemgetter(0), batch)), list(map(itemgetter(1), batch))
 
 
 def doubt_last_number(lines: Sequence[Line], advice: str, request: Request, always: bool = False) -> None:

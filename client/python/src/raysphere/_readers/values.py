@@ -24,7 +24,7 @@ def validity(role: str, values: Array) -> tuple[Array, str]:
         valid = (values >= 0) & (values < float(2**bits)) & (values % 1 == 0 if values.dtype.kind == "f" else True)
         return valid, f"a whole number from 0 to 2^{bits} - 1{_IDS_HINT if role == 'id' else ''}"
     low = 0 if role == "radius" else -_LARGEST
-    return np.isfinite(values) & (values >= low) & (values <= _LARGEST), f"a number from {low:g} to 1e+100"
+    return (values >= low) & (values <= _LARGEST) & np.isfinite(values), f"a number from {low:g} to 1e+100"
 
 
 def check_values(columns: Mapping[str, Array], locate: Locate) -> None:

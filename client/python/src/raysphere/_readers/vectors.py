@@ -1,6 +1,5 @@
 """Files of rays or points, for the command."""
 
-from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,7 +27,7 @@ def read_vectors(path: Path, wanted: Sequence[str], columns: str | None) -> Arra
         else:
             refuse_binary(read_head(path))
             layout = Layout(load_text(path), request, wanted)
-            reader, rows = open_rows(layout, deque(maxlen=0))
+            reader, rows = open_rows(layout)
             numbers = reader.numbers(rows)
             request.doubts += doubt_lines(layout, len(reader.lines))
     return np.column_stack([numbers[role] for role in (*"xyz", *(CHANNEL + name for name in wanted[3:]))])
