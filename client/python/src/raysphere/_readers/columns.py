@@ -4,11 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from raysphere._errors import FileFormatError
-from raysphere._headings import Match, sized, usual_roles
-from raysphere._headings import name_and_unit as name_and_unit
-from raysphere._headings import roles_of as roles_of
+from raysphere._headings import Match, name_and_unit, sized, usual_roles
 from raysphere._readers.request import CHANNEL, Request
-from raysphere._readers.request import Radius as Radius
 
 LENGTHS = ("x", "y", "z", "radius")
 POSITIONS_HINT = "name all the columns with columns='id,x,y,z,r' or the like, where _ skips one"

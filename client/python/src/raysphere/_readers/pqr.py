@@ -75,4 +75,4 @@ def _rows(atoms: Sequence[Line], serials: list[int]) -> Iterator[Rows]:
             if len(fields) < 7 or not _RESIDUE_NUMBER.fullmatch(fields[-6]):
                 raise FileFormatError(f"line {number} should end with a residue number, x, y, z, charge and radius")
         serials += [int(fields[0]) for fields in records if fields[0].isdecimal()]
-        yield numbers, [fields[-5:] for fields in records]
+        yield Rows(numbers, [fields[-5:] for fields in records])

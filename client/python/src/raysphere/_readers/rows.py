@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, compress
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,8 @@ from raysphere._readers.text import SPELLINGS, Rows, parse_number, quote
 from raysphere._readers.values import assemble, validity
 from raysphere._sets import SphereSet
 from raysphere._tensors import Array
+
+Cells = Sequence[Sequence[str]]
 
 _TYPE_NAMES = ("element", "species", "type")
 _LOOSE_COMMA = re.compile(r",(?:(?!\d)|(?<!\d,))")
@@ -34,10 +35,13 @@ class _Mark:
 
 
 class RowReader:
-    """Reads the columns that have a role, a batch of rows at a time. Refusals name the line."""
+    """Reads the columns that have a role, a batch of rows at a time. Refusals name the line.
 
-    def __init__(self, columns: Columns, request: Request, separator: str = " ", unnamed_hint: str = "") -> None:
-        self._columns, self._request, self._separator, self._unnamed_hint = columns, request, separator, unnamed_hint
+    `hint` ends a refusal that suggests other columns than those assumed.
+    """
+
+    def __init__(self, columns: Columns, request: Request, separator: str = " ", hint: str = "") -> None:
+        self._columns, self._request, self._separator, self._hint = columns, request, separator, hint
         self._marks = {".": _Mark(proven=separator not in ";\t"), ",": _Mark()}
         self._unmarked = False  # Some length has no decimal mark.
         self._ignored: dict[str, str] = {}
@@ -52,21 +56,19 @@ class RowReader:
     def numbers(self, rows: Iterable[Rows]) -> dict[str, Array]:
         """Keyed by role."""
         batches, all_lines = [], []
-        for lines, cells in chain([((), ())], rows):
-            batches.append(self._read_batch(lines, cells))
-            all_lines.append(np.array(lines, np.int64))
+        for batch in chain([Rows([], [])], rows):
+            batches.append(self._read_batch(batch.lines, self._by_column(batch)))
+            all_lines.append(np.array(batch.lines, np.int64))
         self.lines = np.concatenate(all_lines)
         self._judge_marks()
         self._request.doubts += [self._ignored[role] for role in OPTIONAL_ROLES if role in self._ignored]
         roles = [role for role in batches[0] if role not in self._ignored]
-        return {role: np.concatenate([batch.pop(role) for batch in batches]) for role in roles}
+        return {role: np.concatenate([numbers.pop(role) for numbers in batches]) for role in roles}
 
-    def _read_batch(self, lines: Sequence[int], rows: Sequence[list[str]]) -> dict[str, Array]:
-        if not all(self._columns.least <= width <= self._columns.most for width in set(map(len, rows))):
-            self._check_widths(lines, rows)
+    def _read_batch(self, lines: Sequence[int], by_column: Cells) -> dict[str, Array]:
         numbers, faults = {}, []
         for role, pick in self._columns.picks.items():
-            cells = list(map(itemgetter(pick.index), rows))
+            cells = by_column[pick.index]
             joined = "\0".join(cells)
             numbers[role] = _parse_numbers(cells, joined)
             valid, rule = validity(role, numbers[role])
@@ -81,16 +83,22 @@ class RowReader:
             line, _, fault = min(faults)
             raise FileFormatError(f"line {line}: {fault}")
         if isinstance(self._request.radius, Mapping):
-            numbers["radius"] = self._radii_by_type(self._request.radius, lines, rows)
+            numbers["radius"] = self._radii_by_type(self._request.radius, lines, by_column)
         return numbers
 
-    def _check_widths(self, lines: Sequence[int], rows: Sequence[list[str]]) -> None:
-        for row, cells in enumerate(rows):
-            if not self._columns.fit(cells):
-                self._read_batch(lines[:row], rows[:row])  # An earlier fault comes first.
-                raise FileFormatError(
-                    f"line {lines[row]} has {len(cells)} fields, not {self._columns.least}{self._unnamed_hint}"
-                )
+    def _by_column(self, batch: Rows) -> Cells:
+        """Refuses a row that has too few or too many cells."""
+        least, most = self._columns.least, self._columns.most
+        if batch.by_column and least <= len(batch.cells) <= most:
+            return batch.cells
+        rows: Cells = list(zip(*batch.cells, strict=True)) if batch.by_column else batch.cells
+        if not all(least <= width <= most for width in set(map(len, rows))):
+            for row, cells in enumerate(rows):
+                if not self._columns.fit(cells):
+                    if row:  # An earlier fault comes first.
+                        self._read_batch(batch.lines[:row], list(zip(*rows[:row], strict=False)))
+                    raise FileFormatError(f"line {batch.lines[row]} has {len(cells)} fields, not {least}{self._hint}")
+        return list(zip(*rows, strict=False)) or [()] * least
 
     def _ignore(self, role: str, line: int, cell: str) -> bool:
         """An optional column that only resembles a known one, such as "weight (kg)", may well hold something else."""
@@ -107,7 +115,7 @@ class RowReader:
         name = role.removeprefix(CHANNEL)
         if parse_number(cell) is None:
             return f"{name} is {quote(cell)}, not a number" + ("; ids=False numbers the rows" if role == "id" else "")
-        return f"{name} is {cell.strip()[:40]}, but must be {rule}{self._unnamed_hint if role == 'radius' else ''}"
+        return f"{name} is {cell.strip()[:40]}, but must be {rule}{self._hint if role == 'radius' else ''}"
 
     def _note_marks(self, role: str, lines: Sequence[int], cells: Sequence[str], joined: str) -> None:
         if role in LENGTHS and not self._marks["."].proven:
@@ -145,20 +153,21 @@ class RowReader:
             " if it does, save the numbers without"
         )
 
-    def _radii_by_type(self, radii: Mapping[Any, float], lines: Sequence[int], rows: Sequence[list[str]]) -> Array:
-        indices = [self._columns.names.index(name) for name in _TYPE_NAMES if name in self._columns.names]
-        if not indices:
+    def _radii_by_type(self, radii: Mapping[Any, float], lines: Sequence[int], by_column: Cells) -> Array:
+        names = self._columns.names
+        if not (columns := [by_column[names.index(name)] for name in _TYPE_NAMES if name in names]):
             raise FileFormatError(f"a radius for each type needs a column named {' or '.join(_TYPE_NAMES)}")
-        by_label, found = {str(label): radius for label, radius in radii.items()}, []
-        for line, cells in zip(lines, rows, strict=True):
-            labels = [cells[index].strip() for index in indices]
-            if not (known := [by_label[label] for label in labels if label in by_label]):
-                raise FileFormatError(f"line {line}: radius= has no entry for {' or '.join(labels)}")
-            found.append(known[0])
-        return np.array(found, np.float64)
+        by_label, found = {str(label): radius for label, radius in radii.items()}, np.full(len(lines), np.nan)
+        for labels in columns:
+            found = np.where(np.isnan(found), [by_label.get(label.strip(), np.nan) for label in labels], found)
+        if np.isnan(found).any():
+            row = int(np.isnan(found).argmax())
+            labels = [column[row].strip() for column in columns]
+            raise FileFormatError(f"line {lines[row]}: radius= has no entry for {' or '.join(labels)}")
+        return found
 
 
-def _parse_numbers(cells: list[str], joined: str) -> Array:
+def _parse_numbers(cells: Sequence[str], joined: str) -> Array:
     """NaN where there is none. Python's float is fast, but takes more than a table may hold, such as 1_000."""
     plain = cells
     if any(sign in joined for sign in ",Dd\N{MINUS SIGN}") and not _LOOSE_COMMA.search(joined):

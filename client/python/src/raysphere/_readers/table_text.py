@@ -4,9 +4,9 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from itertools import compress, repeat
+from itertools import compress
 
-from raysphere._readers.text import Rows
+from raysphere._readers.text import Rows, split_rows
 
 BLANKS = " "
 """As a separator: any run of spaces and tabs."""
@@ -112,11 +112,11 @@ class TableText:
             if '"' not in block or (not _POSSIBLE_COMMENT.search(block) and _PLAIN_QUOTES[separator].fullmatch(block)):
                 yield _split_block(block, number, separator, width)
             else:
-                rows, end = self._split_rows(at, end, number, separator, width)
+                rows, end = self._split_singly(at, end, number, separator, width)
                 yield rows
             at, number = end + 1, number + self.text.count("\n", at, end) + 1
 
-    def _split_rows(self, at: int, stop: int, number: int, separator: str, width: int) -> tuple[Rows, int]:
+    def _split_singly(self, at: int, stop: int, number: int, separator: str, width: int) -> tuple[Rows, int]:
         """Those that start up to `stop`, one by one, and where the last ends."""
         numbers, rows = [], []
         while at <= stop:
@@ -132,7 +132,7 @@ class TableText:
                     cells = line.split(separator.strip(BLANKS) or None)
                 rows.append(cells)
             at, number = end + 1, number + 1
-        return (numbers, rows), at - 1
+        return Rows(numbers, rows), at - 1
 
 
 def _split_block(block: str, number: int, separator: str, width: int) -> Rows:
@@ -144,12 +144,12 @@ def _split_block(block: str, number: int, separator: str, width: int) -> Rows:
     if _EMPTY_LINE.search(block):
         filled = [line.strip(_FILLING) for line in lines]
         numbers, lines = list(compress(numbers, filled)), list(compress(lines, filled))
-    if '"' not in block:
-        rows = list(map(str.split, lines, repeat(separator.strip(BLANKS) or None)))
-    elif separator == BLANKS:
+    if '"' not in block and (separator != BLANKS or "#" not in block):
+        return split_rows(numbers, lines, separator.strip(BLANKS) or None)
+    if separator != BLANKS:
+        return Rows(numbers, list(csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+    if '"' in block:
         rows = [[quoted or bare for quoted, bare in _BLANK_SEPARATED_CELL.findall(line)] for line in lines]
     else:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    if separator == BLANKS and "#" in block:
-        rows = [row[:width] if len(row) > width and row[width].startswith("#") else row for row in rows]
-    return numbers, rows
+        rows = list(map(str.split, lines))
+    return Rows(numbers, [row[:width] if len(row) > width and row[width].startswith("#") else row for row in rows])

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
-from typing import IO, TypeVar, cast
+from typing import IO, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from raysphere._tensors import Array
 
 Line = tuple[int, str]
 """A line's number, from 1, and its text."""
-Rows = tuple[Sequence[int], Sequence[list[str]]]
-"""A batch of rows: the number of each one's line, and its fields."""
 Frame = TypeVar("Frame")
 
 _NUMBER = re.compile(
@@ -28,6 +26,25 @@ _NUMBER = re.compile(
 SPELLINGS = str.maketrans({",": ".", "D": "e", "d": "e", "\N{MINUS SIGN}": "-"})
 _BATCH_SIZE = 2048  # Rows.
 _ROUNDING_TILT = 1e-7  # Of an edge's length: above what cos 90 degrees comes to in single precision.
+
+
+class Rows(NamedTuple):
+    """A batch of them."""
+
+    lines: Sequence[int]
+    cells: Sequence[list[str]]
+    """Of each row, or of each column."""
+    by_column: bool = False
+
+
+def split_rows(lines: Sequence[int], texts: Sequence[str], separator: str | None) -> Rows:
+    """Where all rows are as wide, one split gives the columns. A list for each row takes far longer."""
+    width = len(texts[0].split(separator)) if texts else 0
+    joint = f"{separator or ' '}\0{separator or ' '}"
+    cells = joint.join(texts).split(separator)
+    if len(cells) + 1 == len(texts) * (width + 1) and cells[width :: width + 1].count("\0") + 1 == len(texts):
+        return Rows(lines, [cells[index :: width + 1] for index in range(width)], by_column=True)
+    return Rows(lines, [text.split(separator) for text in texts])
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -74,7 +91,7 @@ def frame_rows(lines: Sequence[Line], count: int, start: int, advice: str) -> It
         raise FileFormatError(f"the frame on line {start} has {len(lines)} of its {count} atoms{advice}")
     if count > 1 and not lines[-1][1].endswith("\n") and len(lines[-1][1].split()) < len(lines[-2][1].split()):
         raise FileFormatError(f"line {lines[-1][0]} is cut off{advice}")
-    return ((numbers, list(map(str.split, texts))) for numbers, texts in in_batches(lines))
+    return (split_rows(numbers, texts, None) for numbers, texts in in_batches(lines))
 
 
 def in_batches(lines: Sequence[Line]) -> Iterator[tuple[list[int], list[str]]]:
