@@ -23,6 +23,8 @@ enum {
     WIDTH = 8,                 /* Children of a node, and spheres in a leaf. */
     MAX_DEPTH = 14,            /* Levels of nodes. */
     MAX_PARTS = 4,             /* Trees in a set: one for its core, the others for ever more distant outliers. */
+    MAX_NESTING = 4,           /* Parts that lie one inside the other, below one of those. */
+    CROWD = 32,                /* The fewest spheres in a nested part. */
     MAX_SPHERES = 1 << 28,     /* What a leaf reference has bits for. */
     PAGE = 8,                  /* Hit slots in a page of the pool. No fewer than a leaf can yield. */
     STEPS_PER_WORK_UNIT = 256, /* A step is a turn of the walk, or an exact test. */
@@ -30,8 +32,11 @@ enum {
 };
 
 /* A child is a node's index, or LEAF_BIT | first sphere << 3 | spheres - 1. An unused slot repeats no child:
- * it is a leaf of the sphere behind the last, which is not a number and so touches nothing. */
+ * it is a leaf of the sphere behind the last, which is not a number and so touches nothing.
+ *
+ * A child may also be PART_BIT | a nested part's index. Its box is in the node's frame, and all below it in its own. */
 #define LEAF_BIT 0x80000000u
+#define PART_BIT 0x40000000u
 #define NO_CHILD 0x7fffffff
 
 /* The children's boxes lie plane by plane, so that a CPU tests all eight in each instruction. A plane is rounded
@@ -46,15 +51,33 @@ struct node {
 struct branch {
     u32 children[WIDTH];
     u32 first, count; /* Its spheres, in tree order. */
+    u32 part, depth;
     float low[3], high[3];
 };
 
-/* Spheres [first, first + count) in tree order, whose root is the node with the part's index. In the part's frame,
+/* A nested part during the build. */
+struct nest {
+    u32 first, count, parent, depth;
+    u32 reaches[2]
+               [3]; /* How far its spheres reach below and above the first one's centre: the upper half of a double. */
+};
+
+/* What one round of the build has made. */
+struct tally {
+    u32 level_sizes[MAX_DEPTH + 1];
+    u32 nests, nested_spheres;
+};
+
+/* Keeps a position in a frame finite. The API promises nothing about smaller lengths. */
+#define SMALLEST_SCALE 1e-140
+
+/* Spheres [first, first + count) in tree order. In the part's frame,
  * (x - centre) * inverse_scale, they lie within [-1, 1] on each axis. */
 struct part {
     double centre[3], inverse_scale;
     double half_size[3]; /* Of their bounds, which are centred on `centre`. */
     u32 first, count;
+    u32 root, parent; /* A node; and, for a nested part, the part that it lies in. */
 };
 
 /* Spheres that lie wholly within `reach` of `centre` on each axis. */

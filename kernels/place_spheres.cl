@@ -93,9 +93,12 @@ measure_core(__global const double4 *spheres, __global const uint *rows, uint fi
 /* A Morton key of 19 levels, with a further bit before every other one of the upper levels. That bit is set at the
  * first such level for whose cells the sphere is large, which gathers a cell's large spheres in a subtree of their own
  * and keeps them from swelling the boxes of the small ones (after Vinkler, Bittner and Havran, 2017). */
-INLINE ulong sphere_key(double3 centre, double radius)
+INLINE ulong sphere_key(double4 sphere, __global const struct part *part)
 {
-    ulong morton = morton_key(centre, 19), key = morton >> 54;
+    /* No frame resolves less than this, so it counts as size: spheres that coincide make no crowd. */
+    double grain = larger(0x1p-50 * largest_magnitude(sphere.xyz), SMALLEST_SCALE);
+    double radius = larger(sphere.w, grain) * part->inverse_scale;
+    ulong morton = morton_key(to_frame(sphere.xyz, part), 19), key = morton >> 54;
     bool set_apart = false;
     for (int level = 1; level < 13; level += 2) {
         bool large = radius * (1 << level) > LARGE_SHARE;
@@ -103,6 +106,16 @@ INLINE ulong sphere_key(double3 centre, double radius)
         set_apart = large;
     }
     return key << 18 | (morton & 0x3ffff);
+}
+
+/* A key's bits for size, and how many of its bits lie below the cells of the 9th level and of the 15th. */
+#define SIZE_BITS (0x810204081UL << 24)
+#define BELOW_LEVEL_9 31
+#define BELOW_LEVEL_15 12
+
+INLINE float4 rough_copy(double4 sphere, __global const struct part *part)
+{
+    return convert_float4((double4)(to_frame(sphere.xyz, part), sphere.w * part->inverse_scale));
 }
 
 /* A work-item takes a sphere. Those outside the core get the highest key, and so sort behind the part. */
@@ -114,9 +127,7 @@ key_spheres(__global const double4 *spheres, __global uint *rows, uint first, ui
     uint place = first + get_global_id(0);
     if (part == 0) rows[place] = place;
     double4 sphere = wrapped(spheres[rows[place]], cell);
-    keys[place] = is_in_core(core, sphere)
-                      ? sphere_key(to_frame(sphere.xyz, &parts[part]), sphere.w * parts[part].inverse_scale)
-                      : ULONG_MAX;
+    keys[place] = is_in_core(core, sphere) ? sphere_key(sphere, &parts[part]) : ULONG_MAX;
 }
 
 /* A work-item writes a sphere's two copies in tree order: the one that decides and the one that culls. The latter
@@ -131,5 +142,5 @@ copy_spheres(__global const double4 *spheres, __global const uint *rows, uint co
     while (place >= part->first + part->count) part++;
     double4 sphere = wrapped(spheres[rows[place]], cell);
     exact[place] = sphere;
-    rough[place] = convert_float4((double4)(to_frame(sphere.xyz, part), sphere.w * part->inverse_scale));
+    rough[place] = rough_copy(sphere, part);
 }

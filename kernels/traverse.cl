@@ -7,13 +7,16 @@
  * less than storing it costs. */
 #define ENTRY_SIZE (SHRINKING ? 2 : 1)
 
-/* A node leaves at most WIDTH - 1 children waiting, and the build bounds the depth. */
-#define STACK_SIZE (ENTRY_SIZE * ((WIDTH - 1) * MAX_DEPTH + 2))
+/* A node leaves at most WIDTH - 1 children waiting, a nested part leaves a marker, and the build bounds both depths. */
+#define STACK_SIZE (ENTRY_SIZE * ((WIDTH - 1) * MAX_DEPTH + MAX_NESTING + 2))
+
+/* With a part's index: what lies below on the stack is in that part's frame. */
+#define MARKER (PART_BIT | PART_BIT >> 1)
 
 struct traversal {
     struct rough_probe rough;
     struct ball ball; /* In its place, in a shrinking search. */
-    uint next;        /* The node or leaf to search, or NO_CHILD at the end. */
+    uint next;        /* The child to search, a marker, or NO_CHILD at the end. */
     uint *top;        /* Of the stack of children that wait their turn, whose bottom is NO_CHILD. */
     uint flat_end;
 };
@@ -38,6 +41,13 @@ INLINE uint pop(struct traversal *traversal)
     uint child = *traversal->top;
     traversal->top -= ENTRY_SIZE;
     return child;
+}
+
+/* Drops the children that wait in the current frame. Returns a marker, or NO_CHILD. */
+INLINE uint leave_frame(struct traversal *traversal)
+{
+    while ((int)*traversal->top < (int)MARKER) traversal->top -= ENTRY_SIZE;
+    return pop(traversal);
 }
 
 INLINE int least(int8 values)
@@ -118,6 +128,6 @@ INLINE void take_turn(const struct scene *scene, struct walker *walker, struct t
     walker->steps++;
 #pragma unroll
     for (uint i = 0; i < (NEAR_FIRST ? 2 : 1); i++)
-        if (traversal->next < NO_CHILD) traversal->next = open_node(traversal, &scene->nodes[traversal->next]);
+        if (is_node(traversal->next)) traversal->next = open_node(traversal, &scene->nodes[traversal->next]);
     if (is_leaf(traversal->next)) traversal->next = search_leaf(scene, walker, traversal, traversal->next);
 }

@@ -19,3 +19,14 @@ INLINE uint leaf_count(uint leaf)
 {
     return leaf % WIDTH + 1;
 }
+
+INLINE bool is_node(uint child)
+{
+    return child < PART_BIT;
+}
+
+/* A node or a leaf: neither a nested part, nor NO_CHILD, nor a marker on a walk's stack. */
+INLINE bool is_in_frame(uint child)
+{
+    return (int)child < (int)PART_BIT;
+}

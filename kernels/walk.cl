@@ -101,12 +101,14 @@ INLINE bool next_region(const struct scene *scene, struct walker *walker, struct
     return true;
 }
 
-/* Returns where the search of the walker's region begins, or NO_CHILD if the probe stays clear of it. */
-INLINE uint enter_region(const struct scene *scene, const struct walker *walker, struct traversal *traversal)
+/* Takes the probe into the frame that comes next: that of a new region, of a nested part, or of the part around the one
+ * that it has finished. Returns what to search there, or where to go if the probe stays clear of it. */
+INLINE uint change_frame(const struct scene *scene, const struct walker *walker, struct traversal *traversal)
 {
     const struct search *search = scene->search;
-    uint root = walker->next_part - 1;
-    __global const struct part *part = &scene->parts[root];
+    bool begins = traversal->next == NO_CHILD, returns = !begins && traversal->next >= MARKER;
+    __global const struct part *part = &scene->parts[begins ? walker->next_part - 1 : traversal->next & ~MARKER];
+    push_if(traversal, !begins && !returns, MARKER | part->parent, INT_MIN);
     double3 origin = walker->probe.origin, period = TRIPLE(search->cell.period);
     double blur = 0;
     if (PERIODIC) {
@@ -118,8 +120,8 @@ INLINE uint enter_region(const struct scene *scene, const struct walker *walker,
     if (SHRINKING ? !make_ball(scene, walker, to_frame(origin, part), blur, part->inverse_scale, &traversal->ball)
                   : !make_rough_probe(to_frame(origin, part), walker->probe.unit, own.from, own.to, radius, blur,
                                       part->inverse_scale, &traversal->rough))
-        return NO_CHILD;
-    if (!search->flat_span) return root;
+        return leave_frame(traversal);
+    if (!search->flat_span) return returns ? pop(traversal) : part->root;
 
     uint first = (walker->index - walker->probe_index * search->slices) * search->flat_span;
     traversal->flat_end = min(first + search->flat_span, part->first + part->count);
@@ -132,7 +134,8 @@ walk(struct search search, __global uchar *io, __global const uint *restrict pro
      __global const struct part *restrict parts, __global const struct node *restrict nodes,
      __global const float4 *restrict rough, __global const double4 *restrict exact, __global const uint *restrict rows,
      __global const long *restrict ids, __global const uchar *restrict attributes, __global struct hit *restrict pool,
-     __global struct page_owner *restrict page_owners, __global uint *restrict counts, __global double *restrict sums, __global const uint *layers)
+     __global struct page_owner *restrict page_owners, __global uint *restrict counts, __global double *restrict sums,
+     __global const uint *layers)
 {
     __global struct status *status = AT(struct status, io, search.status);
     struct scene scene = {&search,    parts, nodes,  rough, exact,       rows, ids,
@@ -153,14 +156,14 @@ walk(struct search search, __global uchar *io, __global const uint *restrict pro
             if (!begin_walker(&scene, probe_order, &walker)) return;
             in_region = next_region(&scene, &walker, &images);
         }
-        if (in_region && traversal.next == NO_CHILD) {
-            traversal.top = stack;
-            traversal.next = enter_region(&scene, &walker, &traversal);
+        if (in_region && !is_in_frame(traversal.next)) {
+            if (traversal.next == NO_CHILD) traversal.top = stack;
+            traversal.next = change_frame(&scene, &walker, &traversal);
             walker.steps++;
         }
         make_room(&scene, &walker);
 #pragma unroll 1
-        for (uint turn = 0; turn < TURNS && traversal.next != NO_CHILD && has_room(&scene, &walker); turn++)
+        for (uint turn = 0; turn < TURNS && is_in_frame(traversal.next) && has_room(&scene, &walker); turn++)
             take_turn(&scene, &walker, &traversal);
         pay_for_steps(&scene, &walker);
     }

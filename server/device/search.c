@@ -119,8 +119,9 @@ static void find_hits(struct run *run)
     cl_mem sums = new_sums(run), order = order_probes(run);
     LAUNCH(stream, walk_kernel(search->options.kind == KIND_RAYS, run->plan.collector, search->periodic),
            run->plan.items, RECORD(*search), BUFFER(run->io), BUFFER(order), BUFFER(tree->parts), BUFFER(tree->nodes),
-           BUFFER(tree->rough), BUFFER(tree->exact), BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->weights),
-           BUFFER(run->pool), BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums), BUFFER(table->layers));
+           BUFFER(tree_rough(tree, search->flat_span)), BUFFER(tree->exact), BUFFER(tree->rows), BUFFER(table->ids),
+           BUFFER(table->weights), BUFFER(run->pool), BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums),
+           BUFFER(table->layers));
     scan(stream, run->starts, walkers);
 
     cl_mem row_counts = NULL;

@@ -79,6 +79,13 @@ void stream_read(struct stream *stream, cl_mem buffer, size_t offset, size_t siz
     note_command(stream, status, "clEnqueueReadBuffer", NUM_KERNELS);
 }
 
+void stream_copy(struct stream *stream, cl_mem source, cl_mem target, size_t size)
+{
+    if (stream_failed(stream) || !size) return;
+    cl_int status = clEnqueueCopyBuffer(stream->queue, source, target, 0, 0, size, 0, NULL, next_event(stream));
+    note_command(stream, status, "clEnqueueCopyBuffer", NUM_KERNELS);
+}
+
 void stream_zero(struct stream *stream, cl_mem buffer, size_t size)
 {
     if (stream_failed(stream)) return;
@@ -126,43 +133,55 @@ static bool ran_to_its_end(const struct command *command, struct error *err)
     return opencl_ok(outcome, what, err);
 }
 
+/* Notes the times of the commands, which have all ended, and forgets them. */
+static void retire_commands(struct stream *stream)
+{
+    struct lap *lap = &stream->lap;
+    for (size_t i = 0; i < stream->command_count && !stream_failed(stream); i++) {
+        const struct command *command = &stream->commands[i];
+        cl_ulong start = 0, end = 0;
+        clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+        clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+        if (!lap->first) lap->first = start;
+        lap->last = end;
+        if (command->kernel == NUM_KERNELS) continue;
+        if (!lap->first_kernel) lap->first_kernel = start;
+        lap->last_kernel = end;
+        stream->device->kernel_times[command->kernel].launches++;
+        stream->device->kernel_times[command->kernel].nanoseconds += end - start;
+    }
+    while (stream->command_count) clReleaseEvent(stream->commands[--stream->command_count].event);
+    stream->checked_count = 0;
+}
+
 bool stream_wait(struct stream *stream)
 {
     cl_int status = clFinish(stream->queue);
     if (!stream_failed(stream)) opencl_ok(status, "clFinish", &stream->error);
     while (!stream_failed(stream) && stream->checked_count < stream->command_count)
         ran_to_its_end(&stream->commands[stream->checked_count++], &stream->error);
+    /* Not always, since the device is idle meanwhile. */
+    if (stream->command_count > MAX_COMMANDS / 2) retire_commands(stream);
     return !stream_failed(stream);
 }
 
-static void add_timing(struct stream *stream, struct stream_timing *timing)
+bool stream_end_lap(struct stream *stream, struct stream_timing *timing)
 {
-    cl_ulong first = 0, first_kernel = 0, last_kernel = 0, last = 0;
-    for (size_t i = 0; i < stream->command_count; i++) {
-        const struct command *command = &stream->commands[i];
-        cl_ulong start = 0;
-        clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
-        clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_END, sizeof last, &last, NULL);
-        if (!first) first = start;
-        if (command->kernel == NUM_KERNELS) continue;
-        if (!first_kernel) first_kernel = start;
-        last_kernel = last;
-        stream->device->kernel_times[command->kernel].launches++;
-        stream->device->kernel_times[command->kernel].nanoseconds += last - start;
-    }
-    if (!timing) return;
-    if (!first_kernel) first_kernel = last_kernel = last;
-    timing->upload += (double)(cl_long)(first_kernel - first) * 1e-6;
-    timing->compute += (double)(cl_long)(last_kernel - first_kernel) * 1e-6;
-    timing->download += (double)(cl_long)(last - last_kernel) * 1e-6;
+    bool ok = stream_wait(stream);
+    retire_commands(stream);
+    struct lap lap = stream->lap;
+    stream->lap = (struct lap){0};
+    if (!ok || !timing) return ok;
+    if (!lap.first_kernel) lap.first_kernel = lap.last_kernel = lap.last;
+    timing->upload += (double)(cl_long)(lap.first_kernel - lap.first) * 1e-6;
+    timing->compute += (double)(cl_long)(lap.last_kernel - lap.first_kernel) * 1e-6;
+    timing->download += (double)(cl_long)(lap.last - lap.last_kernel) * 1e-6;
+    return true;
 }
 
 bool stream_finish(struct stream *stream, struct stream_timing *timing, struct error *err)
 {
-    bool ok = stream_wait(stream);
-    if (ok) add_timing(stream, timing);
-    while (stream->command_count) clReleaseEvent(stream->commands[--stream->command_count].event);
-    stream->checked_count = 0;
+    bool ok = stream_end_lap(stream, timing);
     while (stream->scratch_count)
         memory_give(&stream->device->memory, stream->scratch[--stream->scratch_count], SHORT_LIVED);
     if (ok) return true;

@@ -6,8 +6,8 @@
 
 #include "device/device.h"
 
-#define MAX_SCRATCH_BUFFERS 32
-#define MAX_COMMANDS 512
+#define MAX_SCRATCH_BUFFERS 64
+#define MAX_COMMANDS 512 /* Twice as many as may be queued between two waits. */
 
 /* Milliseconds on the device's clock. `compute` runs from the first kernel's start to the last one's end; the others
  * are what came before and after. */
@@ -31,6 +31,9 @@ struct stream {
         enum kernel kernel; /* NUM_KERNELS for a transfer. */
     } commands[MAX_COMMANDS];
     size_t command_count, checked_count;
+    struct lap {
+        cl_ulong first, first_kernel, last_kernel, last; /* On the device's clock, or 0. */
+    } lap;
 };
 
 #define STAGING_SIZE (512 * KIB)
@@ -55,6 +58,7 @@ void *stream_host_memory(struct stream *stream, struct arena *arena, size_t size
 /* Transfers do not wait: the host's memory stays in use until stream_wait or stream_finish. */
 void stream_write(struct stream *stream, cl_mem buffer, size_t offset, size_t size, const void *data);
 void stream_read(struct stream *stream, cl_mem buffer, size_t offset, size_t size, void *data);
+void stream_copy(struct stream *stream, cl_mem source, cl_mem target, size_t size);
 void stream_zero(struct stream *stream, cl_mem buffer, size_t size);
 
 /* Compiles the kernel now, rather than at its first launch. */
@@ -97,7 +101,10 @@ void stream_flush(struct stream *stream);
 /* Waits for all that is queued. False if the stream has failed, or the driver has terminated any of it. */
 bool stream_wait(struct stream *stream);
 
-/* Waits, gives back the scratch buffers, and adds to `timing`, which may be NULL. */
+/* Waits, and adds the time since the last lap's end to `timing`, which may be NULL. */
+bool stream_end_lap(struct stream *stream, struct stream_timing *timing);
+
+/* Ends the lap, and gives back the scratch buffers. */
 bool stream_finish(struct stream *stream, struct stream_timing *timing, struct error *err);
 
 /* Whether the device still takes commands. For a stream that has just finished. */

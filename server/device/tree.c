@@ -1,4 +1,4 @@
-/* Launches the kernels of place_spheres.cl and build_tree.cl. */
+/* Launches the kernels of place_spheres.cl, nest_parts.cl and build_tree.cl. */
 #include "device/tree.h"
 
 #include "device/primitives.h"
@@ -7,9 +7,6 @@
 #include <math.h>
 
 #define MEASURING_GROUPS 256
-
-/* Keeps a position in a frame finite. The API promises nothing about smaller lengths. */
-#define SMALLEST_SCALE 1e-140
 
 /* The host's copies of what a build writes to the device, which must last until it next waits. */
 struct build {
@@ -20,7 +17,12 @@ struct build {
     cl_mem core, extents;
     struct part parts[MAX_PARTS];
     struct branch roots[MAX_PARTS];
-    u32 level_sizes[MAX_DEPTH + 1];
+
+    /* A round splits the parts that the one before has nested. */
+    struct tally tallies[MAX_NESTING + 1];
+    size_t rounds;
+    cl_mem tally, branches, nests, nest_starts;
+    struct sortable members;
 };
 
 static struct extent join_extents(const struct extent *shares, size_t count)
@@ -49,9 +51,9 @@ static struct extent measure(struct build *build, size_t first, struct cell cell
     return stream_wait(stream) ? join_extents(stream->staging, groups) : (struct extent){0};
 }
 
-static struct part frame_around(const struct extent *extent, size_t first)
+static struct part frame_around(const struct extent *extent, size_t first, size_t root)
 {
-    struct part part = {.first = (u32)first, .count = (u32)extent->count};
+    struct part part = {.first = (u32)first, .count = (u32)extent->count, .root = (u32)root};
     double scale = SMALLEST_SCALE;
     for (size_t axis = 0; axis < 3; axis++) {
         double low = extent->low[axis], high = extent->high[axis];
@@ -80,8 +82,8 @@ static size_t place_part(struct build *build, size_t first)
         tree->extent = is_whole ? extent : measure(build, 0, (struct cell){0}, NULL);
     }
 
-    build->parts[index] = frame_around(&extent, first);
-    build->roots[index] = (struct branch){.first = (u32)first, .count = (u32)extent.count};
+    build->parts[index] = frame_around(&extent, first, index);
+    build->roots[index] = (struct branch){.first = (u32)first, .count = (u32)extent.count, .part = (u32)index};
     stream_write(stream, tree->parts, index * sizeof(struct part), sizeof(struct part), &build->parts[index]);
     LAUNCH(stream, KERNEL_KEY_SPHERES, count, BUFFER(spheres), BUFFER(tree->rows), UINT(first), UINT(count),
            RECORD(tree->cell), BUFFER(core), BUFFER(tree->parts), UINT(index), BUFFER(build->sorted.keys));
@@ -89,38 +91,104 @@ static size_t place_part(struct build *build, size_t first)
     return extent.count;
 }
 
-/* Returns the branches, and leaves the number in each level in `build`. */
-static cl_mem split_into_nodes(struct build *build)
-{
-    struct stream *stream = build->stream;
-    /* Below the roots, a node has more than WIDTH spheres. Counting those with no inner child, those with one and those
-     * with several gives less than a node for every three spheres. */
-    size_t count = build->table->count, widest_level = count / (WIDTH + 1), level_bound = build->tree->part_count;
-    cl_mem branches = stream_scratch(stream, (MAX_PARTS + count / 3) * sizeof(struct branch));
-    cl_mem level_sizes = stream_scratch(stream, sizeof build->level_sizes);
-    build->level_sizes[0] = (u32)build->tree->part_count;
-    stream_write(stream, branches, 0, build->tree->part_count * sizeof(struct branch), build->roots);
-    stream_write(stream, level_sizes, 0, sizeof build->level_sizes, build->level_sizes);
-    for (unsigned level = 0; level < MAX_DEPTH; level++) {
-        LAUNCH(stream, KERNEL_SPLIT_LEVEL, level_bound, BUFFER(build->sorted.keys), UINT(level), BUFFER(level_sizes),
-               BUFFER(branches));
-        level_bound = MIN(level_bound * WIDTH, widest_level);
-    }
-    stream_read(stream, level_sizes, 0, sizeof build->level_sizes, build->level_sizes);
-    stream_wait(stream);
-    return branches;
-}
-
-static void fit_boxes(struct build *build, cl_mem branches)
+static void copy_spheres(struct build *build, cl_mem rough)
 {
     struct tree *tree = build->tree;
-    for (size_t level = 0; level < MAX_DEPTH; level++) tree->node_count += build->level_sizes[level];
+    LAUNCH(build->stream, KERNEL_COPY_SPHERES, build->table->count + WIDTH, BUFFER(build->table->spheres),
+           BUFFER(tree->rows), UINT(build->table->count), RECORD(tree->cell), BUFFER(tree->parts), BUFFER(tree->exact),
+           BUFFER(rough));
+}
+
+/* Splits the newest `roots` parts into nodes. Returns the round's tally, or NULL if the stream has failed. */
+static const struct tally *split_parts(struct build *build, size_t roots)
+{
+    struct stream *stream = build->stream;
+    struct tree *tree = build->tree;
+    struct tally *tally = &build->tallies[build->rounds++];
+    size_t widest_level = build->table->count / (WIDTH + 1), level_bound = roots;
+    tally->level_sizes[0] = (u32)roots;
+    stream_write(stream, build->tally, 0, sizeof *tally, tally);
+    for (unsigned level = 0; level < MAX_DEPTH; level++) {
+        LAUNCH(stream, KERNEL_SPLIT_LEVEL, level_bound, BUFFER(build->sorted.keys), UINT(level), UINT(tree->node_count),
+               UINT(tree->part_count + tree->nested_count), BUFFER(build->tally), BUFFER(build->branches),
+               BUFFER(build->rounds <= MAX_NESTING ? build->nests : NULL), BUFFER(build->nest_starts));
+        level_bound = MIN(level_bound * WIDTH, widest_level);
+    }
+    stream_read(stream, build->tally, 0, sizeof *tally, tally);
+    if (!stream_wait(stream)) return NULL;
+    for (size_t level = 0; level < MAX_DEPTH; level++) tree->node_count += tally->level_sizes[level];
+    return tally;
+}
+
+static void add_parts(struct build *build, size_t count)
+{
+    struct tree *tree = build->tree;
+    size_t before = tree->part_count + tree->nested_count;
+    cl_mem parts = stream_keep(build->stream, (before + count) * sizeof(struct part));
+    stream_copy(build->stream, tree->parts, parts, before * sizeof(struct part));
+    stream_wait(build->stream);
+    memory_give(&build->stream->device->memory, tree->parts, LONG_LIVED);
+    tree->parts = parts;
+    tree->nested_count += count;
+}
+
+/* Makes parts of the nests that a round has left, and puts their spheres in order. */
+static void nest_parts(struct build *build, const struct tally *tally)
+{
+    struct stream *stream = build->stream;
+    struct tree *tree = build->tree;
+    size_t first_part = tree->part_count + tree->nested_count, count = tally->nests, members = tally->nested_spheres;
+    if (!tree->nested_count) { /* No later round has more members. */
+        build->members = build->sorted;
+        build->members.keys = stream_scratch(stream, members * sizeof(u64));
+        build->members.values = stream_scratch(stream, members * sizeof(u32));
+    }
+    add_parts(build, count);
+    scan(stream, build->nest_starts, count);
+
+#define SPHERES_AND_NESTS BUFFER(build->table->spheres), BUFFER(tree->rows), RECORD(tree->cell), BUFFER(build->nests)
+    LAUNCH(stream, KERNEL_MEASURE_NESTS, howmany(members, CROWD), SPHERES_AND_NESTS, BUFFER(build->nest_starts),
+           UINT(count));
+    LAUNCH(stream, KERNEL_FRAME_NESTS, count, SPHERES_AND_NESTS, UINT(count), UINT(first_part), UINT(tree->node_count),
+           BUFFER(tree->parts), BUFFER(build->branches));
+    LAUNCH(stream, KERNEL_KEY_MEMBERS, members, SPHERES_AND_NESTS, BUFFER(build->nest_starts), UINT(count),
+           BUFFER(tree->parts), UINT(first_part), BUFFER(build->members.keys), BUFFER(build->members.values));
+    radix_sort(stream, &build->members, 0, members);
+    LAUNCH(stream, KERNEL_SETTLE_MEMBERS, members, SPHERES_AND_NESTS, BUFFER(build->nest_starts), UINT(count),
+           BUFFER(tree->parts), UINT(first_part), BUFFER(build->members.keys), BUFFER(build->members.values),
+           BUFFER(build->sorted.keys), BUFFER(tree->rough));
+#undef SPHERES_AND_NESTS
+}
+
+static void split_into_nodes(struct build *build)
+{
+    struct stream *stream = build->stream;
+    struct tree *tree = build->tree;
+    /* Below the roots, a node has more than WIDTH spheres. Counting those with no inner child, those with one and those
+     * with several gives less than a node for every three spheres. */
+    size_t count = build->table->count;
+    build->branches = stream_scratch(stream, (MAX_PARTS + count / 3) * sizeof(struct branch));
+    build->tally = stream_scratch(stream, sizeof(struct tally));
+    build->nests = stream_scratch(stream, count / CROWD * sizeof(struct nest));
+    build->nest_starts = stream_scratch(stream, (count / CROWD + 1) * sizeof(u32));
+    stream_write(stream, build->branches, 0, tree->part_count * sizeof(struct branch), build->roots);
+    for (const struct tally *tally = split_parts(build, tree->part_count); tally && tally->nests;
+         tally = split_parts(build, tally->nests))
+        nest_parts(build, tally);
+}
+
+static void fit_boxes(struct build *build)
+{
+    struct tree *tree = build->tree;
     tree->nodes = stream_keep(build->stream, tree->node_count * sizeof(struct node));
-    for (size_t level = MAX_DEPTH, first = tree->node_count; level-- > 0;) {
-        size_t count = build->level_sizes[level];
-        first -= count;
-        LAUNCH(build->stream, KERNEL_FIT_LEVEL, count, BUFFER(branches), BUFFER(tree->rough), UINT(build->table->count),
-               UINT(first), UINT(count), BUFFER(tree->nodes));
+    size_t first = tree->node_count;
+    for (size_t round = build->rounds; round-- > 0;) {
+        for (size_t level = MAX_DEPTH; level-- > 0;) {
+            size_t count = build->tallies[round].level_sizes[level];
+            first -= count;
+            LAUNCH(build->stream, KERNEL_FIT_LEVEL, count, BUFFER(build->branches), BUFFER(tree->parts),
+                   BUFFER(tree->rough), UINT(build->table->count), UINT(first), UINT(count), BUFFER(tree->nodes));
+        }
     }
 }
 
@@ -139,14 +207,18 @@ void tree_build(struct stream *stream, const struct table *table, const double p
     build.extents = stream_scratch(stream, MEASURING_GROUPS * sizeof(struct extent));
 
     for (size_t placed = 0; placed < count && !stream_failed(stream);) placed += place_part(&build, placed);
-    LAUNCH(stream, KERNEL_COPY_SPHERES, count + WIDTH, BUFFER(table->spheres), BUFFER(tree->rows), UINT(count),
-           RECORD(tree->cell), BUFFER(tree->parts), BUFFER(tree->exact), BUFFER(tree->rough));
-    fit_boxes(&build, split_into_nodes(&build));
+    copy_spheres(&build, tree->rough);
+    split_into_nodes(&build);
+    if (tree->nested_count) {
+        tree->unnested = stream_keep(stream, (count + WIDTH) * sizeof(cl_float4));
+        copy_spheres(&build, tree->unnested);
+    }
+    fit_boxes(&build);
 }
 
 void tree_release(struct device *device, struct tree *tree)
 {
-    cl_mem buffers[] = {tree->parts, tree->nodes, tree->rows, tree->exact, tree->rough};
+    cl_mem buffers[] = {tree->parts, tree->nodes, tree->rows, tree->exact, tree->rough, tree->unnested};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) memory_give(&device->memory, buffers[i], LONG_LIVED);
     *tree = (struct tree){0};
 }
@@ -154,5 +226,5 @@ void tree_release(struct device *device, struct tree *tree)
 size_t tree_bytes(const struct tree *tree)
 {
     return buffer_size(tree->parts) + buffer_size(tree->nodes) + buffer_size(tree->rows) + buffer_size(tree->exact) +
-           buffer_size(tree->rough);
+           buffer_size(tree->rough) + buffer_size(tree->unnested);
 }

@@ -12,13 +12,13 @@ struct built {
     struct test *test;
     size_t count;
     const double *spheres;
-    const struct part *part;
+    const struct part *parts, *part;
     const struct node *nodes;
     const u32 *rows;
     const double *exact;
     const float *rough;
     bool *seen; /* By row. */
-    size_t next_place, nodes_seen;
+    size_t next_place, nodes_seen, nested_seen, nesting;
 };
 
 struct box {
@@ -68,6 +68,31 @@ static void check_planes(struct test *test, const struct node *node, size_t slot
     }
 }
 
+static struct box check_node(struct built *built, u32 index, size_t depth);
+
+/* Returns the part's box in the frame around it. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is checked. */
+static struct box check_nested_part(struct built *built, const struct part *part, size_t depth)
+{
+    struct test *test = built->test;
+    const struct part *parent = built->part;
+    CHECK(test, &built->parts[part->parent] == parent && built->next_place == part->first);
+    CHECK(test, ++built->nesting <= MAX_NESTING);
+    built->nested_seen++;
+    built->part = part;
+    struct box box = check_node(built, part->root, depth);
+    built->part = parent;
+    built->nesting--;
+    CHECK(test, built->next_place == part->first + part->count);
+
+    for (size_t axis = 0; axis < 3; axis++) {
+        double centre = part->centre[axis] - parent->centre[axis];
+        box.low[axis] = (centre + box.low[axis] / part->inverse_scale) * parent->inverse_scale;
+        box.high[axis] = (centre + box.high[axis] / part->inverse_scale) * parent->inverse_scale;
+    }
+    return box;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is checked. */
 static struct box check_node(struct built *built, u32 index, size_t depth)
 {
@@ -78,8 +103,10 @@ static struct box check_node(struct built *built, u32 index, size_t depth)
     for (size_t slot = 0; slot < WIDTH; slot++) {
         u32 child = built->nodes[index].children[slot], first = (child - LEAF_BIT) / WIDTH;
         struct box box = empty_box;
-        if (child < LEAF_BIT) {
+        if (child < PART_BIT) {
             box = check_node(built, child, depth + 1);
+        } else if (child < LEAF_BIT) {
+            box = check_nested_part(built, &built->parts[child - PART_BIT], depth + 1);
         } else if (first == built->count) {
             CHECK(test, isnan(built->rough[4 * built->count]));
             continue;
@@ -111,8 +138,11 @@ static void check_extent(struct test *test, const struct extent *extent, const d
 
 typedef void scene(struct test *test, size_t row, double sphere[4]);
 
-/* Returns the number of spheres in the first part. */
-static size_t check_tree(struct test *test, scene *make, size_t count)
+struct shape {
+    size_t core_spheres, nested_parts;
+};
+
+static struct shape check_tree(struct test *test, scene *make, size_t count)
 {
     test->size = count;
     double *spheres = host_memory(test, count * 4 * sizeof *spheres);
@@ -122,8 +152,9 @@ static size_t check_tree(struct test *test, scene *make, size_t count)
     table_upload(test->stream, &(struct sphere_list){.count = count, .spheres = spheres}, &table);
     tree_build(test->stream, &table, (double[]){0, 0, 0}, &tree);
 
-    const struct part *parts = from_device(test, tree.parts, tree.part_count * sizeof *parts);
+    const struct part *parts = from_device(test, tree.parts, (tree.part_count + tree.nested_count) * sizeof *parts);
     struct built built = {.test = test, .count = count, .spheres = spheres, .seen = host_memory(test, count)};
+    built.parts = parts;
     built.nodes = from_device(test, tree.nodes, tree.node_count * sizeof(struct node));
     built.rows = from_device(test, tree.rows, count * sizeof(u32));
     built.exact = from_device(test, tree.exact, count * sizeof(cl_double4));
@@ -131,18 +162,19 @@ static size_t check_tree(struct test *test, scene *make, size_t count)
     for (u32 root = 0; root < tree.part_count; root++) {
         built.part = &parts[root];
         CHECK(test, built.next_place == built.part->first);
-        check_node(&built, root, 0);
+        check_node(&built, built.part->root, 0);
         CHECK(test, built.next_place == built.part->first + built.part->count);
     }
     CHECK(test, built.next_place == count && built.nodes_seen == tree.node_count);
+    CHECK(test, built.nested_seen == tree.nested_count);
     CHECK(test, tree.node_count <= MAX_PARTS + count / 3);
     check_extent(test, &tree.extent, spheres, count);
 
-    size_t core_count = parts[0].count;
+    struct shape shape = {parts[0].count, tree.nested_count};
     end_case(test);
     tree_release(test->stream->device, &tree);
     table_release(test->stream->device, &table);
-    return core_count;
+    return shape;
 }
 
 static void cloud(struct test *test, size_t row, double sphere[4])
@@ -171,18 +203,47 @@ static void chain(struct test *test, size_t row, double sphere[4])
     for (size_t i = 0; i < 4; i++) sphere[i] *= scale;
 }
 
+/* At the corners of a cube, and so on for `levels` ever smaller cubes. */
+static void at_corners(size_t row, size_t levels, double sphere[4])
+{
+    for (size_t level = 0; level < levels; level++)
+        for (size_t axis = 0; axis < 3; axis++)
+            sphere[axis] += ldexp((double)(row >> (3 * level + axis) & 1), -18 * (int)level);
+}
+
+static void droplets(struct test *test, size_t row, double sphere[4])
+{
+    for (size_t i = 0; i < 4; i++) sphere[i] = 1e-8 * random_unit(test);
+    at_corners(row, 1, sphere);
+}
+
+static void piles(struct test *test __attribute__((unused)), size_t row, double sphere[4])
+{
+    at_corners(row, 1, sphere);
+}
+
+static void droplets_in_droplets(struct test *test __attribute__((unused)), size_t row, double sphere[4])
+{
+    at_corners(row, 3, sphere);
+}
+
 void run_tests(struct test *test)
 {
-    CHECK(test, check_tree(test, cloud_with_outliers, 300) == 295);
+    CHECK(test, check_tree(test, cloud_with_outliers, 300).core_spheres == 295);
+    CHECK(test, check_tree(test, droplets, 8 * CROWD).nested_parts == 8);
     if (test->small) return;
 
     const size_t edges[] = {2, WIDTH, 52, WIDTH * WIDTH, GROUP, TILE, 32 * TILE};
     for (size_t i = 0; i < COUNT_OF(edges); i++) {
         for (size_t count = edges[i] - 1; count <= edges[i] + 1; count++) {
-            CHECK(test, check_tree(test, identical, count) == count);
+            CHECK(test, check_tree(test, identical, count).core_spheres == count);
             check_tree(test, cloud, count);
             check_tree(test, chain, count);
         }
     }
-    CHECK(test, check_tree(test, cloud_with_outliers, 50000) == 49995);
+    CHECK(test, check_tree(test, cloud_with_outliers, 50000).core_spheres == 49995);
+    CHECK(test, check_tree(test, droplets, 8 * CROWD - 8).nested_parts == 0);
+    CHECK(test, check_tree(test, cloud, 50000).nested_parts == 0);
+    CHECK(test, check_tree(test, piles, 50000).nested_parts == 8);
+    CHECK(test, check_tree(test, droplets_in_droplets, 50000).nested_parts == 8 + 64 + 512);
 }
