@@ -27,6 +27,7 @@ enum {
     CROWD = 32,                /* The fewest spheres in a nested part. */
     MAX_SPHERES = 1 << 28,     /* What a leaf reference has bits for. */
     PAGE = 8,                  /* Hit slots in a page of the pool. No fewer than a leaf can yield. */
+    SORTED_RUN = 1024,         /* Hits that one work-group sorts; longer lists are merged from such runs. */
     STEPS_PER_WORK_UNIT = 256, /* A step is a turn of the walk, or an exact test. */
     IMAGE_BITS = 21,           /* For each axis of a packed image. */
 };
@@ -160,8 +161,7 @@ struct search {
     u32 partials;  /* Rows of `width` sums that the walk leaves for each probe. */
     u32 page_count, pages_at_once;
     u32 max_work, max_walker_work;
-    u32 max_hits;   /* Room in the buffers after the pool. With more hits, the kernels that use them do nothing. */
-    u32 sorted_run; /* Hits that are ordered by counting; longer lists are merged from such runs. */
+    u32 max_hits; /* Room in the buffers after the pool. With more hits, the kernels that use them do nothing. */
     /* Flags. */
     u32 periodic, excludes;
     u32 one_slot_each; /* Each probe keeps one hit, in the slot with its index, and takes no pages. */

@@ -120,7 +120,7 @@ report_probes(struct search search, __global uchar *io, __global const uint *sta
             AT(long, io, search.columns[FIELD_VALUE])[probe] = rows;
     } else if (mode != MODE_SUM) {
         uint count = starts[(probe + 1) * search.slices] - first_hit;
-        if (count > search.sorted_run) atomic_max(&status_of(out)->longest, count);
+        if (count > SORTED_RUN) atomic_max(&status_of(out)->longest, count);
     }
 }
 

@@ -17,8 +17,8 @@ static const struct tuning gpu_tuning = {
     .ordered_probes = 1 << 16,
     .flat_spheres = 16,
     .small_request = 1024,
-    .small = {.probes = 4096, .scratch_bytes = 64 * MIB, .work = 1 << 15, .walker_work = 32, .sorted_run = 1024},
-    .large = {.probes = 1 << 20, .scratch_bytes = 8 * GIB, .work = 1 << 22, .walker_work = 1024, .sorted_run = 64},
+    .small = {.probes = 4096, .scratch_bytes = 64 * MIB, .work = 1 << 15, .walker_work = 32},
+    .large = {.probes = 1 << 20, .scratch_bytes = 8 * GIB, .work = 1 << 22, .walker_work = 1024},
 };
 
 static const struct tuning cpu_tuning = {
@@ -29,8 +29,8 @@ static const struct tuning cpu_tuning = {
     .ordered_probes = 1 << 12,
     .flat_spheres = 16,
     .small_request = 64,
-    .small = {.probes = 512, .scratch_bytes = 16 * MIB, .work = 1 << 11, .walker_work = 1 << 11, .sorted_run = 128},
-    .large = {.probes = 1 << 15, .scratch_bytes = 256 * MIB, .work = 1 << 15, .walker_work = 1 << 15, .sorted_run = 64},
+    .small = {.probes = 512, .scratch_bytes = 16 * MIB, .work = 1 << 11, .walker_work = 1 << 11},
+    .large = {.probes = 1 << 15, .scratch_bytes = 256 * MIB, .work = 1 << 15, .walker_work = 1 << 15},
 };
 
 /* Two chunks are in flight at a time, so queries keep to a quarter of the memory. */

@@ -14,7 +14,6 @@ struct search_budget {
     size_t probes;
     size_t scratch_bytes;
     uint32_t work, walker_work; /* Work, in STEPS_PER_WORK_UNIT: of all walkers together, and of one. */
-    uint32_t sorted_run;        /* See struct search. Long runs take fewer launches, and short ones less work. */
 };
 
 /* What suits a kind of device. The answers do not depend on it. */

@@ -134,11 +134,10 @@ static void find_hits(struct run *run)
     if (sums) report_sums(run, sums, search->partials);
 }
 
-static void report_intervals(struct run *run, cl_mem hits, cl_mem order, cl_mem row_counts, cl_mem columns,
-                             cl_mem lengths)
+static void report_intervals(struct run *run, cl_mem order, cl_mem row_counts, cl_mem columns, cl_mem lengths)
 {
     LAUNCH(run->stream, KERNEL_REPORT_INTERVALS, run->search->probe_count, RECORD(*run->search), BUFFER(run->io),
-           BUFFER(hits), BUFFER(run->starts), BUFFER(order), BUFFER(row_counts), BUFFER(columns), BUFFER(lengths));
+           BUFFER(run->pool), BUFFER(run->starts), BUFFER(order), BUFFER(row_counts), BUFFER(columns), BUFFER(lengths));
 }
 
 /* Orders and reports what find_hits kept, provided that it is within the hits, rows and longest list of `room`. */
@@ -153,25 +152,22 @@ static void arrange_hits(struct run *run, const struct status *room)
         lay_out_fields(search, room->rows, &run->columns_size);
         run->columns = run->columns_size ? stream_scratch(run->stream, run->columns_size) : NULL;
     }
-    struct hit_lists lists = {search, run->io, run->starts};
-    cl_mem hits = search->one_slot_each
-                      ? run->pool
-                      : compact_hits(run->stream, &lists, run->pool, run->page_owners, run->plan.items);
-    cl_mem order = search->one_slot_each ? NULL : sort_hits(run->stream, &lists, hits, room->longest);
+    struct hit_lists lists = {search, run->io, run->starts, run->pool, run->page_owners};
+    cl_mem order = search->one_slot_each ? NULL : sort_hits(run->stream, &lists, run->plan.items, room->longest);
 
     if (search->options.mode == MODE_COVERED) {
         cl_mem lengths = stream_scratch(run->stream, search->probe_count * sizeof(double));
-        report_intervals(run, hits, order, NULL, NULL, lengths);
+        report_intervals(run, order, NULL, NULL, lengths);
         report_sums(run, lengths, 1);
     } else if (search->options.mode == MODE_INTERVALS) {
         cl_mem row_counts = new_counts(run, search->probe_count);
-        report_intervals(run, hits, order, row_counts, NULL, NULL);
+        report_intervals(run, order, row_counts, NULL, NULL);
         report_probes(run, row_counts);
-        report_intervals(run, hits, order, NULL, run->columns, NULL);
+        report_intervals(run, order, NULL, run->columns, NULL);
     } else {
         cl_mem spheres = search->options.fields & GEOMETRY_FIELDS ? table->spheres : NULL;
         LAUNCH(run->stream, KERNEL_REPORT_HITS, search->one_slot_each ? search->probe_count : room->hits,
-               RECORD(*search), BUFFER(run->io), BUFFER(hits), BUFFER(run->starts), BUFFER(order), BUFFER(spheres),
+               RECORD(*search), BUFFER(run->io), BUFFER(run->pool), BUFFER(run->starts), BUFFER(order), BUFFER(spheres),
                BUFFER(table->ids), BUFFER(run->columns));
     }
 }

@@ -1,4 +1,4 @@
-/* Answers a stretch of a query's probes in one sequence of launches: make, walk, scan, compact, sort and report. */
+/* Answers a stretch of a query's probes in one sequence of launches: make, walk, scan, sort and report. */
 #pragma once
 
 #include "base/query.h"

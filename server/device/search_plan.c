@@ -65,9 +65,9 @@ static enum collector collector_for(const struct query_options *options)
 
 static size_t pages_in_budget(const struct search_request *request)
 {
-    /* A hit may be in the pool, the compacted lists, two orders and the columns, in buffers that are rounded up. */
+    /* A hit may be in the pool, two orders and the columns, in buffers that are rounded up. */
     const struct query_options *options = &request->query->options;
-    size_t hit_bytes = 2 * sizeof(struct hit) + 2 * sizeof(u32);
+    size_t hit_bytes = sizeof(struct hit) + 2 * sizeof(u32);
     if (mode_has_lists(options->mode)) hit_bytes += fields_size(options);
     hit_bytes += hit_bytes / 8;
     return MIN(howmany(request->budget.scratch_bytes, hit_bytes * PAGE), INT32_MAX / PAGE);
@@ -147,7 +147,6 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .width = (u32)sums_per_probe(options),
                 .max_work = request->budget.work,
                 .max_walker_work = request->budget.walker_work,
-                .sorted_run = request->budget.sorted_run,
                 .periodic = tree_is_periodic(request->tree),
                 .excludes = query->probes.columns[PROBE_EXCLUDE].rows || query->probes.source.kind == SOURCE_SURFACES,
             },

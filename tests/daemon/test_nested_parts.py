@@ -59,7 +59,9 @@ def test_batches_agree_with_the_flat_method(api, rng, name, period):
     if period != "0,0,0":
         ends += rng.integers(-1, 2, ends.shape)
     for kind, probes in (("rays", {"origins": starts, "ends": ends}), ("points", {"points": starts})):
-        for options in ("", "&limit=1", "&radius=3e-8&mode=count"):
-            tree, flat = (api.binary("POST", f"/v1/sets/scene/{kind}?method={m}{options}", **probes) for m in ("tree", "flat"))
+        for options in ("", "&limit=1", "&radius=3e-8&mode=count", *["&mode=nearest&limit=3"] * (kind == "points")):
+            tree, flat = (
+                api.binary("POST", f"/v1/sets/scene/{kind}?method={m}{options}", **probes) for m in ("tree", "flat")
+            )
             assert_same_tensors(tree, flat, kind + options)
             assert (tree["count"] if "count" in options else np.diff(tree["offsets"])).all()

@@ -1,4 +1,4 @@
-/* Compaction and the sort of hit lists against plain copying and qsort. */
+/* The sort of hit lists against qsort. */
 #include "device/hit_lists.h"
 #include "support.h"
 
@@ -22,7 +22,7 @@ static bool same_hit(const struct hit *a, const struct hit *b)
 /* Distances tie often, and otherwise may differ only in the last bit. No two rows are the same. */
 static struct hit random_hit(struct test *test, u32 probe, u32 serial)
 {
-    double distance = serial % 3 ? 1 + (double)(random_bits(test) % 50) * 0x1p-52 : random_unit(test);
+    double distance = serial % 3 ? 1 + (double)(random_bits(test) % 50) * 0x1p-52 : 3 * random_unit(test) - 1;
     return (struct hit){distance, serial * 0x9e3779b9U, probe, random_unit(test), random_bits(test)};
 }
 
@@ -42,7 +42,7 @@ static u32 fill_pool(const struct hit *hits, const u32 *starts, size_t walkers, 
     return pages;
 }
 
-static void check_lists(struct test *test, const u32 *lengths, size_t probes, u32 sorted_run)
+static void check_lists(struct test *test, const u32 *lengths, size_t probes)
 {
     size_t walkers = probes * SLICES, longest = 0;
     u32 *starts = host_memory(test, (walkers + 1) * sizeof *starts);
@@ -63,33 +63,35 @@ static void check_lists(struct test *test, const u32 *lengths, size_t probes, u3
     struct hit *pool = host_memory(test, pool_size);
     struct page_owner *owners = host_memory(test, owners_size);
     struct status status = {.pages = fill_pool(expected, starts, walkers, pool, owners), .hits = count};
-    struct search search = {.slices = SLICES, .page_count = page_count, .max_hits = count, .sorted_run = sorted_run};
+    struct search search = {.slices = SLICES, .page_count = page_count, .max_hits = count};
     struct hit_lists lists = {&search, to_device(test, &status, sizeof status),
-                              to_device(test, starts, (walkers + 1) * sizeof *starts)};
+                              to_device(test, starts, (walkers + 1) * sizeof *starts), to_device(test, pool, pool_size),
+                              to_device(test, owners, owners_size)};
 
-    cl_mem compacted =
-        compact_hits(test->stream, &lists, to_device(test, pool, pool_size), to_device(test, owners, owners_size), 1);
-    const struct hit *hits = from_device(test, compacted, count * sizeof *hits);
-    for (u32 i = 0; i < count; i++) CHECK(test, same_hit(&hits[i], &expected[i]));
-
-    const u32 *order = from_device(test, sort_hits(test->stream, &lists, compacted, longest), count * sizeof *order);
+    const u32 *order = from_device(test, sort_hits(test->stream, &lists, 1, longest), count * sizeof *order);
     qsort(expected, count, sizeof *expected, by_probe_distance_and_row);
-    for (u32 i = 0; i < count; i++) CHECK(test, order[i] < count && same_hit(&hits[order[i]], &expected[i]));
+    for (u32 i = 0; i < count; i++)
+        CHECK(test, order[i] < page_count * PAGE && same_hit(&pool[order[i]], &expected[i]));
     end_case(test);
 }
 
 void run_tests(struct test *test)
 {
     const u32 short_lists[] = {0, 1, PAGE - 1, PAGE, PAGE + 1, 0, 0, 15, 16, 17, 31, 32, 33, 49, GROUP + 1, 0};
-    check_lists(test, short_lists, COUNT_OF(short_lists), 16);
+    check_lists(test, short_lists, COUNT_OF(short_lists));
+    check_lists(test, (u32[]){5, SORTED_RUN + 1}, 2);
     if (test->small) return;
 
-    u32 run = test->stream->device->tuning.large.sorted_run;
-    const u32 edges[] = {PAGE, run, 2 * run, 3 * run, GROUP, 64 * run};
+    u32 many[3000];
+    for (size_t i = 0; i < COUNT_OF(many); i++) many[i] = (u32)(random_bits(test) % (i % 100 ? 20 : 3 * SORTED_RUN));
+    check_lists(test, many, COUNT_OF(many));
+    check_lists(test, (u32[]){SORTED_RUN - 1, SORTED_RUN, 1}, 3); /* The fullest tile. */
+
+    const u32 edges[] = {PAGE, 64, GROUP, SORTED_RUN, 2 * SORTED_RUN, 3 * SORTED_RUN, 16 * SORTED_RUN};
     for (size_t i = 0; i < COUNT_OF(edges); i++) {
         for (u32 length = edges[i] - 1; length <= edges[i] + 1; length++) {
             const u32 lengths[] = {3, length, 0, length, 1};
-            check_lists(test, lengths, COUNT_OF(lengths), run);
+            check_lists(test, lengths, COUNT_OF(lengths));
         }
     }
 }
