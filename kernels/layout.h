@@ -119,13 +119,14 @@ struct page_owner {
 /* What the kernels of a search tell the host. Zero at the start. */
 struct status {
     u32 pages;    /* Asked of the pool. More than it has: the search is void. */
-    u32 work;     /* Work done, in STEPS_PER_WORK_UNIT. */
+    u32 work;     /* Done in this launch, in STEPS_PER_WORK_UNIT. */
     u32 overrun;  /* A walker ran out of work allowance: the search is void. */
-    u32 hits;     /* Found. */
+    u32 hits;     /* Found, modulo 2^32. */
+    u32 hit_laps; /* How often that has come round. Only modes that keep no hits get so far. */
     u32 rows;     /* To report. */
     u32 longest;  /* Hits of one probe, if any has more than a sorted run. */
     u32 overflow; /* A result does not fit its type. */
-    u32 walkers;  /* Begun. */
+    u32 walkers;  /* Begun, in this launch and those before. */
     u32 at_eye;   /* How many probes from the end the first one is whose grid point lies at the eye. */
 };
 
@@ -160,7 +161,8 @@ struct search {
     u32 width;     /* Sums for each probe: bins times channels. */
     u32 partials;  /* Rows of `width` sums that the walk leaves for each probe. */
     u32 page_count, pages_at_once;
-    u32 max_work, max_walker_work;
+    u32 pause_work;                /* Past it, no more walkers are begun, and the next launch takes up the rest. */
+    u32 max_work, max_walker_work; /* Past these, walkers give up. */
     u32 max_hits; /* Room in the buffers after the pool. With more hits, the kernels that use them do nothing. */
     /* Flags. */
     u32 periodic, excludes;

@@ -124,6 +124,17 @@ report_probes(struct search search, __global uchar *io, __global const uint *sta
     }
 }
 
+/* After report_probes. The scan of the counts has 32 bits, and falls wherever it comes round. A work-item takes a
+ * walker, and makes up for that. */
+KERNEL(GROUP) count_laps(struct search search, __global uchar *io, __global const uint *starts)
+{
+    uint walker = get_global_id(0);
+    if (walker >= search.probe_count * search.slices || starts[walker + 1] >= starts[walker]) return;
+    atomic_inc(&AT(struct status, io, search.status)->hit_laps);
+    uint upper_half = walker / search.slices / search.group * 2 + 1;
+    if (search.options.mode == MODE_COUNT) atomic_inc(&AT(uint, io, search.columns[FIELD_VALUE])[upper_half]);
+}
+
 /* Each of the search's groups has `terms` rows of sums, which are to become `kept` rows. Gives one of those sums. */
 INLINE double add_rows(const struct search *search, __global const double *sums, uint terms, uint kept, ulong item)
 {

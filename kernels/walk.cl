@@ -153,7 +153,7 @@ walk(struct search search, __global uchar *io, __global const uint *restrict pro
                 counts[walker.index] = walker.count;
                 if (COLLECTOR == COLLECT_SUM && search.width == 1) sums[walker.index] = walker.sum;
             }
-            if (!begin_walker(&scene, probe_order, &walker)) return;
+            if (walker.is_last || !begin_walker(&scene, probe_order, &walker)) return;
             in_region = next_region(&scene, &walker, &images);
         }
         if (in_region && !is_in_frame(traversal.next)) {

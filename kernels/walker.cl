@@ -31,6 +31,7 @@ struct walker {
     uint count, slot;
     double sum;
     uint work;
+    bool is_last; /* The launch has done its share, so the work-item ends with this walker. */
     enum { WALKING, SATISFIED, GIVEN_UP } state;
 
     /* These pass on to the work-item's next walker. */
@@ -55,7 +56,8 @@ INLINE void draw_in_bound(struct walker *walker, uint limit, struct rank rank)
     walker->bound = walker->last_found;
 }
 
-/* A kernel cannot be cancelled, so walkers pay for their steps from an allowance and give up when it is spent. */
+/* A kernel cannot be cancelled, so walkers pay for their steps. That pauses the walk between walkers, at no loss. Only
+ * if those under way take far too long do they give up. */
 INLINE void pay_for_steps(const struct scene *scene, struct walker *walker)
 {
     const struct search *search = scene->search;
@@ -63,7 +65,9 @@ INLINE void pay_for_steps(const struct scene *scene, struct walker *walker)
     if (!due) return;
     walker->steps %= STEPS_PER_WORK_UNIT;
     walker->work += due;
-    if (atomic_add(&scene->status->work, due) < search->max_work && walker->work <= search->max_walker_work) return;
+    uint spent = atomic_add(&scene->status->work, due);
+    walker->is_last = spent >= search->pause_work;
+    if (spent < search->max_work && walker->work <= search->max_walker_work) return;
     atomic_or(&scene->status->overrun, 1);
     walker->state = GIVEN_UP;
 }

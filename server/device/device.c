@@ -9,7 +9,8 @@
 
 #define MOST_IDLE_HOST_BYTES GIB
 
-/* The budgets keep a small launch to a few milliseconds and a large one to about a tenth of a second. */
+/* The budgets keep a small search to a few milliseconds. The large one's probes, kept hits and work are given for one
+ * compute unit. */
 static const struct tuning gpu_tuning = {
     .walk_group = 64,
     .busy_items = 1024,
@@ -17,8 +18,9 @@ static const struct tuning gpu_tuning = {
     .ordered_probes = 1 << 16,
     .flat_spheres = 16,
     .small_request = 1024,
-    .small = {.probes = 4096, .scratch_bytes = 64 * MIB, .work = 1 << 15, .walker_work = 32},
-    .large = {.probes = 1 << 20, .scratch_bytes = 8 * GIB, .work = 1 << 22, .walker_work = 1024},
+    .launch_ms = 50,
+    .small = {.probes = 4096, .scratch_bytes = 64 * MIB, .kept_hits = SIZE_MAX, .work = 1 << 15, .walker_work = 32},
+    .large = {.probes = 1 << 16, .scratch_bytes = 8 * GIB, .kept_hits = 1 << 20, .work = 1 << 13, .walker_work = 1024},
 };
 
 static const struct tuning cpu_tuning = {
@@ -29,14 +31,19 @@ static const struct tuning cpu_tuning = {
     .ordered_probes = 1 << 12,
     .flat_spheres = 16,
     .small_request = 64,
-    .small = {.probes = 512, .scratch_bytes = 16 * MIB, .work = 1 << 11, .walker_work = 1 << 11},
-    .large = {.probes = 1 << 15, .scratch_bytes = 256 * MIB, .work = 1 << 15, .walker_work = 1 << 15},
+    .launch_ms = 10, /* A launch holds every core, so a small query waits for it. */
+    .small = {.probes = 512, .scratch_bytes = 16 * MIB, .kept_hits = SIZE_MAX, .work = 1 << 11, .walker_work = 1 << 11},
+    .large =
+        {.probes = 1 << 18, .scratch_bytes = 256 * MIB, .kept_hits = 1 << 18, .work = 1 << 10, .walker_work = 1 << 13},
 };
 
 /* Two chunks are in flight at a time, so queries keep to a quarter of the memory. */
 static struct tuning tuning_for(const struct device_info *info, uint64_t memory)
 {
     struct tuning tuning = strcmp(info->type, "cpu") == 0 ? cpu_tuning : gpu_tuning;
+    tuning.large.probes *= info->compute_units;
+    tuning.large.kept_hits *= info->compute_units;
+    tuning.large.work *= info->compute_units;
     tuning.large.scratch_bytes = MIN(tuning.large.scratch_bytes, MIN(memory / 9, info->max_buffer_bytes));
     tuning.small.scratch_bytes = MIN(tuning.small.scratch_bytes, MIN(memory / 36, info->max_buffer_bytes));
     return tuning;

@@ -9,11 +9,13 @@
 
 #include <stdatomic.h>
 
-/* How much one launch of a search may take on. */
+/* How much one search may take on. */
 struct search_budget {
     size_t probes;
     size_t scratch_bytes;
-    uint32_t work, walker_work; /* Work, in STEPS_PER_WORK_UNIT: of all walkers together, and of one. */
+    size_t kept_hits; /* Sorting them cannot be paused. */
+    uint32_t work,
+        walker_work; /* In STEPS_PER_WORK_UNIT: of a launch whose pace is not known yet, and of one walker. */
 };
 
 /* What suits a kind of device. The answers do not depend on it. */
@@ -26,6 +28,7 @@ struct tuning {
     size_t ordered_probes;             /* From this many on, putting probes in order pays for itself. */
     size_t flat_spheres;               /* Up to this many, `auto` takes the flat method. */
     size_t small_request;              /* Probes in a request that may be merged with others. */
+    double launch_ms;                  /* What a launch of a long walk aims at. */
     struct search_budget small, large; /* For merged requests, and for a chunk of a large one. */
 };
 

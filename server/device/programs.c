@@ -37,6 +37,7 @@ static const char *const kernel_names[KERNEL_WALK + 1] = {
     [KERNEL_MERGE_RUNS] = "merge_runs",
     [KERNEL_LIMIT_COUNTS] = "limit_counts",
     [KERNEL_REPORT_PROBES] = "report_probes",
+    [KERNEL_COUNT_LAPS] = "count_laps",
     [KERNEL_FOLD_SUMS] = "fold_sums",
     [KERNEL_REPORT_SUMS] = "report_sums",
     [KERNEL_REPORT_MADE_PROBES] = "report_made_probes",

@@ -18,6 +18,9 @@
 #define ROOM_MARGIN 1.2
 #define MOST_ROOM_FACTOR 16.0
 
+/* Less work than this cannot find 2^32 hits, even at 256 for each step. */
+#define LEAST_WORK_FOR_A_LAP (1 << 16)
+
 struct run {
     struct stream *stream;
     const struct search_request *request;
@@ -27,6 +30,8 @@ struct run {
     size_t io_end, columns_size;
     cl_mem io, pool, page_owners, starts, columns;
     struct status status;
+    uint64_t work; /* Of all the walk's launches. */
+    bool stopped;
 };
 
 void search_prepare(struct stream *stream, bool periodic)
@@ -102,13 +107,58 @@ static cl_mem new_sums(struct run *run)
     return sums;
 }
 
-/* Leaves the hits in the pool, and the status, offsets and plain values in the io buffer. */
-static void find_hits(struct run *run)
+static void read_status(struct run *run)
+{
+    stream_read(run->stream, run->io, run->search->status, sizeof run->status, run->stream->staging);
+    if (stream_wait(run->stream)) memcpy(&run->status, run->stream->staging, sizeof run->status);
+}
+
+static bool is_void(const struct run *run)
+{
+    return stream_failed(run->stream) || run->status.overrun || run->status.pages > run->search->page_count;
+}
+
+/* After a launch of a paced walk. Readies the next one, unless the walk is over, void or stopped. */
+static bool resume_walk(struct run *run)
+{
+    struct pacer *pacer = run->request->pacer;
+    read_status(run);
+    if (stream_failed(run->stream)) return false;
+    pacer_measure(pacer, run->stream, run->search, run->status.work);
+    run->work += run->status.work;
+    if (is_void(run) || run->status.walkers >= run->plan.walkers) return false;
+    run->stopped = !pacer->may_go_on(pacer->context, run->status.walkers / (double)run->plan.walkers);
+    if (run->stopped) return false;
+    run->status.work = 0;
+    stream_write(run->stream, run->io, run->search->status, sizeof run->status, &run->status);
+    return true;
+}
+
+/* False if the walk is known not to have come to its end. */
+static bool walk(struct run *run, cl_mem order, cl_mem sums)
+{
+    struct stream *stream = run->stream;
+    struct search *search = run->search;
+    const struct table *table = run->request->table;
+    const struct tree *tree = run->request->tree;
+    struct pacer *pacer = run->request->pacer;
+    do {
+        if (pacer) pacer_allow(pacer, stream->device, search);
+        if (run->request->slices) search->max_work = UINT32_MAX; /* The plan has few work-items instead. */
+        LAUNCH(stream, walk_kernel(search->options.kind == KIND_RAYS, run->plan.collector, search->periodic),
+               run->plan.items, RECORD(*search), BUFFER(run->io), BUFFER(order), BUFFER(tree->parts),
+               BUFFER(tree->nodes), BUFFER(tree_rough(tree, search->flat_span)), BUFFER(tree->exact),
+               BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->weights), BUFFER(run->pool),
+               BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums), BUFFER(table->layers));
+    } while (pacer && resume_walk(run));
+    return !is_void(run) && !run->stopped;
+}
+
+/* Leaves the hits in the pool, and the status, offsets and plain values in the io buffer. False as walk is. */
+static bool find_hits(struct run *run)
 {
     struct stream *stream = run->stream;
     const struct search *search = run->search;
-    const struct table *table = run->request->table;
-    const struct tree *tree = run->request->tree;
     size_t walkers = run->plan.walkers;
     if (run->plan.keeps_hits) {
         run->pool = stream_scratch(stream, (search->one_slot_each ? walkers : (size_t)search->page_count * PAGE) *
@@ -117,11 +167,7 @@ static void find_hits(struct run *run)
     }
     run->starts = new_counts(run, walkers);
     cl_mem sums = new_sums(run), order = order_probes(run);
-    LAUNCH(stream, walk_kernel(search->options.kind == KIND_RAYS, run->plan.collector, search->periodic),
-           run->plan.items, RECORD(*search), BUFFER(run->io), BUFFER(order), BUFFER(tree->parts), BUFFER(tree->nodes),
-           BUFFER(tree_rough(tree, search->flat_span)), BUFFER(tree->exact), BUFFER(tree->rows), BUFFER(table->ids),
-           BUFFER(table->weights), BUFFER(run->pool), BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums),
-           BUFFER(table->layers));
+    if (!walk(run, order, sums)) return false;
     scan(stream, run->starts, walkers);
 
     cl_mem row_counts = NULL;
@@ -131,7 +177,10 @@ static void find_hits(struct run *run)
                BUFFER(row_counts));
     }
     report_probes(run, row_counts);
+    if (!run->plan.keeps_hits && run->work >= LEAST_WORK_FOR_A_LAP)
+        LAUNCH(stream, KERNEL_COUNT_LAPS, walkers, RECORD(*search), BUFFER(run->io), BUFFER(run->starts));
     if (sums) report_sums(run, sums, search->partials);
+    return true;
 }
 
 static void report_intervals(struct run *run, cl_mem order, cl_mem row_counts, cl_mem columns, cl_mem lengths)
@@ -182,18 +231,13 @@ static enum search_verdict judge(const struct run *run, bool rows_are_final)
         error_set_index(&run->stream->error, index);
     }
     if (stream_failed(run->stream)) return SEARCH_FAILED;
+    if (run->stopped) return SEARCH_STOPPED;
     if (status->pages > run->search->page_count) return SEARCH_OUT_OF_SCRATCH;
     if (status->overrun) return SEARCH_OUT_OF_WORK;
     if (rows_are_final && mode_has_lists(run->search->options.mode) &&
         run->search->first_row + status->rows > run->request->max_rows)
         return SEARCH_TOO_MANY_ROWS;
     return status->overflow ? SEARCH_OVERFLOW : SEARCH_ANSWERED;
-}
-
-static void read_status(struct run *run)
-{
-    stream_read(run->stream, run->io, run->search->status, sizeof run->status, run->stream->staging);
-    if (stream_wait(run->stream)) memcpy(&run->status, run->stream->staging, sizeof run->status);
 }
 
 /* Queues the rest on the strength of the expected number of hits, with one download for each buffer. If that held, the
@@ -286,10 +330,31 @@ static void finish_on_the_count(struct run *run)
         download(run);
 }
 
+static struct search_outcome outcome_of(const struct run *run)
+{
+    const struct status *status = &run->status;
+    const struct search_plan *plan = &run->plan;
+    struct search_outcome outcome = {
+        .hits = (uint64_t)status->hit_laps << 32 | status->hits,
+        .hits_per_probe = status->hits / (double)run->request->count,
+        .pool_at_budget = run->search->page_count == plan->budgeted_pages,
+        .load = (double)run->work / (double)plan->walkers * (double)plan->items / run->search->max_work,
+        .slices = run->search->slices,
+        .most_slices = plan->most_slices,
+    };
+    if (status->pages > run->search->page_count) {
+        /* Those that were under way count as half done. */
+        double begun = (double)MIN(status->walkers, plan->walkers),
+               done = MAX(begun - (double)plan->items / 2, begun / 2);
+        outcome.hits_per_probe = (double)status->pages * PAGE / done * run->search->slices;
+    }
+    return outcome;
+}
+
 enum search_verdict search_run(struct stream *stream, const struct search_request *request, struct results *results,
                                struct search_outcome *outcome)
 {
-    *outcome = (struct search_outcome){0};
+    *outcome = (struct search_outcome){.pool_at_budget = true};
     if (!sums_fit(request)) return SEARCH_OUT_OF_SCRATCH;
     struct run run = {
         .stream = stream, .request = request, .results = results, .plan = plan_search(stream->device, request)};
@@ -297,18 +362,15 @@ enum search_verdict search_run(struct stream *stream, const struct search_reques
     run.search->first_row = results->hit_count;
     run.io = io_buffer_open(stream, request, results, &run.plan, &run.io_end);
     make_probes(&run);
-    if (run.search->options.mode == MODE_PROBES)
-        LAUNCH(stream, KERNEL_REPORT_MADE_PROBES, request->count, RECORD(*run.search), BUFFER(run.io));
-    else
-        find_hits(&run);
+    bool walks = run.search->options.mode != MODE_PROBES;
+    if (!walks) LAUNCH(stream, KERNEL_REPORT_MADE_PROBES, request->count, RECORD(*run.search), BUFFER(run.io));
+    if (!walks || find_hits(&run)) {
+        if (!request->expected_hits) read_status(&run);
+        if (!request->expected_hits || !finish_on_a_guess(&run)) finish_on_the_count(&run);
+    }
 
-    if (!request->expected_hits) read_status(&run);
-    if (!request->expected_hits || !finish_on_a_guess(&run)) finish_on_the_count(&run);
-
-    outcome->hits = run.status.hits;
-    outcome->load =
-        MAX((double)run.status.work / request->budget.work, (double)run.status.pages / (double)run.plan.budgeted_pages);
+    *outcome = outcome_of(&run);
     enum search_verdict verdict = judge(&run, true);
-    if (verdict == SEARCH_ANSWERED) results->hit_count += run.status.rows;
+    if (verdict == SEARCH_ANSWERED) results->hit_count += (uint64_t)run.status.hit_laps << 32 | run.status.rows;
     return verdict;
 }

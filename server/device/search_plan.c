@@ -14,6 +14,13 @@ static_assert(NO_COLUMN == ABSENT, "the kernels take the table's offsets as they
 /* Below this many spheres, a ray is too short a walk to share. */
 #define FEWEST_SLICED_SPHERES 512
 
+/* The most walkers that share one heavy probe. */
+#define MOST_RAY_SLICES ((size_t)1 << 15)
+#define MOST_FLAT_SLICES ((size_t)1 << 22)
+
+/* In one search. Smaller searches let one's rows travel while the next is computed. */
+#define MOST_LISTS ((size_t)1 << 20)
+
 #define BIN_WALKERS_PER_ITEM 4
 
 /* The share of the scratch budget that a probe stands for. Its inputs, order, counts and first sum take under half. */
@@ -40,17 +47,6 @@ bool sums_fit(const struct search_request *request)
     return sums_per_probe(&request->query->options) <= MAX(room_for_sums(&request->budget) / request->count, 1);
 }
 
-size_t search_fit(const struct query *query, const struct search_budget *budget, size_t first, size_t wanted)
-{
-    size_t most = MIN(MIN(wanted, budget->probes), howmany(budget->scratch_bytes, PROBE_BYTES));
-    most = MAX(MIN(most, room_for_sums(budget) / sums_per_probe(&query->options)), 1);
-    size_t group = MAX(query->options.group, 1);
-    bool whole_groups = first % group == 0 && group <= most;
-    size_t unit = whole_groups ? group : 1;
-    size_t left = whole_groups ? (query->probes.count - first) / group : group - first % group;
-    return unit * howmany(left, howmany(left, most / unit));
-}
-
 u64 channel_offset(const struct search_request *request, size_t index)
 {
     const char *name = request->query->options.channel_count ? request->query->channels[index] : WEIGHT_CHANNEL;
@@ -70,7 +66,59 @@ static size_t pages_in_budget(const struct search_request *request)
     size_t hit_bytes = sizeof(struct hit) + 2 * sizeof(u32);
     if (mode_has_lists(options->mode)) hit_bytes += fields_size(options);
     hit_bytes += hit_bytes / 8;
-    return MIN(howmany(request->budget.scratch_bytes, hit_bytes * PAGE), INT32_MAX / PAGE);
+    size_t hits = MIN(howmany(request->budget.scratch_bytes, hit_bytes), request->budget.kept_hits);
+    return MIN(howmany(hits, PAGE), INT32_MAX / PAGE);
+}
+
+static bool keeps_hits(const struct query_options *options)
+{
+    return collector_for(options) == COLLECT_ALL || collector_for(options) == COLLECT_FIRST;
+}
+
+/* A probe may leave most of a page unused, and the work-items hold up to a quarter of the pool in reserve. */
+static size_t probes_for_pool(const struct search_request *request)
+{
+    const struct query_options *options = &request->query->options;
+    if (!keeps_hits(options)) return SIZE_MAX;
+    if (options->limit == 1) return MOST_LISTS;
+    return MIN((size_t)(0.75 * (double)pages_in_budget(request) / (request->hits_per_probe / PAGE + 1)), MOST_LISTS);
+}
+
+size_t search_fit(const struct search_request *request, size_t wanted)
+{
+    const struct query *query = request->query;
+    const struct search_budget *budget = &request->budget;
+    size_t limits[] = {budget->probes, budget->scratch_bytes / PROBE_BYTES, probes_for_pool(request),
+                       room_for_sums(budget) / sums_per_probe(&query->options)};
+    size_t most = wanted, first = request->first, group = MAX(query->options.group, 1);
+    for (size_t i = 0; i < COUNT_OF(limits); i++) most = MAX(MIN(most, limits[i]), 1);
+    bool whole_groups = first % group == 0 && group <= most;
+    size_t unit = whole_groups ? group : 1;
+    size_t left = whole_groups ? (query->probes.count - first) / group : group - first % group;
+    return unit * howmany(left, howmany(left, most / unit));
+}
+
+static void split_spheres(struct search *search, size_t spheres, size_t slices, size_t shortest_span)
+{
+    search->flat_span = (u32)roundup(MAX(howmany(spheres, slices), shortest_span), WIDTH);
+    search->slices = search->partials = (u32)howmany(spheres, search->flat_span);
+}
+
+/* Walkers that divide the bins write to one row of sums. */
+static void split_ray(struct search *search, size_t slices)
+{
+    search->slices = (u32)slices;
+    search->partials = search->options.bins ? 1 : search->slices;
+}
+
+/* Every slice of a ray tests the spheres that reach into it, so without a period more slices would mostly repeat each
+ * other's work. */
+static size_t most_slices(const struct search_request *request, const struct search *search)
+{
+    size_t room = MIN(room_for_sums(&request->budget) / search->width, request->budget.scratch_bytes / PROBE_BYTES / 4);
+    if (request->method == METHOD_FLAT) return MIN(howmany(request->table->count, WIDTH), MIN(room, MOST_FLAT_SLICES));
+    if (search->options.kind != KIND_RAYS || !search->periodic) return 1;
+    return MIN(MIN(room, MOST_RAY_SLICES), search->options.bins ? search->options.bins : SIZE_MAX);
 }
 
 /* Few probes get several walkers each, until the device is busy. Each work-item holds pages, so there are only as many
@@ -84,17 +132,23 @@ static void divide_work(const struct device *device, const struct search_request
            most_walkers = MIN(most_items, room_for_sums(&request->budget) / search->width);
     size_t share = MAX(1, most_walkers / request->count);
     search->slices = search->partials = 1;
-    if (request->method == METHOD_FLAT && spheres) {
-        search->flat_span = (u32)roundup(MAX(howmany(spheres, share), SHORTEST_FLAT_SPAN), WIDTH);
-        search->slices = search->partials = (u32)howmany(spheres, search->flat_span);
+    plan->most_slices = most_slices(request, search);
+    if (request->slices) {
+        if (request->method == METHOD_FLAT)
+            split_spheres(search, spheres, request->slices, WIDTH);
+        else
+            split_ray(search, request->slices);
+        /* Its walkers are all long, so only a few may be under way. */
+        most_items =
+            MIN(most_items, MAX(request->budget.work / request->budget.walker_work * 4, device->info->compute_units));
+    } else if (request->method == METHOD_FLAT && spheres) {
+        split_spheres(search, spheres, share, SHORTEST_FLAT_SPAN);
     } else if (search->options.kind == KIND_RAYS && search->limit > 1 && spheres >= FEWEST_SLICED_SPHERES) {
-        /* Walkers that divide the bins write to one row of sums. Their work is uneven, so each work-item gets several.
-         */
+        /* The work of walkers that divide the bins is uneven, so each work-item gets several. */
         bool bins = search->options.bins;
         size_t most =
             bins ? MIN(howmany(BIN_WALKERS_PER_ITEM * most_items, request->count), search->options.bins) : share;
-        search->slices = (u32)MIN(most, device->tuning.ray_slices);
-        search->partials = bins ? 1 : search->slices;
+        split_ray(search, MIN(most, device->tuning.ray_slices));
     }
     plan->walkers = request->count * search->slices;
     plan->items = MIN(plan->walkers, most_items);
@@ -105,9 +159,9 @@ static void size_pool(const struct search_request *request, struct search_plan *
     struct search *search = &plan->search;
     bool roomy = plan->budgeted_pages >= plan->items * MOST_PAGES_AT_ONCE * 8 && search->slices == 1;
     search->pages_at_once = roomy ? MOST_PAGES_AT_ONCE : 1;
-    size_t most_needed = (plan->items + GROUP) * search->pages_at_once + plan->walkers +
-                         howmany(request->count * request->table->count, PAGE);
-    search->page_count = (u32)(search->periodic ? plan->budgeted_pages : MIN(plan->budgeted_pages, most_needed));
+    double pages = (double)((plan->items + GROUP) * search->pages_at_once + plan->walkers) +
+                   (double)request->count * request->hits_per_probe / PAGE;
+    search->page_count = (u32)MIN(pages + 1, (double)plan->budgeted_pages);
 }
 
 /* Points and short rays share nodes with their neighbours. A long ray does only if they also head the same way. */
@@ -145,6 +199,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .limit = (u32)MIN(limit, UINT32_MAX),
                 .group = (u32)MIN(group, request->count),
                 .width = (u32)sums_per_probe(options),
+                .pause_work = UINT32_MAX,
                 .max_work = request->budget.work,
                 .max_walker_work = request->budget.walker_work,
                 .periodic = tree_is_periodic(request->tree),
@@ -155,7 +210,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
     plan.search.weights = request->table->weights ? 0 : ABSENT;
     if (plan.leaves_group_open) plan.search.options.single_precision = false;
     divide_work(device, request, &plan);
-    plan.keeps_hits = plan.collector == COLLECT_ALL || plan.collector == COLLECT_FIRST;
+    plan.keeps_hits = keeps_hits(options);
     plan.search.one_slot_each = options->limit == 1 && plan.search.slices == 1;
     if (plan.keeps_hits && !plan.search.one_slot_each) size_pool(request, &plan);
     choose_order(device, request, &plan);

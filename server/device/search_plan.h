@@ -7,6 +7,7 @@ struct search_plan {
     struct search search; /* Without the offsets into the io buffer. */
     enum collector collector;
     size_t walkers, items; /* The work-items of the walk, which each run one walker after another. */
+    size_t most_slices;    /* That a heavy probe could be shared among. */
     bool keeps_hits;
     size_t budgeted_pages;                /* What the scratch budget allows. The pool may need fewer. */
     unsigned origin_bits, direction_bits; /* On each axis, of the key that orders the probes. 0: no ordering. */

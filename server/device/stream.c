@@ -133,22 +133,32 @@ static bool ran_to_its_end(const struct command *command, struct error *err)
     return opencl_ok(outcome, what, err);
 }
 
+struct span {
+    cl_ulong start, end;
+};
+
+static struct span span_of(const struct command *command)
+{
+    struct span span = {0};
+    clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_START, sizeof span.start, &span.start, NULL);
+    clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_END, sizeof span.end, &span.end, NULL);
+    return span;
+}
+
 /* Notes the times of the commands, which have all ended, and forgets them. */
 static void retire_commands(struct stream *stream)
 {
     struct lap *lap = &stream->lap;
     for (size_t i = 0; i < stream->command_count && !stream_failed(stream); i++) {
         const struct command *command = &stream->commands[i];
-        cl_ulong start = 0, end = 0;
-        clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
-        clGetEventProfilingInfo(command->event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
-        if (!lap->first) lap->first = start;
-        lap->last = end;
+        struct span span = span_of(command);
+        if (!lap->first) lap->first = span.start;
+        lap->last = span.end;
         if (command->kernel == NUM_KERNELS) continue;
-        if (!lap->first_kernel) lap->first_kernel = start;
-        lap->last_kernel = end;
+        if (!lap->first_kernel) lap->first_kernel = span.start;
+        lap->last_kernel = span.end;
         stream->device->kernel_times[command->kernel].launches++;
-        stream->device->kernel_times[command->kernel].nanoseconds += end - start;
+        stream->device->kernel_times[command->kernel].nanoseconds += span.end - span.start;
     }
     while (stream->command_count) clReleaseEvent(stream->commands[--stream->command_count].event);
     stream->checked_count = 0;
@@ -163,6 +173,14 @@ bool stream_wait(struct stream *stream)
     /* Not always, since the device is idle meanwhile. */
     if (stream->command_count > MAX_COMMANDS / 2) retire_commands(stream);
     return !stream_failed(stream);
+}
+
+double stream_latest_kernel_ms(const struct stream *stream)
+{
+    size_t count = stream->command_count;
+    while (count && stream->commands[count - 1].kernel == NUM_KERNELS) count--;
+    struct span span = count ? span_of(&stream->commands[count - 1]) : (struct span){0};
+    return (double)(span.end - span.start) * 1e-6;
 }
 
 bool stream_end_lap(struct stream *stream, struct stream_timing *timing)

@@ -101,6 +101,9 @@ void stream_flush(struct stream *stream);
 /* Waits for all that is queued. False if the stream has failed, or the driver has terminated any of it. */
 bool stream_wait(struct stream *stream);
 
+/* How long the latest kernel took, once it has been waited for. 0 if that is not known any more. */
+double stream_latest_kernel_ms(const struct stream *stream);
+
 /* Waits, and adds the time since the last lap's end to `timing`, which may be NULL. */
 bool stream_end_lap(struct stream *stream, struct stream_timing *timing);
 

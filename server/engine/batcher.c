@@ -1,8 +1,10 @@
 /* The worker for small queries. It takes whatever is queued, merges the requests that ask the same of the same set into
  * one search, and never waits for more. A batch that turns out to be heavy goes to the chunker, request by request. */
+#include "engine/chunk_plan.h"
 #include "engine/jobs.h"
 #include "engine/query_checks.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Room for this many hits is cheap enough to always have. */
@@ -19,20 +21,28 @@ struct batcher {
     double hits_per_probe; /* Of late. */
 };
 
-/* Takes the first job, and those that can go with it. */
-static struct batch take_batch(struct job_list *waiting, size_t max_probes)
+static bool can_join(const struct batch *batch, const struct job *job, size_t max_probes)
 {
-    struct job *first = job_list_pop(waiting);
-    struct batch batch = {.job_count = 1, .probe_count = first->query.probes.count};
+    const struct job *first = batch->jobs.first;
+    return !first || (batch->probe_count + job->query.probes.count <= max_probes && job->target == first->target &&
+                      query_can_merge(&first->query, &job->query));
+}
+
+/* Takes the first job that may go on, and those that can go with it. */
+static struct batch take_batch(struct engine *engine, struct job_list *waiting)
+{
+    struct batch batch = {0};
     struct job_list others = {0};
-    job_list_append(&batch.jobs, first);
     for (struct job *job; (job = job_list_pop(waiting));) {
-        size_t count = job->query.probes.count;
-        bool joins = batch.probe_count + count <= max_probes && job->target == first->target &&
-                     query_can_merge(&first->query, &job->query);
-        job_list_append(joins ? &batch.jobs : &others, job);
-        batch.job_count += joins;
-        batch.probe_count += joins ? count : 0;
+        if (!can_join(&batch, job, engine->device->tuning.small.probes)) {
+            job_list_append(&others, job);
+        } else if (!job_may_go_on(engine, job, 0)) {
+            job_finish(engine, job);
+        } else {
+            job_list_append(&batch.jobs, job);
+            batch.job_count++;
+            batch.probe_count += job->query.probes.count;
+        }
     }
     *waiting = others;
     return batch;
@@ -79,7 +89,8 @@ static enum search_verdict search_batch(struct batcher *batcher, const struct ba
         .method = first->results.method,
         .count = batch->probe_count,
         .max_rows = batcher->engine->config.max_hits,
-        .budget = batcher->engine->device->tuning.small,
+        .budget = budget_within_room(batcher->engine->device, batcher->engine->device->tuning.small),
+        .hits_per_probe = tree_is_periodic(&first->target->tree) ? INFINITY : (double)first->target->info.count,
     };
     size_t likely_hits = (size_t)(1.5 * batcher->hits_per_probe * (double)batch->probe_count);
     request.expected_hits = SPARE_HITS + MIN(likely_hits, request.budget.scratch_bytes / KIB);
@@ -105,11 +116,14 @@ static void run_batch(struct batcher *batcher, struct batch *batch)
     bool failed = !stream_finish(batcher->stream, &timing, &error);
     if (failed) check_device(engine, batcher->stream, &error);
     count_batch(engine, batch->job_count);
+    /* The chunker makes do with whatever memory the limits leave. */
+    bool hands_on = failed ? error.code == ERROR_HOST_MEMORY || (error.code == ERROR_DEVICE_MEMORY && error.limit)
+                           : verdict != SEARCH_ANSWERED;
 
     size_t first = 0;
     for (struct job *job; (job = job_list_pop(&batch->jobs));) {
         job_add_timing(job, &timing);
-        if (!failed && verdict != SEARCH_ANSWERED) {
+        if (hands_on) {
             queue_push(&engine->workers[CHUNKER].queue, job);
             continue;
         }
@@ -133,14 +147,14 @@ void *run_batcher(void *argument)
     for (struct job_list taken; (taken = queue_take_all(&worker->queue)).first;) {
         struct job_list waiting = {0};
         for (struct job *job; (job = job_list_pop(&taken));) {
-            if (job_has_time(engine, job, 0) && query_check_probes(engine, job))
+            if (query_check_probes(engine, job))
                 job_list_append(&waiting, job);
             else
                 job_finish(engine, job);
         }
         while (waiting.first) {
-            struct batch batch = take_batch(&waiting, engine->device->tuning.small.probes);
-            run_batch(&batcher, &batch);
+            struct batch batch = take_batch(engine, &waiting);
+            if (batch.job_count) run_batch(&batcher, &batch);
         }
     }
     return NULL;

@@ -1,5 +1,6 @@
 /* Starts and stops the workers, and hands each job to the right one. */
 #include "engine/jobs.h"
+#include "engine/preconditions.h"
 #include "engine/query_checks.h"
 
 #include <inttypes.h>
@@ -58,19 +59,10 @@ struct engine *engine_open(const struct engine_config *config, struct store *sto
     return NULL;
 }
 
-static void refuse_write(struct job *job)
-{
-    error_set(&job->error, ERROR_UNAVAILABLE, "the engine is stopping, and the write was not begun");
-}
-
 void engine_stop(struct engine *engine, double grace)
 {
     engine->stop_ms = fmin(engine->stop_ms, now_ms() + grace * 1e3);
-    struct job_list writes = queue_take_waiting(&engine->workers[WRITER].queue);
-    for (struct job *job; (job = job_list_pop(&writes));) {
-        refuse_write(job);
-        job_finish(engine, job);
-    }
+    drop_unwanted_jobs(&engine->workers[WRITER]);
 }
 
 void engine_close(struct engine *engine)
@@ -80,12 +72,18 @@ void engine_close(struct engine *engine)
         struct worker *worker = &engine->workers[role];
         queue_close(&worker->queue);
         if (worker->running) pthread_join(worker->thread, NULL);
-        queue_destroy(&worker->queue);
         for (size_t i = 0; i < COUNT_OF(worker->streams); i++) stream_close(worker->streams[i]);
     }
+    for (enum worker_role role = 0; role < NUM_WORKERS; role++) queue_destroy(&engine->workers[role].queue);
     registry_destroy(&engine->registry);
     device_close(engine->device);
     block_free(engine);
+}
+
+static enum query_method method_for(const struct engine *engine, const struct job *job)
+{
+    if (job->query.options.method != METHOD_AUTO) return job->query.options.method;
+    return job->target->info.count <= engine->device->tuning.flat_spheres ? METHOD_FLAT : METHOD_TREE;
 }
 
 /* The worker for the job, or NULL if it is over already. A read is tied to the version that is current now. */
@@ -96,7 +94,7 @@ static struct worker *route(struct engine *engine, struct job *job)
     if (!job_finds_resident_set(job, job->target)) return NULL;
     if (job->kind == JOB_READ_SPHERES) return &engine->workers[CHUNKER];
 
-    job->results.method = job_method(engine, job);
+    job->results.method = method_for(engine, job);
     if (!query_bind(engine, job) || !job->query.probes.count) return NULL;
     size_t count = job->query.probes.count;
     return &engine->workers[count <= engine->device->tuning.small_request ? BATCHER : CHUNKER];
@@ -118,9 +116,7 @@ void engine_submit(struct engine *engine, struct job *job)
         refuse_as_busy(engine, job);
     else if (engine->device_lost)
         error_set(&job->error, ERROR_UNAVAILABLE, "the device was lost, and the daemon is stopping");
-    else if (job->kind == JOB_WRITE && engine->stop_ms < INFINITY)
-        refuse_write(job);
-    else
+    else if (job->kind != JOB_WRITE || job_may_go_on(engine, job, 0))
         worker = route(engine, job);
 
     if (worker)

@@ -41,6 +41,21 @@ void engine_close(struct engine *engine);
 
 enum job_kind { JOB_QUERY, JOB_WRITE, JOB_READ_SPHERES };
 
+/* How far the chunker has come with a query, and what it has learnt. */
+struct progress {
+    size_t answered;
+    _Atomic size_t walked; /* With those of the chunk under way. */
+    size_t chunk;          /* The most probes to take next. 0 before the first turn. */
+    double work_per_ms, hits_per_probe;
+    uint64_t rows_held;
+    /* How the next probe is searched, if it is too heavy for the usual way. */
+    struct heavy_probe {
+        size_t slices;
+        unsigned boosts;
+        bool flat, outlasts_a_turn;
+    } heavy;
+};
+
 /* One request. The caller zeroes it, fills in the first part, and keeps it and all that it points to until `done`. */
 struct job {
     enum job_kind kind;
@@ -68,19 +83,15 @@ struct job {
     struct job *next;
     struct set *target;
     double submitted_ms;
-    struct {
-        _Atomic size_t answered;
-        size_t chunk;
-        unsigned budget_boosts;
-    } progress;
+    struct progress progress;
 };
 
 void engine_submit(struct engine *engine, struct job *job);
 
-/* How many of a query's probes are answered so far. Any thread may ask while the job runs. */
+/* How many of a query's probes are done so far. Any thread may ask while the job runs. */
 static inline uint64_t job_progress(const struct job *job)
 {
-    return job->progress.answered;
+    return job->progress.walked;
 }
 
 /* Frees the outcome of a job that is done, or that was never submitted. */

@@ -1,50 +1,38 @@
-/* The checks on a job, and its end. */
+/* Ends jobs, early or not, and keeps their accounts. */
 #include "engine/jobs.h"
 
-#include <inttypes.h>
+#include <math.h>
 
-bool job_accepts_version(struct job *job, const struct set *set)
+bool job_may_go_on(const struct engine *engine, struct job *job, double needed_ms)
 {
-    if (!set)
-        return !job->must_exist ||
-               fail(&job->error, ERROR_STALE_VERSION, "If-Match was given, but there is no set named %s", job->set);
-    if (job->must_not_exist)
-        return fail(&job->error, ERROR_STALE_VERSION, "If-None-Match was given, but set %s exists", job->set);
-    for (size_t i = 0; i < job->if_match_count; i++)
-        if (job->if_match[i] == set->info.version) return true;
-    return !job->if_match_count ||
-           fail(&job->error, ERROR_STALE_VERSION, "If-Match is stale: set %s is at version %" PRIu64, job->set,
-                set->info.version);
+    double end_ms = now_ms() + needed_ms, timeout = engine->config.query_timeout;
+    if (job->abandoned && job->abandoned(job->context))
+        return fail(&job->error, ERROR_ABANDONED, "the client left before the answer was ready");
+    if (job->kind == JOB_WRITE && engine->stop_ms < INFINITY)
+        return fail(&job->error, ERROR_UNAVAILABLE, "the engine is stopping, and the write was not begun");
+    if (job->kind == JOB_QUERY && end_ms >= job->submitted_ms + timeout * 1e3)
+        return fail_limit(&job->error, "--query-timeout", ERROR_DEADLINE,
+                          "the query takes longer than %g s (--query-timeout); ask for less at a time", timeout);
+    return end_ms < engine->stop_ms ||
+           fail(&job->error, ERROR_UNAVAILABLE, "the engine stopped before the answer was ready");
 }
 
-bool job_finds_set(struct job *job, const struct set *set)
+static bool is_wanted(void *engine, struct job *job)
 {
-    if (!set) return fail(&job->error, ERROR_NOT_FOUND, "there is no set named %s", job->set);
-    job->info = set->info;
-    return job_accepts_version(job, set);
+    return job_may_go_on(engine, job, 0);
 }
 
-bool job_finds_resident_set(struct job *job, const struct set *set)
+void drop_unwanted_jobs(struct worker *worker)
 {
-    if (!job_finds_set(job, set)) return false;
-    return set->info.resident || fail(&job->error, ERROR_DEVICE_MEMORY,
-                                      "set %s is on disk, but the device had no room for it at start-up; restart with "
-                                      "more (--max-device-memory)",
-                                      job->set);
+    struct job_list unwanted = queue_sift(&worker->queue, is_wanted, worker->engine);
+    for (struct job *job; (job = job_list_pop(&unwanted));) job_finish(worker->engine, job);
 }
 
-bool job_has_time(const struct engine *engine, struct job *job, double needed_ms)
+struct job *take_wanted_job(struct worker *worker)
 {
-    return now_ms() + needed_ms < job->submitted_ms + engine->config.query_timeout * 1e3 ||
-           fail(&job->error, ERROR_DEADLINE,
-                "the query takes longer than %g s (--query-timeout); ask for less at a time",
-                engine->config.query_timeout);
-}
-
-enum query_method job_method(const struct engine *engine, const struct job *job)
-{
-    if (job->query.options.method != METHOD_AUTO) return job->query.options.method;
-    return job->target->info.count <= engine->device->tuning.flat_spheres ? METHOD_FLAT : METHOD_TREE;
+    struct job *job;
+    while ((job = queue_take(&worker->queue)) && !is_wanted(worker->engine, job)) job_finish(worker->engine, job);
+    return job;
 }
 
 void job_add_timing(struct job *job, const struct stream_timing *timing)
@@ -74,6 +62,7 @@ void job_finish(struct engine *engine, struct job *job)
         arena_release(&job->results.memory);
         job->results.hit_count = 0;
     }
+    engine->rows_held -= job->progress.rows_held;
     set_release(job->target);
     job->target = NULL;
     engine->open_jobs--;

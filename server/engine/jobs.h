@@ -1,18 +1,18 @@
-/* What the workers all ask of a job, and how they end one. Each check is false with job->error filled in. */
+/* The life of a job in a worker's hands. */
 #pragma once
 
+#include "engine/preconditions.h"
 #include "engine/workers.h"
 
-/* If-Match, and whether the set exists. `set` may be NULL. */
-bool job_accepts_version(struct job *job, const struct set *set);
-bool job_finds_set(struct job *job, const struct set *set);
-bool job_finds_resident_set(struct job *job, const struct set *set);
+/* Whether the job is still wanted, and the deadline and a stop leave it another `needed_ms`. If not, it has its error.
+ */
+bool job_may_go_on(const struct engine *engine, struct job *job, double needed_ms);
 
-/* Whether the deadline leaves another `needed_ms`. */
-bool job_has_time(const struct engine *engine, struct job *job, double needed_ms);
+/* Ends the jobs in the worker's queue that may not go on. */
+void drop_unwanted_jobs(struct worker *worker);
 
-/* The method that `auto` stands for, or the one that was asked for. */
-enum query_method job_method(const struct engine *engine, const struct job *job);
+/* As queue_take, but ends the jobs that may not go on. */
+struct job *take_wanted_job(struct worker *worker);
 
 void job_add_timing(struct job *job, const struct stream_timing *timing);
 void count_batch(struct engine *engine, size_t requests);

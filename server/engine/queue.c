@@ -20,12 +20,14 @@ void queue_init(struct queue *queue)
     *queue = (struct queue){0};
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->changed, NULL);
+    pthread_cond_init(&queue->round_ended, NULL);
 }
 
 void queue_destroy(struct queue *queue)
 {
     pthread_mutex_destroy(&queue->lock);
     pthread_cond_destroy(&queue->changed);
+    pthread_cond_destroy(&queue->round_ended);
 }
 
 void queue_push(struct queue *queue, struct job *job)
@@ -36,46 +38,68 @@ void queue_push(struct queue *queue, struct job *job)
     pthread_cond_signal(&queue->changed);
 }
 
-bool queue_is_empty(struct queue *queue)
+size_t queue_length(struct queue *queue)
 {
+    size_t length = 0;
     pthread_mutex_lock(&queue->lock);
-    bool empty = !queue->jobs.first;
+    for (const struct job *job = queue->jobs.first; job; job = job->next) length++;
     pthread_mutex_unlock(&queue->lock);
-    return empty;
+    return length;
 }
 
-static void lock_when_ready(struct queue *queue)
+struct job *queue_try_take(struct queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    while (!queue->jobs.first && !queue->closed) pthread_cond_wait(&queue->changed, &queue->lock);
-}
-
-struct job *queue_take(struct queue *queue)
-{
-    lock_when_ready(queue);
     struct job *job = job_list_pop(&queue->jobs);
     pthread_mutex_unlock(&queue->lock);
     return job;
 }
 
-static struct job_list take_and_unlock(struct queue *queue)
+struct job_list queue_sift(struct queue *queue, bool (*keeps)(void *context, struct job *job), void *context)
 {
-    struct job_list jobs = queue->jobs;
-    queue->jobs.first = NULL;
+    struct job_list kept = {0}, refused = {0};
+    pthread_mutex_lock(&queue->lock);
+    for (struct job *job; (job = job_list_pop(&queue->jobs));)
+        job_list_append(keeps(context, job) ? &kept : &refused, job);
+    queue->jobs = kept;
     pthread_mutex_unlock(&queue->lock);
-    return jobs;
+    return refused;
 }
 
-struct job_list queue_take_waiting(struct queue *queue)
+/* With the lock held. */
+static void await_job(struct queue *queue)
+{
+    while (!queue->jobs.first && !queue->closed) pthread_cond_wait(&queue->changed, &queue->lock);
+}
+
+struct job *queue_take(struct queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    return take_and_unlock(queue);
+    await_job(queue);
+    struct job *job = job_list_pop(&queue->jobs);
+    pthread_mutex_unlock(&queue->lock);
+    return job;
 }
 
 struct job_list queue_take_all(struct queue *queue)
 {
-    lock_when_ready(queue);
-    return take_and_unlock(queue);
+    pthread_mutex_lock(&queue->lock);
+    queue->rounds_ended = queue->rounds_begun;
+    pthread_cond_broadcast(&queue->round_ended);
+    await_job(queue);
+    struct job_list jobs = queue->jobs;
+    queue->jobs.first = NULL;
+    queue->rounds_begun += jobs.first != NULL;
+    pthread_mutex_unlock(&queue->lock);
+    return jobs;
+}
+
+void queue_await_round(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    uint64_t round = queue->rounds_begun + (queue->jobs.first != NULL);
+    while (queue->rounds_ended < round) pthread_cond_wait(&queue->round_ended, &queue->lock);
+    pthread_mutex_unlock(&queue->lock);
 }
 
 void queue_close(struct queue *queue)

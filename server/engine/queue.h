@@ -20,18 +20,26 @@ struct queue {
     pthread_cond_t changed;
     struct job_list jobs;
     bool closed;
+    uint64_t rounds_begun, rounds_ended; /* A round runs from one queue_take_all to the next. */
+    pthread_cond_t round_ended;
 };
 
 void queue_init(struct queue *queue);
 void queue_destroy(struct queue *queue);
 void queue_push(struct queue *queue, struct job *job);
-bool queue_is_empty(struct queue *queue);
+size_t queue_length(struct queue *queue);
 
-/* Those that are there now. */
-struct job_list queue_take_waiting(struct queue *queue);
+/* The first job, or NULL. */
+struct job *queue_try_take(struct queue *queue);
+
+/* Takes out the jobs that `keeps` refuses. It runs with the queue locked. */
+struct job_list queue_sift(struct queue *queue, bool (*keeps)(void *context, struct job *job), void *context);
 
 /* These wait for a job, and come back with none only once the queue is closed and empty. */
 struct job *queue_take(struct queue *queue);
 struct job_list queue_take_all(struct queue *queue);
+
+/* Waits until a worker that takes all jobs at once is through with those that it has, or that wait for it, now. */
+void queue_await_round(struct queue *queue);
 
 void queue_close(struct queue *queue);

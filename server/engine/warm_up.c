@@ -16,6 +16,7 @@ static bool try_query(struct stream *stream, const struct set *set, struct query
         .count = 1,
         .max_rows = UINT64_MAX,
         .budget = stream->device->tuning.small,
+        .hits_per_probe = (double)set->table.count,
         .expected_hits = set->table.count,
     };
     struct results results = {0};

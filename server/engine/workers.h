@@ -23,6 +23,7 @@ struct engine {
     struct registry registry;
     struct worker workers[NUM_WORKERS];
     atomic_uint_fast64_t open_jobs, batches[BATCH_BUCKETS], batched_requests;
+    atomic_uint_fast64_t rows_held; /* In host memory, by queries that wait for their next turn. */
     atomic_bool device_lost;
     _Atomic double stop_ms; /* When reads must be over. INFINITY until a stop begins. */
 };
