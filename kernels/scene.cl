@@ -14,7 +14,6 @@ struct scene {
     __global struct hit *pool;
     __global struct page_owner *page_owners;
     __global double *sums;
-    __global const uint *layers;
 };
 
 /* `column` is the weights' or a channel's offset. */
@@ -28,7 +27,7 @@ INLINE bool is_in_layers(const struct scene *scene, uint place)
 {
     const struct search *search = scene->search;
     if (!search->options.filter_layers) return true;
-    uint layers = search->layers == ABSENT ? 1 : scene->layers[scene->rows[place]];
+    uint layers = search->layers == ABSENT ? 1 : AT(const uint, scene->attributes, search->layers)[scene->rows[place]];
     return layers & search->options.layers;
 }
 

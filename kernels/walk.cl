@@ -134,12 +134,11 @@ walk(struct search search, __global uchar *io, __global const uint *restrict pro
      __global const struct part *restrict parts, __global const struct node *restrict nodes,
      __global const float4 *restrict rough, __global const double4 *restrict exact, __global const uint *restrict rows,
      __global const long *restrict ids, __global const uchar *restrict attributes, __global struct hit *restrict pool,
-     __global struct page_owner *restrict page_owners, __global uint *restrict counts, __global double *restrict sums,
-     __global const uint *layers)
+     __global struct page_owner *restrict page_owners, __global uint *restrict counts, __global double *restrict sums)
 {
     __global struct status *status = AT(struct status, io, search.status);
     struct scene scene = {&search,    parts, nodes,  rough, exact,       rows, ids,
-                          attributes, io,    status, pool,  page_owners, sums, layers};
+                          attributes, io,    status, pool,  page_owners, sums};
     uint stack[STACK_SIZE];
     open_stack(stack);
     struct traversal traversal = {.next = NO_CHILD};

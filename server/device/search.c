@@ -148,8 +148,8 @@ static bool walk(struct run *run, cl_mem order, cl_mem sums)
         LAUNCH(stream, walk_kernel(search->options.kind == KIND_RAYS, run->plan.collector, search->periodic),
                run->plan.items, RECORD(*search), BUFFER(run->io), BUFFER(order), BUFFER(tree->parts),
                BUFFER(tree->nodes), BUFFER(tree_rough(tree, search->flat_span)), BUFFER(tree->exact),
-               BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->weights), BUFFER(run->pool),
-               BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums), BUFFER(table->layers));
+               BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->attributes), BUFFER(run->pool),
+               BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums));
     } while (pacer && resume_walk(run));
     return !is_void(run) && !run->stopped;
 }

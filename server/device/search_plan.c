@@ -206,8 +206,6 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .excludes = query->probes.columns[PROBE_EXCLUDE].rows || query->probes.source.kind == SOURCE_SURFACES,
             },
     };
-    plan.search.layers = request->table->layers ? 0 : ABSENT;
-    plan.search.weights = request->table->weights ? 0 : ABSENT;
     if (plan.leaves_group_open) plan.search.options.single_precision = false;
     divide_work(device, request, &plan);
     plan.keeps_hits = keeps_hits(options);
