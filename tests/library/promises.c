@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
 #define THREADS 4
@@ -143,8 +144,7 @@ static void calls_can_be_cut_short_and_replies_outlive_the_engine(struct raysphe
     expect(start_text(engine, "PUT", "/v1/sets/pile", PILE), 201, "pile");
     struct raysphere_call *kept = start_points(engine, "/v1/sets/own/points", "count", points.pieces, 2);
     struct raysphere_call *unread = start_text(engine, "POST", "/v1/sets/own/points", "{\"points\": [[0, 0, 0]]}");
-    raysphere_wait(kept, -1);
-    while (raysphere_progress(unread) < 1) raysphere_wait(kept, 0);
+    while (raysphere_progress(kept) < 1 || raysphere_progress(unread) < 1) usleep(1000);
 
     struct raysphere_call *call = start_points(engine, "/v1/sets/pile/points", "sum", points.pieces, 2);
     while (raysphere_progress(call) == 0) CHECK(!raysphere_wait(call, 0.01));
