@@ -69,8 +69,7 @@ bool sets_describe(struct call *call, struct error *err)
 bool sets_prepare_put(struct call *call, struct error *err)
 {
     call->job.kind = JOB_WRITE;
-    return input_read_target(call, err) &&
-           wire_read_put(&call->input, &call->memory, &call->job.write, &call->job.write.notes.skipped_lines, err);
+    return input_read_target(call, err) && wire_read_put(&call->input, &call->memory, &call->job.write, err);
 }
 
 bool sets_prepare_patch(struct call *call, struct error *err)

@@ -71,10 +71,6 @@ bool sphere_list_add(struct sphere_list *list, struct set_column column, const v
     }
     *place = column;
     place->values = values;
-    if (column.type == &standard_columns[SPHERES_COLUMN]) list->spheres = values;
-    if (column.type == &standard_columns[IDS_COLUMN]) list->ids = values;
-    if (column.type == &standard_columns[LAYERS_COLUMN]) list->layers = values;
-    if (column.type == &standard_columns[WEIGHTS_COLUMN]) list->weights = values;
     return true;
 }
 

@@ -61,10 +61,6 @@ static inline size_t column_size(const struct column_type *type)
 struct sphere_list {
     size_t count, column_count;
     struct set_column *columns;
-    const double *spheres;
-    const int64_t *ids;
-    const uint32_t *layers;
-    const double *weights;
 };
 
 /* Adds the column with these values, in place of any of its name. `arena` holds the list itself. */

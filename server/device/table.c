@@ -38,13 +38,6 @@ void table_add_column(struct stream *stream, struct table *table, struct set_col
     if (!stream_failed(stream)) sphere_list_add(&table->layout, column, NULL, &table->memory, &stream->error);
 }
 
-static cl_mem view_of(const struct table *table, const char *name, size_t size)
-{
-    cl_buffer_region region = {table_offset(table, name), table->count * size};
-    if (!table->attributes || region.origin == NO_COLUMN) return NULL;
-    return clCreateSubBuffer(table->attributes, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
-}
-
 void table_allocate(struct stream *stream, table_allocator *allocate, enum set_part part, struct table *table)
 {
     uint64_t attributes = table_attribute_bytes(&table->layout, table->count);
@@ -53,9 +46,6 @@ void table_allocate(struct stream *stream, table_allocator *allocate, enum set_p
         if (sphere_list_find(&table->layout, "ids")) table->ids = allocate(stream, table->count * sizeof(int64_t));
     }
     if ((part & ATTRIBUTES) && attributes) table->attributes = allocate(stream, attributes);
-    if (allocate != stream_keep) return;
-    table->layers = view_of(table, "layers", 4);
-    table->weights = view_of(table, "weights", 8);
 }
 
 void table_write(struct stream *stream, const struct sphere_list *list, const struct table *table)
@@ -93,8 +83,6 @@ void table_generate(struct stream *stream, const struct recipe *recipe, struct t
 
 void table_release(struct device *device, struct table *table)
 {
-    if (table->layers) clReleaseMemObject(table->layers);
-    if (table->weights) clReleaseMemObject(table->weights);
     cl_mem buffers[] = {table->spheres, table->ids, table->attributes};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) memory_give(&device->memory, buffers[i], LONG_LIVED);
     arena_release(&table->memory);

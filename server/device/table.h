@@ -16,7 +16,6 @@ struct table {
     cl_mem attributes;         /* Layers, weights and channels: one column after another, each in row order. */
     struct sphere_list layout; /* The columns that it has, without their values. */
     struct arena memory;       /* Of the layout. */
-    cl_mem layers, weights;
 };
 
 #define NO_COLUMN UINT64_MAX

@@ -3,23 +3,16 @@
 
 #include "engine/jobs.h"
 
-/* Gives the columns that the table leaves out their defaults. */
-static bool fill_defaults(struct sphere_list *list, size_t first, struct arena *arena, struct error *err)
+/* Adds the standard columns that the table leaves out. `first` is the list's first row in the set. */
+static bool add_fallbacks(struct sphere_list *list, size_t first, struct arena *arena, struct error *err)
 {
-    size_t count = list->count;
-    int64_t *ids = arena_alloc(arena, list->ids ? 0 : count * sizeof *ids, err);
-    uint32_t *layers = arena_alloc(arena, list->layers ? 0 : count * sizeof *layers, err);
-    double *weights = arena_alloc(arena, list->weights ? 0 : count * sizeof *weights, err);
-    if (!ids || !layers || !weights) return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!list->ids) ids[i] = (int64_t)(first + i);
-        if (!list->layers) layers[i] = 1;
-        if (!list->weights) weights[i] = 1;
+    for (const struct column_type *type = standard_columns; type < standard_columns + NUM_STANDARD_COLUMNS; type++) {
+        if (sphere_list_find(list, type->name)) continue;
+        char *values = arena_alloc(arena, list->count * column_size(type), err);
+        if (!values || !sphere_list_add(list, column_named(type->name), values, arena, err)) return false;
+        for (size_t row = 0; row < list->count; row++)
+            column_fallback(type, first + row, values + row * column_size(type));
     }
-    if (!list->spheres) list->spheres = weights; /* An empty set has no buffers. */
-    if (!list->ids) list->ids = ids;
-    if (!list->layers) list->layers = layers;
-    if (!list->weights) list->weights = weights;
     return true;
 }
 
@@ -28,7 +21,7 @@ void read_spheres(struct engine *engine, struct stream *stream, struct job *job)
     const struct table *table = &job->target->table;
     size_t first = MIN(job->offset, table->count), count = MIN(job->limit, table->count - first);
     if (table_download(stream, table, first, count, &job->results.memory, &job->spheres, &job->error))
-        fill_defaults(&job->spheres, first, &job->results.memory, &job->error);
+        add_fallbacks(&job->spheres, first, &job->results.memory, &job->error);
     else
         check_device(engine, stream, &job->error);
 }

@@ -1,6 +1,7 @@
 /* The worker for writes. It builds the next version of a set aside, stores it, and only then makes it current. */
 #include "engine/build_set.h"
 #include "engine/jobs.h"
+#include "engine/preconditions.h"
 #include "store/store.h"
 
 #include <inttypes.h>
@@ -138,7 +139,7 @@ void *run_writer(void *argument)
 {
     struct worker *worker = argument;
     struct last_refusal last = {0};
-    for (struct job *job; (job = queue_take(&worker->queue));) {
+    for (struct job *job; (job = take_wanted_job(worker));) {
         run_write(worker, job, &last);
         if (may_try_again(worker->engine, job)) {
             job->error = (struct error){0};

@@ -140,11 +140,9 @@ static void read_table_option(struct reader *reader, int key, struct table_optio
     table->has_period |= key == KEY_PERIOD;
 }
 
-bool wire_read_put(const struct wire_request *request, struct arena *arena, struct set_write *write,
-                   size_t *skipped_lines, struct error *err)
+bool wire_read_put(const struct wire_request *request, struct arena *arena, struct set_write *write, struct error *err)
 {
     *write = (struct set_write){.kind = WRITE_PUT, .durable = true};
-    *skipped_lines = 0;
     struct table_options table = {0};
     struct arrays arrays;
     arrays_init(&arrays);
@@ -160,11 +158,7 @@ bool wire_read_put(const struct wire_request *request, struct arena *arena, stru
         if (walk.reader.bare) read_table_option(&walk.reader, key, &table);
     }
     if (walk.reader.failed) return false;
-    if (request->format == FORMAT_TABLE) {
-        bool read = table_read(request, &table, arena, write, err);
-        *skipped_lines = write->notes.skipped_lines;
-        return read;
-    }
+    if (request->format == FORMAT_TABLE) return table_read(request, &table, arena, write, err);
     if (table.given)
         return fail(err, ERROR_BAD_INPUT, "%s in the URL applies to a table, sent with Content-Type: text/csv",
                     table.given);

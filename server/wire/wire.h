@@ -36,9 +36,7 @@ bool wire_read_query(const struct wire_request *request, enum query_kind kind, s
  * for each probe. In `arena`, or NULL if the host has no room. */
 const char *wire_query_options(const struct query *query, struct arena *arena);
 
-/* `skipped_lines` gets the title lines above a table, and 0 for other formats. */
-bool wire_read_put(const struct wire_request *request, struct arena *arena, struct set_write *write,
-                   size_t *skipped_lines, struct error *err);
+bool wire_read_put(const struct wire_request *request, struct arena *arena, struct set_write *write, struct error *err);
 
 bool wire_read_patch(const struct wire_request *request, struct arena *arena, struct set_write *write,
                      struct error *err);

@@ -158,7 +158,7 @@ def test_a_much_lower_limit_is_reached_without_further_queries(start_daemon, tmp
         db,
         """WITH RECURSIVE ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < 40000)
            INSERT INTO queries SELECT id, '2026-01-01T00:00:00.000000Z', 'a', 1, 'rays', 'hits', 'tree',
-                                      1, 1, 200, 0, 0, 0, 0, 0, NULL, id FROM ids""",
+                                      1, 1, 200, 0, 0, 0, 0, 0, NULL, id, NULL, NULL, NULL, NULL FROM ids""",
     )
     api = start_daemon("--log-rows", 2, db=db).api
     wait_until(lambda: len(logged(api)) <= 2, "the rows to expire")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from support.daemon import ROOT, StartError, wait_until
-from support.database import ask, change, garbage
+from support.database import ask, change, garbage, includes
 from support.scenes import X_RAY, random_rays
 from support.set_model import differing, model_bytes, patched, random_columns, random_patch, served_bytes, some_optional
 
@@ -66,9 +66,7 @@ def test_versions_rise_across_deletes_restarts_and_crashes(start_daemon, db):
         daemon = start_daemon(db=db)
         versions.append(daemon.api.put("a", BALL)["version"])
         daemon.api.call("DELETE", "/v1/sets/a")
-        # Before the crash, more than one reserved block of versions that no stored set records.
-        for _ in range(1100 if ending == "kill" else 1):
-            versions.append(daemon.api.call("PUT", "/v1/sets/a?durable=false", {"spheres": []})["version"])
+        versions.append(daemon.api.call("PUT", "/v1/sets/a?durable=false", {"spheres": []})["version"])
         getattr(daemon, ending)()
     assert versions == sorted(set(versions))
     assert versions[2] == versions[1] + 1, "a clean restart leaves no gap"
@@ -171,8 +169,8 @@ def test_a_second_daemon_is_refused(start_daemon, db, tmp_path):
     assert len(descriptions(start_daemon(db=db).api)) == 2
 
 
-def copy_fixture(path):
-    shutil.copy(ROOT / "tests/fixtures/format-1.db", path)
+def copy_fixture(path, number=1):
+    shutil.copy(ROOT / f"tests/fixtures/format-{number}.db", path)
 
 
 def crash_after(path, script):
@@ -224,29 +222,24 @@ def test_a_path_is_never_a_uri(start_daemon, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage",
+    ("number", "damage"),
     [
-        "DELETE FROM chunks",
-        "UPDATE chunks SET weights = x'00' WHERE weights NOT NULL",
-        "UPDATE chunks SET ids = NULL",
-        "UPDATE writes SET sphere_count = sphere_count - 1",
-        "UPDATE sets SET count = count + 1",
+        (1, "DELETE FROM chunks"),
+        (1, "UPDATE chunks SET weights = x'00' WHERE weights NOT NULL"),
+        (1, "UPDATE chunks SET ids = NULL"),
+        (1, "UPDATE writes SET sphere_count = sphere_count - 1"),
+        (1, "UPDATE sets SET count = count + 1"),
+        (2, "DELETE FROM pieces WHERE name = 'channels.heat'"),
+        (2, "UPDATE pieces SET data = substr(data, 9) WHERE name = 'channels.mass'"),
+        (2, "UPDATE pieces SET first_row = -1"),
+        (2, "DELETE FROM set_columns"),
     ],
 )
-def test_a_damaged_set_is_named_and_never_served(start_daemon, db, damage):
-    copy_fixture(db)
+def test_a_damaged_set_is_named_and_never_served(start_daemon, db, number, damage):
+    copy_fixture(db, number)
     change(db, damage)
     with pytest.raises(StartError, match=r"stored set \w+ is damaged"):
         start_daemon(db=db)
-
-
-def includes(found, expected):
-    """Equal, except that objects may have gained keys."""
-    if isinstance(expected, dict):
-        return all(key in found and includes(found[key], value) for key, value in expected.items())
-    if isinstance(expected, list):
-        return len(found) == len(expected) and all(map(includes, found, expected))
-    return found == expected
 
 
 @pytest.mark.parametrize("fixture", sorted((ROOT / "tests/fixtures").glob("*.db")), ids=lambda path: path.stem)

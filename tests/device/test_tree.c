@@ -149,7 +149,9 @@ static struct shape check_tree(struct test *test, scene *make, size_t count)
     for (size_t row = 0; row < count; row++) make(test, row, &spheres[4 * row]);
     struct table table;
     struct tree tree;
-    table_upload(test->stream, &(struct sphere_list){.count = count, .spheres = spheres}, &table);
+    struct set_column column = column_named("spheres");
+    column.values = spheres;
+    table_upload(test->stream, stream_keep, &(struct sphere_list){count, 1, &column}, WHOLE_SET, &table);
     tree_build(test->stream, &table, (double[]){0, 0, 0}, &tree);
 
     const struct part *parts = from_device(test, tree.parts, (tree.part_count + tree.nested_count) * sizeof *parts);

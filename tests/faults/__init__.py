@@ -26,7 +26,7 @@ class Controls(ctypes.Structure):
 
 class DiskControls(Controls):
     library = "disk"
-    _fields_ = _integers("capacity surprise stalled kill_countdown bytes_written syncs")
+    _fields_ = _integers("capacity surprise stalled kill_countdown bytes_written syncs guarded_copies unguarded_copies")
 
 
 class DeviceControls(Controls):

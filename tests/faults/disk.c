@@ -2,6 +2,7 @@
 #include "preload.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
@@ -15,15 +16,17 @@ static struct {
     _Atomic int64_t stalled;  /* Writes wait while this is set. */
     _Atomic int64_t kill_countdown; /* n: SIGKILL comes in place of the n-th write from now. */
     _Atomic int64_t bytes_written, syncs;
+    _Atomic int64_t guarded_copies, unguarded_copies; /* Writes to the file itself, with and without the WAL's lock. */
 } * controls;
 
-static char database[PATH_MAX], wal[PATH_MAX];
+static char database[PATH_MAX], wal[PATH_MAX], wal_index[PATH_MAX];
 
 __attribute__((constructor)) static void start(void)
 {
     controls = map_controls(sizeof *controls);
     snprintf(database, sizeof database, "%s", getenv("RAYSPHERE_DB"));
     snprintf(wal, sizeof wal, "%s-wal", getenv("RAYSPHERE_DB"));
+    snprintf(wal_index, sizeof wal_index, "%s-shm", getenv("RAYSPHERE_DB"));
 }
 
 static struct stat status_of(const char *path)
@@ -44,6 +47,15 @@ static int64_t free_bytes(void)
     return left > 0 ? left : 0;
 }
 
+/* SQLite's lock for writing is byte 120 of the index. Closing the descriptor would release it. */
+static bool commits_are_held_back(void)
+{
+    static _Atomic int descriptor = -1;
+    if (descriptor < 0) descriptor = open(wal_index, O_RDONLY | O_CLOEXEC);
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = 120, .l_len = 1};
+    return fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_WRLCK;
+}
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved.
 ssize_t pwrite64(int descriptor, const void *bytes, size_t size, off64_t offset)
 {
@@ -56,6 +68,8 @@ ssize_t pwrite64(int descriptor, const void *bytes, size_t size, off64_t offset)
             return -1;
         }
         controls->bytes_written += (int64_t)size;
+        if (is_open_on(descriptor, database))
+            ++*(commits_are_held_back() ? &controls->guarded_copies : &controls->unguarded_copies);
     }
     return REAL(pwrite64)(descriptor, bytes, size, offset);
 }

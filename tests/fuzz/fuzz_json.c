@@ -27,7 +27,8 @@ static void compare_with_cjson(const struct trial *trial, const char *text)
     REQUIRE(root);
     const struct probes *probes = &trial->query.probes;
     require_same_rows(cJSON_GetObjectItem(root, "points"), probe_row(probes, PROBE_ORIGIN, 0), probes->count);
-    require_same_rows(cJSON_GetObjectItem(root, "spheres"), trial->write.list.spheres, trial->write.list.count);
+    require_same_rows(cJSON_GetObjectItem(root, "spheres"), sphere_list_values(&trial->write.list, "spheres"),
+                      trial->write.list.count);
     cJSON_Delete(root);
 }
 

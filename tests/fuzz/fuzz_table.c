@@ -23,7 +23,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct sphere_list first = trial.write.list;
         use_crlf(&trial);
         REQUIRE(trial_run(&trial) && trial.write.list.count == first.count);
-        REQUIRE(memcmp(trial.write.list.spheres, first.spheres, first.count * 4 * sizeof(double)) == 0);
+        for (const struct set_column *column = first.columns; column < first.columns + first.column_count; column++)
+            REQUIRE(memcmp(sphere_list_values(&trial.write.list, column->name), column->values,
+                           first.count * column_size(column->type)) == 0);
     }
     trial_end(&trial);
     return 0;

@@ -1,6 +1,7 @@
 /* Makes a request of a fuzzer's input, and checks what a reader makes of it. */
 #include "harness.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <math.h>
 #include <string.h>
@@ -70,14 +71,28 @@ static void check_logged_options(struct trial *trial)
     REQUIRE(text && wire_is_json(text, strlen(text)));
 }
 
+static void check_column(const struct set_write *write, size_t index)
+{
+    const struct set_column *column = &write->list.columns[index];
+    REQUIRE(column->values && !write_drops(write, column));
+    if (column->type->element == ELEMENT_DOUBLE)
+        require_within(column->values, column->type->width * write->list.count, -MAX_MAGNITUDE, MAX_MAGNITUDE);
+    const char *channel = column_channel(column);
+    if (!channel) return;
+    REQUIRE(isalpha((unsigned char)*channel) && strcmp(channel, "weight") != 0);
+    for (; *channel; channel++) REQUIRE(isalnum((unsigned char)*channel) || *channel == '_');
+    REQUIRE(index == 0 || !column_channel(column - 1) || strcmp(column[-1].name, column->name) < 0);
+}
+
 static void check_write(const struct set_write *write)
 {
     const struct sphere_list *list = &write->list;
-    REQUIRE(list->count == 0 || (list->spheres && (write->kind == WRITE_PUT || list->ids)));
-    require_within(list->spheres, 4 * list->count, -MAX_MAGNITUDE, MAX_MAGNITUDE);
-    for (size_t i = 0; i < list->count; i++) REQUIRE(list->spheres[4 * i + 3] >= 0);
-    require_within(list->weights, list->count, -MAX_MAGNITUDE, MAX_MAGNITUDE);
-    require_ids(list->ids, list->count, 0);
+    const double *spheres = sphere_list_values(list, "spheres");
+    REQUIRE(list->count == 0 || write->kind == WRITE_PATCH || spheres);
+    REQUIRE(list->count == 0 || write->kind == WRITE_PUT || !spheres || sphere_list_ids(list));
+    for (size_t i = 0; spheres && i < list->count; i++) REQUIRE(spheres[4 * i + 3] >= 0);
+    for (size_t i = 0; i < list->column_count; i++) check_column(write, i);
+    require_ids(sphere_list_ids(list), list->count, 0);
     require_ids(write->deleted, write->deleted_count, 0);
     require_within(write->period, 3, 0, MAX_MAGNITUDE);
     require_within(&write->recipe.radius[0], 1, 0, write->recipe.radius[1]);
@@ -98,16 +113,14 @@ bool trial_run(struct trial *trial)
 {
     const struct wire_request *request = &trial->request;
     struct error err = {0};
-    size_t skipped_lines;
     bool accepted, rays = strstr(trial->line, "rays");
     if (rays || strstr(trial->line, "points") || !request->body) {
         accepted = wire_read_query(request, rays ? KIND_RAYS : KIND_POINTS, &trial->arena, &trial->query, &err);
         if (accepted) check_query(&trial->query);
         check_logged_options(trial);
     } else {
-        accepted = strcmp(trial->line, "patch") == 0
-                       ? wire_read_patch(request, &trial->arena, &trial->write, &err)
-                       : wire_read_put(request, &trial->arena, &trial->write, &skipped_lines, &err);
+        accepted = strcmp(trial->line, "patch") == 0 ? wire_read_patch(request, &trial->arena, &trial->write, &err)
+                                                     : wire_read_put(request, &trial->arena, &trial->write, &err);
         if (accepted) check_write(&trial->write);
     }
     if (!accepted) check_refusal(&err);

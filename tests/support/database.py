@@ -24,7 +24,16 @@ def shell(db: Path, command: str, *options: str) -> str:
 
 
 def garbage(db: Path) -> int:
-    """How many writes and chunks belong to no set."""
+    """How many writes and pieces of them belong to no set."""
     live = "SELECT version FROM writes WHERE set_name IN (SELECT name FROM sets)"
-    versions = "SELECT version FROM writes UNION ALL SELECT version FROM chunks"
+    versions = "SELECT version FROM writes UNION ALL SELECT version FROM pieces UNION ALL SELECT version FROM chunks"
     return int(ask(db, f"SELECT count(*) FROM ({versions}) WHERE version NOT IN ({live})"))
+
+
+def includes(found: Any, expected: Any) -> bool:
+    """Whether a reply equals one that was recorded with a database, except that objects may have gained keys."""
+    if isinstance(expected, dict):
+        return all(key in found and includes(found[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(found) == len(expected) and all(map(includes, found, expected))
+    return bool(found == expected)
