@@ -62,7 +62,8 @@ def named_columns(table: Any) -> Columns | None:
         return None
     if names := getattr(getattr(table, "dtype", None), "names", None):
         return [(name, table[name]) for name in names]
-    if not isinstance(table, Mapping) and not hasattr(table, "columns"):
+    is_row = getattr(getattr(table, "index", None), "inferred_type", None) == "string"  # Of a DataFrame.
+    if not (isinstance(table, Mapping) or hasattr(table, "columns") or is_row):
         return None
     if hasattr(table, "items"):  # Only this keeps apart a DataFrame's columns of one name.
         return [(str(heading), column) for heading, column in table.items()]
@@ -114,6 +115,7 @@ def _pick(name: str, columns: Columns, roles: Sequence[str | None], wanted: Sequ
     found = {role: numbers(roles.index(role)) for role in wanted if role in roles}
     if missing := [role for role in wanted if role not in found]:
         unknown = [numbers(index) for index, role in enumerate(roles) if role is None]
+        unknown = [column for column in unknown if not any(isinstance(cell, str | bytes) for cell in column[:1])]
         spare = [axis for column in unknown for axis in np.atleast_2d(column.T)]  # A field may hold a whole vector.
         if len(spare) != len(missing):
             raise ValueError(

@@ -186,7 +186,7 @@ class Client(Queries):
         page = {"offset": offset, "limit": limit}
         request = Request("GET", f"{_set_path(name)}/spheres", page, _headers(if_match, MEDIA_TYPE))
         tensors, said = self._transport.send(request, unpack)
-        period = json.loads(said["period"]) if "period" in said else self.describe(name)["period"]
+        period = json.loads(said["period"])
         columns = {column: tensors[column] for column in ("spheres", "ids", "layers", "weights")}
         return SphereSet(**columns, period=tuple(period) if period else None, channels=channels_of(tensors))
 
@@ -278,7 +278,7 @@ class Client(Queries):
         if batch.made:
             body = _json({batch.made.KEY: batch.made.description(), **batch.tensors, **edges})
         else:
-            body = pack(batch.tensors | edges)
+            body = pack(_without_repeats(batch.tensors) | edges)
         headers["Content-Type"] = _JSON if batch.made else MEDIA_TYPE
         request = Request("POST", f"{_set_path(name)}/{batch.kind}", options, headers, body, cancellation, report)
         tensors, said = self._transport.send(request, partial(unpack, place=place))

@@ -13,7 +13,7 @@ class ApiError(Error):
     """
 
     def __init__(self, status: int, code: str, detail: str, limit: str | None = None, index: int | None = None) -> None:
-        super().__init__(status, code, detail, limit, index)
+        super().__init__(status, code, detail)
         self.status = status
         self.code = code
         self.detail = detail

@@ -277,7 +277,7 @@ class Progress:
 
     @property
     def visible(self) -> bool:
-        return self._wanted and sys.stderr is not None and sys.stderr.isatty()
+        return self._wanted and hasattr(sys.stderr, "isatty") and sys.stderr.isatty()
 
     def reach(self, done: int) -> None:
         total = len(self._batch)

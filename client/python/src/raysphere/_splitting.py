@@ -42,6 +42,8 @@ class Splitter:
         """Asks in parts that the engine takes and finishes in time. The first pins the rest to its version."""
         if len(batch) == 1:  # Spares the smallest call all that follows.
             return ask(batch, if_match, None, None, None)
+        if batch.made and len(batch) < sys.maxsize:  # Beyond that, the engine names the field that overflows.
+            _require_room(batch)
         most = self.made_size if batch.made else self.batch_size
         job, total = _Job(ask, batch, if_match), len(batch)
         answers: list[Answer] = []
@@ -54,8 +56,8 @@ class Splitter:
                     answers += self._answer_part(job, rows, progress)
                 except ApiError as error:
                     deadlines = deadlines + 1 if error.code == "deadline" else 0
-                    less_would_do = 0 < deadlines < _MOST_DEADLINES or error.limit in _LIMITS_ON_ONE_REQUEST
-                    if not less_would_do or len(rows) <= batch.group:
+                    too_large = error.status == 413 and error.limit in _LIMITS_ON_ONE_REQUEST
+                    if not (too_large or 0 < deadlines < _MOST_DEADLINES) or len(rows) <= batch.group:
                         raise
                     most = (len(rows) + 1) // 2
                 else:
@@ -128,13 +130,24 @@ def _ask_at_once(job: _Job, shares: Sequence[range]) -> list[Answer] | None:
     return answers if len(set(map(_version, answers))) == 1 else None
 
 
+def _require_room(batch: Batch) -> None:
+    """A few numbers may describe a job whose parts would each pass, until their sum overflows this machine's memory."""
+    size = len(batch) // batch.group * _result_bytes(batch)
+    try:
+        np.empty(min(size, sys.maxsize), np.uint8)
+    except MemoryError:
+        advice = "ask for a smaller shape or fewer samples, a stretch by first and count, or sums by group"
+        detail = f"the answer to {len(batch)} {batch.kind} needs {size / 1e9:.0f} GB, more than there is; {advice}"
+        raise ApiError(413, "too_large", detail) from None
+
+
 def _result_bytes(batch: Batch) -> int:
-    """About the size of one result that is no list."""
+    """About the size of one result, or of an empty list."""
     options = batch.options
     if options["mode"] == "any" and "group" not in options:
         return 1
     bins = options["bins"] if isinstance(options.get("bins"), int | np.integer) else np.size(options.get("edges", 0))
-    return 8 * int(bins) * len(spell(options.get("channels", "")).split(","))
+    return 8 * max(int(bins), 1) * len(spell(options.get("channels", "")).split(","))
 
 
 def _version(answer: Answer) -> int:
