@@ -1,8 +1,11 @@
 """Fixtures for the Python client's tests."""
 
+from dataclasses import replace
+
 import pytest
 
 import raysphere
+from support.daemon import SHARED_SETTINGS
 
 
 @pytest.fixture
@@ -17,7 +20,40 @@ def read(tmp_path):
     return write_and_read
 
 
+@pytest.fixture(scope="session")
+def library():
+    """Points `raysphere.local` at the build's library and the shared caches."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in SHARED_SETTINGS.items():
+            patch.setenv(name, str(value))
+        yield
+
+
+@pytest.fixture(scope="session")
+def local(library):
+    with raysphere.local() as client:
+        yield client
+
+
 @pytest.fixture
-def client(daemon):
-    with raysphere.Client(daemon.url) as connected:
-        yield connected
+def remote(daemon):
+    with raysphere.Client(daemon.url) as client:
+        yield client
+
+
+@pytest.fixture(params=["remote", "local"])
+def client(request):
+    """A client on each transport. Others' sets and log rows may be in its engine."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def in_parts(client):
+    """Gives a client of the same engine that sends so many probes at a time."""
+
+    def limited(size):
+        twin = object.__new__(type(client))
+        vars(twin).update(vars(client), _splitter=replace(client._splitter, batch_size=size, made_size=size))
+        return twin
+
+    return limited

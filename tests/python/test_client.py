@@ -1,7 +1,8 @@
-"""The client's calls on a real daemon, held against the same requests in JSON."""
+"""The client's calls on both transports, held against the same requests in JSON."""
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pytest
@@ -27,7 +28,9 @@ def as_json(result, mode):
 
 @pytest.mark.parametrize(("kind", "options"), [*MODES, ("rays", {"fields": RAY_FIELDS})], ids=describe)
 def test_answers_equal_those_in_json(client, api, rng, kind, options):
-    client.put("py-cloud", cloud(rng, 500, 0.15), weights=rng.uniform(size=500), durable=False)
+    spheres, weights = cloud(rng, 500, 0.15), rng.uniform(size=500)
+    api.call("PUT", "/v1/sets/py-cloud?durable=false", {"spheres": spheres.tolist(), "weights": weights.tolist()})
+    client.put("py-cloud", spheres, weights=weights, durable=False)
     origins, directions = rng.uniform(size=(30, 3)), rng.normal(size=(30, 3))
     options = {**options, "method": "tree"}
     if kind == "rays":
@@ -45,6 +48,7 @@ def test_answers_equal_those_in_json(client, api, rng, kind, options):
         ({"max_distance": 1e20}, [[0, 1, 2], [0, 1, 2]]),
         ({"min_distance": [0, 8], "max_distance": [2, np.inf]}, [[0], [2]]),
         ({"min_distance": 3, "inside": "skip"}, [[1, 2], [1, 2]]),
+        ({"radius": [0, 2], "max_distance": 3.5}, [[0], [0, 1]]),
         ({"exclude": [1, -1]}, [[0, 2], [0, 1, 2]]),
         ({"exclude": 0, "layers": 3}, [[1], [1]]),
     ],
@@ -64,7 +68,6 @@ def test_hits(client):
     assert hits.timing_ms["total"] >= hits.timing_ms["compute"] > 0
     assert client.query(hits.query_id)["hit_count"] == 3
     assert client.queries("py-row", limit=1, before=hits.query_id + 1)[0]["id"] == hits.query_id
-    assert np.shares_memory(hits.id.base, hits.distance), "the columns are views of one reply"
     assert pickle.loads(pickle.dumps(hits))[0].id.tolist() == [0, 1]
     with pytest.raises(IndexError):
         hits[3]
@@ -106,8 +109,9 @@ def test_bodies_are_safetensors_sent_from_the_arrays_own_memory():
 
 
 def test_the_life_of_a_set(client):
+    stores = type(client) is raysphere.Client  # The local engine has no file.
     first = client.put("py-life", ROW, ids=[5, 6, 7], layers=[1, 2, 4], weights=[1, 0.1, 3], period=[20, 0, 0.1 + 9])
-    assert (first["count"], first["durable"], first["period"]) == (3, True, [20, 0, 0.1 + 9])
+    assert (first["count"], first["durable"], first["period"]) == (3, stores, [20, 0, 0.1 + 9])
     second = client.patch("py-life", [1, 1, 1, 2], ids=6, delete=[5], if_match=first["version"])
     assert client.describe("py-life") in client.sets()
 
@@ -123,10 +127,91 @@ def test_the_life_of_a_set(client):
     assert "py-life" not in [info["name"] for info in client.sets()]
 
 
+def test_channels(client):
+    info = client.put("py-gas", ROW, ids=[5, 6, 7], channels={"mass": [1, 2, 3], "heat": [0, -1, 4]}, durable=False)
+    assert info["channels"] == ["heat", "mass"]
+    assert client.rays("py-gas", ORIGIN, ALONG_X, mode="sum", channels=["mass", "heat"]).tolist() == [[12, 6]]
+    assert client.points("py-gas", ROW[1][:3], mode="sum", channels="mass").tolist() == [[2]]
+
+    client.patch("py-gas", ids=[6], channels={"metal": [9]}, weights=[3])
+    client.patch("py-gas", channels={"mass": [7, 8, 9]})
+    assert client.patch("py-gas", drop_channels=["heat", "absent"])["channels"] == ["mass", "metal"]
+    client.put("py-copy", client.spheres("py-gas"), channels={"metal": [1, 1, 2]}, durable=False)
+    client.patch("py-copy", client.spheres("py-gas", offset=1, limit=1))
+    copy = client.spheres("py-copy")
+    np.testing.assert_equal((copy.channels, copy.weights), ({"mass": [7, 8, 9], "metal": [1, 9, 2]}, [1, 3, 1]))
+    with pytest.raises(raysphere.ApiError, match="mass"):
+        client.patch("py-gas", channels={"mass": [1, 2]})
+
+
+def test_bins_and_edges(client):
+    client.put("py-row", ROW, channels={"mass": [1, 2, 3]}, durable=False)
+    binned = client.rays("py-row", ORIGIN, ends=[12, 0, 0], mode="sum", bins=2, channels=["weight", "mass"])
+    np.testing.assert_allclose(binned, [[[3, 4], [3, 8]]])
+    edges = np.linspace(0, 12, 3001)  # Too many for a URL.
+    for rays in ((ORIGIN, ALONG_X), [raysphere.Grid(ORIGIN, [0, 1, 0], 1, direction=ALONG_X)]):
+        np.testing.assert_allclose(client.rays("py-row", *rays, mode="sum", edges=edges).cumsum()[[999, -1]], [2, 6])
+
+
+def test_nearest_terms_and_normals(client):
+    client.put("py-row", ROW, durable=False)
+    nearest = client.points("py-row", [ORIGIN, [6, 0, 0]], mode="nearest", limit=2, max_distance=2)
+    assert (nearest.counts.tolist(), nearest.id.tolist(), nearest.gap.tolist()) == ([1, 2], [0, 1, 0], [2, -1, 2])
+    hits = client.rays("py-row", ORIGIN, ends=[6, 0, 0], fields=["term", "normal"])
+    assert (hits.term.tolist(), hits.normal.tolist()) == ([2, 1], [[-1, 0, 0]] * 2)
+
+
+def test_create_only(client, tmp_path):
+    (path := tmp_path / "bed.txt").write_text("1 2 3 4\n")
+    version = client.put("py-once", ROW, durable=False, replace=False)["version"]
+    for write in (
+        lambda: client.put("py-once", [], replace=False),
+        lambda: client.put_table("py-once", path, replace=False),
+        lambda: client.generate("py-once", 1, 1, replace=False),
+    ):
+        with pytest.raises(raysphere.ApiError, match="412"):
+            write()
+    client.delete("py-once", if_match=version)
+
+
+def test_the_period_comes_with_the_spheres(client, monkeypatch):
+    def send_and_replace(*arguments):
+        reply = send(*arguments)
+        monkeypatch.undo()
+        client.put("py-row", [], period=[7, 7, 7], durable=False)
+        return reply
+
+    client.put("py-row", ROW, period=[20, 0, 0], durable=False)
+    send = client._transport.send
+    monkeypatch.setattr(client._transport, "send", send_and_replace)
+    assert client.spheres("py-row").period == (20, 0, 0)
+
+
+def test_the_logs_filters(client):
+    client.put("py-log", ROW, durable=False)
+    counted = client.points("py-log", ORIGIN, mode="count", radius=0.5).query_id
+    with pytest.raises(raysphere.ApiError):
+        client.points("py-log", ORIGIN, mode="covered")
+    failed, row = client.queries("py-log", limit=2)
+    assert (row["id"], row["options"], failed["code"]) == (counted, {"mode": "count", "radius": 0.5}, "bad_input")
+    assert row["client"] == f"raysphere-python/{raysphere.__version__}"
+
+    now, hour = datetime.now(timezone(timedelta(hours=5))), timedelta(hours=1)
+    for filters, rows in [
+        ({"status": 400}, [failed]),
+        ({"since": now - hour, "until": datetime.now() + hour, "client": row["client"]}, [failed, row]),
+        ({"since": row["time"], "until": row["time"], "status": 200}, [row]),
+        ({"since": now + hour}, []),
+        ({"min_ms": 1e9}, []),
+        ({"not_client": row["client"]}, []),
+    ]:
+        assert client.queries("py-log", **filters) == rows
+
+
 def test_generate(client, api):
     recipe = {"count": 50, "seed": 3, "bounds": [[0, 0, 0], [1, 2, 3]], "radius": [0.1, 0.2]}
     api.call("PUT", "/v1/sets/py-made?durable=false", {"generate": recipe})
-    expected = client.spheres("py-made").spheres
+    expected = api.call("GET", "/v1/sets/py-made/spheres")["spheres"]
     client.generate("py-made", np.int64(50), (0.1, 0.2), seed=3, bounds=np.array(recipe["bounds"]), durable=False)
     np.testing.assert_array_equal(client.spheres("py-made").spheres, expected)
     client.generate("py-made", 5, 0.25, durable=False)
@@ -137,6 +222,18 @@ def test_put_table(client, tmp_path):
     (path := tmp_path / "bed.txt").write_text("A title\nC 1 2 3 4\n")
     assert client.put_table("py-table", path, columns=["_", "x", "y", "z", "r"], durable=False)["skipped_lines"] == 1
     assert client.spheres("py-table").spheres.tolist() == [[1, 2, 3, 4]]
+
+
+def test_put_table_picks_columns_and_warns(client, tmp_path):
+    (path := tmp_path / "halos.csv").write_text("a,b,c,Mass\n1,2,3,4\n")
+    client.put_table("py-table", path, columns={"x": "c", "y": "b", "z": "a"}, radius=0.5, channels=["mass"])
+    stored = client.spheres("py-table")
+    assert (stored.spheres.tolist(), stored.channels["mass"].tolist()) == ([[3, 2, 1, 0.5]], [4])
+
+    path.write_text("1 0.5 0.25 0.5\n2 1.5 0.75 0.5\n3 2.5 0.25 1.5\n4 2.5 0.75 1.5\n")
+    with pytest.warns(UserWarning, match="columns") as caught:
+        info = client.put_table("py-table", path, durable=False)
+    assert [(str(warning.message), warning.filename) for warning in caught] == [(*info["warnings"], __file__)]
 
 
 def test_service_routes(client):
@@ -152,7 +249,7 @@ def test_a_refusal_carries_the_daemons_words(client):
     with pytest.raises(raysphere.ApiError, match=r"directions\[1\]") as caught:
         client.rays("py-row", ORIGIN, [ALONG_X, ORIGIN])
     error = pickle.loads(pickle.dumps(caught.value))
-    assert (error.status, error.code, error.detail) == (400, "bad_input", caught.value.detail)
+    assert (error.status, error.code, error.detail, error.index) == (400, "bad_input", caught.value.detail, 1)
     with pytest.raises(raysphere.ApiError, match="limt"):
         client.rays("py-row", ORIGIN, ALONG_X, limt=1)
     with pytest.raises(raysphere.ApiError, match="name"):

@@ -1,11 +1,14 @@
-"""python -m raysphere, on a real daemon."""
+"""The command, on a real daemon."""
 
 import json
 
+import matplotlib.image
 import numpy as np
 import pytest
 
 from raysphere.__main__ import main
+
+GRID = '{"origin":[3,0,0],"steps":[[0,1,0],[3,0,0]],"shape":[1,2]}'
 
 
 @pytest.fixture
@@ -13,7 +16,7 @@ def run(daemon, tmp_path, monkeypatch, capsys):
     """Runs the command beside a few files, with the set py-cli loaded, and returns the lines that it prints."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("RAYSPHERE_URL", daemon.url)
-    (tmp_path / "atoms.txt").write_text("7 C 3 0 0\n8 H 6 0 0\n")
+    (tmp_path / "atoms.txt").write_text("7 C 3 0 0 5\n8 H 6 0 0 2\n")
     (tmp_path / "rays.csv").write_text("dx,dy,dz,x,y,z\n1,0,0,0,0,0\n0,1,0,6,-1,0\n")
     np.save(tmp_path / "points.npy", [[3, 0, 0], [0, 0, 0]])
 
@@ -21,7 +24,9 @@ def run(daemon, tmp_path, monkeypatch, capsys):
         main(line.split())
         return capsys.readouterr().out.splitlines()
 
-    (reply,) = command("load py-cli atoms.txt --columns id,element,x,y,z --radius C=1,H=0.5 --in-memory")
+    (reply,) = command(
+        "load py-cli atoms.txt --columns id,element,x,y,z,mass --radius C=1,H=0.5 --channels mass --in-memory"
+    )
     assert (json.loads(reply)["count"], json.loads(reply)["durable"]) == (2, False)
     return command
 
@@ -36,6 +41,17 @@ def run(daemon, tmp_path, monkeypatch, capsys):
         ("points py-cli points.npy --mode any", "query,any 0,1 1,0"),
         ("points py-cli rays.csv --radius 0.5 --fields id", "query,id 1,8"),
         ("points py-cli --point 6,0,0 --fields sphere", "query,sphere_x,sphere_y,sphere_z,sphere_r 0,6.0,0.0,0.0,0.5"),
+        ("points py-cli --point 0,0,0 --mode nearest --max-distance 3 --limit 2", "query,id,gap 0,7,2.0"),
+        ("points py-cli --surfaces 10 --offset 0.1 --radius 9 --mode any --group 10", "query,any 0,10 1,10"),
+        (f"points py-cli --grid {GRID} --fields id", "query,id 0,7 1,8"),
+        (
+            f"points py-cli --grid {GRID} --mode sum --channels mass,weight",
+            "query,sum_mass,sum_weight 0,5.0,1.0 1,2.0,1.0",
+        ),
+        (f"points py-cli --grid {GRID} --mode probes", "query,points_x,points_y,points_z 0,3.0,0.0,0.0 1,6.0,0.0,0.0"),
+        ("rays py-cli --origin 0,0,0 --end 8,0,0 --mode sum --bins 2", "query,sum_0,sum_1 0,2.0,1.0"),
+        ("rays py-cli --origin 0,0,0 --end 8,0,0 --mode sum --edges 0,3 --channels mass", "query,sum_0_mass 0,5.0"),
+        ("rays py-cli --surfaces 3 --seed 1 --max-distance 1 --mode count --group 3", "query,count 0,0 1,0"),
     ],
 )
 def test_queries_print_csv(run, line, printed):
@@ -48,19 +64,47 @@ def test_output_saves_the_arrays(run):
         assert (saved["offsets"].tolist(), saved["id"].tolist()) == ([0, 2, 3], [7, 8, 8])
 
 
+def test_a_map_of_the_whole_set(run):
+    (said,) = run("map py-cli --shape 20,50 --profile wendland_c2 --channels mass --sampling area --output m.npy")
+    assert (np.load("m.npy").shape, json.loads(said)["width"]) == ((20, 50, 1), pytest.approx(5))
+    assert np.load("m.npy").sum() * json.loads(said)["pixel_area"] == pytest.approx(7, 1e-4)
+
+
+@pytest.mark.parametrize("scale", ["", "--linear"])
+def test_a_maps_picture_is_brighter_where_the_map_is_higher(run, scale):
+    view = "--centre 4,0.5,0 --direction 0,0,-1 --up 0,1,0 --width 6 --depth 4 --shape 40,60"
+    (said,) = run(f"map py-cli {view} {scale} --output m.png --output m.npy")
+    values, brightness = np.load("m.npy"), matplotlib.image.imread("m.png")[..., :3].sum(axis=2)
+    assert json.loads(said)["colours"][1] == values.max() == pytest.approx(values[25, 20])
+    assert np.diff(brightness.ravel()[values.argsort(axis=None)]).min() > -0.01
+    assert brightness[0, 0] < 0.1 < 2.8 < brightness[25, 20]
+
+
+def test_without_a_daemon(run, library, start_daemon, tmp_path):
+    run("load bed rays.csv --radius 2 --db own.db")
+    assert run("points bed --point 0,0,0 --fields id --db own.db") == ["query,id", "0,0"]
+    assert json.loads(*run(f"sets --url {start_daemon(db=tmp_path / 'own.db').url}"))["name"] == "bed"
+
+
 def test_sets_and_log(run):
-    run("rays py-cli rays.csv")
+    run("rays py-cli rays.csv --client-name me")
+    run("rays py-cli rays.csv --limit 1")
     assert "py-cli" in [json.loads(line)["name"] for line in run("sets")]
-    assert [json.loads(line)["hit_count"] for line in run("log --set py-cli --limit 1")] == [3]
+    assert [json.loads(line)["hit_count"] for line in run("log --set py-cli --client me --status 200")] == [3]
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("load py-cli atoms.txt", "atoms.txt: has 5 columns .* with --columns, such as"),
+        ("load py-cli atoms.txt", "atoms.txt: .* --columns"),
         ("load py-cli absent.txt", "No such file"),
         ("rays py-cli --origin 0,0,0", "either --direction or --end"),
-        ("points py-cli atoms.txt", "say which are x, y, z with --columns"),
+        ("points py-cli atoms.txt", "name all the columns with --columns"),
+        ("load py-cli rays.csv --radius 1 --no-replace", "412"),
+        ("points py-cli --point 0,0,0 --surfaces 3", "either a file, --point, --grid or --surfaces"),
+        ("map py-cli --output m.jpg", "must end in .npy or .png"),
+        ("map py-cli --output m.png --channels mass,weight", "one channel"),
+        ("map py-cli --output m.png --direction 0,1,0 --up 0,2,0", "up must not lie along direction"),
         ("points py-absent --point 0,0,0", "py-absent.*404"),
     ],
 )

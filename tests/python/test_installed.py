@@ -1,4 +1,4 @@
-"""The client as users get it: installed outside the checkout, with a daemon from `make install`."""
+"""The packages as users get them: built, and installed outside the checkout."""
 
 import os
 import re
@@ -9,70 +9,120 @@ from pathlib import Path
 
 import pytest
 
-from support.daemon import ROOT, Daemon, environment
+import raysphere
+from support.daemon import BINARY, ROOT, Daemon, environment
 from support.docs import code_blocks
 
-PACKAGE = ROOT / "client" / "python"
+PURE = ROOT / "client" / "python"
 QUERY = """
 import raysphere, sys
 assert raysphere.__file__.startswith(sys.prefix)
-client = raysphere.Client(sys.argv[1])
-client.put("installed", [[3, 0, 0, 1], [6, 0, 0, 1]])
+client = raysphere.Client(sys.argv[1]) if sys.argv[1:] else raysphere.local()
+client.put("installed", [[3, 0, 0, 1], [6, 0, 0, 1]], durable=False)
 print(client.rays("installed", [0, 0, 0], [1, 0, 0]).distance)
 """
+ANSWER = "[2. 5.]\n"
+ON_EVERY_LINUX = {"libc", "libm", "libstdc++", "libgcc_s", "libz"}
 
 
-def run(*command, cwd, **variables):
-    unset = {"PYTHONPATH": None, "MAKEFLAGS": None}
-    return subprocess.run(
-        command, cwd=cwd, env=environment(unset | variables), stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
+def run(*command, cwd, check=True, **variables):
+    """Returns what the command prints: on stdout, and if it is to fail, on stderr too."""
+    unset = {"PYTHONPATH": None, "MAKEFLAGS": None, "RAYSPHERE_LIBRARY": None}
+    done = subprocess.run(command, cwd=cwd, env=environment(unset | variables), capture_output=True, text=True)
+    assert (done.returncode == 0) == check, done.stdout + done.stderr
+    return done.stdout if check else done.stdout + done.stderr
 
 
-def install(folder, *what):
-    """Makes a virtual environment, and returns its Python."""
+def install(folder, *what, **variables):
+    """Makes a virtual environment, and returns its Python. With --no-deps, it borrows the tests' packages."""
     run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=folder)
     python = folder / "venv" / "bin" / "python"
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-compile", *what, cwd=folder)
-    return python
-
-
-@pytest.fixture(scope="module")
-def installed_daemon(tmp_path_factory):
-    prefix = tmp_path_factory.mktemp("prefix")
-    run("make", "install", f"PREFIX={prefix}", cwd=ROOT)
-    with Daemon("--demo", binary=prefix / "bin" / "raysphere") as daemon:
-        yield daemon
-
-
-@pytest.fixture(scope="module")
-def python(tmp_path_factory):
-    """Has the built wheel, and borrows the other packages, Matplotlib and Dask among them, from the tests."""
-    folder = tmp_path_factory.mktemp("wheel")
-    run(sys.executable, "-m", "build", "--installer", "uv", "--wheel", "--outdir", folder, PACKAGE, cwd=folder)
-    python = install(folder, "--no-deps", *folder.glob("*.whl"))
+    pip = (sys.executable, "-m", "pip", "--python", python)
+    run(*pip, "install", "--quiet", "--no-compile", *what, cwd=folder, **variables)
     (packages,) = folder.glob("venv/lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    if "--no-deps" in what:
+        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert (packages / "raysphere" / "py.typed").exists()
     return python
 
 
-def test_wheel(python, installed_daemon, tmp_path):
-    assert run(python, "-c", QUERY, installed_daemon.url, cwd=tmp_path) == "[2. 5.]\n"
-
-
-def test_install_from_git_brings_all_it_needs(installed_daemon, tmp_path):
+@pytest.fixture
+def git_url():
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
-    python = install(tmp_path, f"git+{ROOT.as_uri()}#subdirectory=client/python")
-    assert run(python, "-c", QUERY, installed_daemon.url, cwd=tmp_path) == "[2. 5.]\n"
-    assert '"installed"' in run(python, "-m", "raysphere", "sets", "--url", installed_daemon.url, cwd=tmp_path)
+    return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
-def test_example_checks_itself_and_plots(python, installed_daemon, tmp_path, example):
-    run(python, example, cwd=tmp_path, RAYSPHERE_URL=installed_daemon.url)
-    assert (tmp_path / f"{example.stem}.png").read_bytes().startswith(b"\x89PNG")
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """Has the wheel of `make wheel`."""
+    folder = tmp_path_factory.mktemp("wheel")
+    run("make", "wheel", f"DIST={folder}", cwd=ROOT)
+    (wheel,) = folder.glob(f"raysphere-{raysphere.__version__}-py3-none-manylinux*.whl")
+    return install(folder, "--no-deps", "--no-index", wheel)
+
+
+@pytest.fixture(scope="module")
+def installed_daemon(python):
+    with Daemon("--demo", binary=python.with_name("raysphere"), env={"PYTHONPATH": None}) as daemon:
+        yield daemon
+
+
+def test_the_wheel_answers_in_both_ways(python, installed_daemon, tmp_path):
+    assert run(python, "-c", QUERY, cwd=tmp_path) == ANSWER
+    assert run(python, "-c", QUERY, installed_daemon.url, cwd=tmp_path) == ANSWER
+
+
+@pytest.mark.parametrize("words", ["devices", "--version", "serve --help"])
+def test_the_wheels_command_is_the_daemon_too(python, tmp_path, words):
+    assert run(python.with_name("raysphere"), *words.split(), cwd=tmp_path) == run(BINARY, *words.split(), cwd=tmp_path)
+
+
+def test_the_wheel_brings_its_libraries(python, tmp_path):
+    binaries = list(python.parents[1].glob("lib/*/site-packages/raysphere/_native/*"))
+    assert len(binaries) == 2
+    found = re.findall(r"(\S+)\.so\S* => (.*)", run("ldd", *binaries, cwd=tmp_path))
+    assert {name for name, place in found if "raysphere.libs" not in place} <= ON_EVERY_LINUX
+
+
+def test_dask_workers_find_the_wheels_daemon(python, tmp_path):
+    script = """
+import distributed, raysphere.dask
+with distributed.Client(processes=False, dashboard_address=None) as dask, raysphere.dask.Cluster(dask) as cluster:
+    cluster.put("row", [[3, 0, 0, 1], [6, 0, 0, 1]])
+    print(cluster.rays("row", [0, 0, 0], [1, 0, 0]).distance)
+"""
+    assert run(python, "-c", script, cwd=tmp_path, PATH="/usr/bin:/bin") == ANSWER
+
+
+def test_install_from_git_builds_the_engine_and_brings_all_it_needs(git_url, tmp_path):
+    python = install(tmp_path, git_url, CFLAGS="-O0", CXXFLAGS="-O0")
+    assert run(python, "-c", QUERY, cwd=tmp_path) == ANSWER
+
+
+def test_the_pure_client_uses_a_daemon_and_says_how_to_get_the_engine(git_url, daemon, tmp_path):
+    python = install(tmp_path, "--no-deps", f"{git_url}#subdirectory=client/python", CC="false")
+    assert run(python, "-c", QUERY, daemon.url, cwd=tmp_path) == ANSWER
+    assert '"installed"' in run(python, "-m", "raysphere", "sets", "--url", daemon.url, cwd=tmp_path)
+    assert "pip install" in run(python, "-c", QUERY, cwd=tmp_path, check=False).splitlines()[-1]
+    assert not python.with_name("raysphere").exists(), "it would hide the daemon of that name"
+
+
+def test_both_packages_need_the_same():
+    pure, whole = (
+        re.search(r"^requires-python.*\n.*\n", text, re.MULTILINE)[0] + text.split("dependencies]")[1].split("\n\n")[0]
+        for text in ((folder / "pyproject.toml").read_text() for folder in (PURE, ROOT))
+    )
+    assert "numpy" in pure
+    assert pure == whole
+
+
+def test_a_missing_compiler_or_header_is_named(tmp_path):
+    build = (sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
+    assert "without a C compiler (no-cc)" in run(*build, cwd=tmp_path, check=False, CC="no-cc")
+    (tmp_path / "microhttpd.h").write_text("#include <absent.h>\n")
+    said = run(*build, cwd=tmp_path, check=False, CPPFLAGS=f"-I{tmp_path}")
+    assert "without microhttpd.h.\nOn Debian or Ubuntu: apt-get install libmicrohttpd-dev\n" in said
 
 
 @pytest.fixture
@@ -88,7 +138,7 @@ def user_folder(tmp_path):
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_python_in_the_docs_runs_and_prints_what_they_show(python, installed_daemon, user_folder, page):
     script = "".join(code_blocks(page, "python", installed_daemon))
-    assert "raysphere.Client(" in script
+    assert "import raysphere" in script
     assert "raysphere.Client()" not in script, "the tests can only redirect a client that names its address"
     printed = iter(run(python, "-c", script, cwd=user_folder).splitlines())
     for shown in re.findall(r"print\(.*# prints (.*)", script):
@@ -96,7 +146,8 @@ def test_python_in_the_docs_runs_and_prints_what_they_show(python, installed_dae
 
 
 def test_commands_in_the_docs_run(python, installed_daemon, user_folder):
-    (script,) = (block for block in code_blocks("docs/python.md", "sh", installed_daemon) if "-m raysphere" in block)
+    (script,) = (block for block in code_blocks("docs/python.md", "sh", installed_daemon) if "raysphere load" in block)
     path = f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}"
     printed = run("bash", "-ec", script, cwd=user_folder, PATH=path, RAYSPHERE_URL=installed_daemon.url)
     assert "query,id,distance,exit\n0,1,2.0,4.0\n" in printed
+    assert (user_folder / "bed.png").read_bytes().startswith(b"\x89PNG")
