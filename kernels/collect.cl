@@ -10,10 +10,18 @@ INLINE void collect(const struct scene *scene, struct walker *walker, uint place
                               : sphere.xyz - walker->probe.origin;
     double radius = sphere.w + probe_radius(search, scene->io, walker->probe_index);
     struct contact contact;
-    if (SHRINKING && search->options.mode == MODE_NEAREST)
+    bool area = RAYS && COLLECTOR == COLLECT_SUM && search->options.sampling == SAMPLING_AREA;
+    double3 image_in_view = area ? walker->image + wraps_of(scene, walker->probe_index) : 0;
+    double share = 0;
+    if (SHRINKING && search->options.mode == MODE_NEAREST) {
         contact = measure_gap(offset, radius);
-    else if (!touches(&walker->probe, offset, radius, RAYS, &contact))
+    } else if (area && needs_pixel_means(search, scene->io, sphere.xyz, image_in_view, radius)) {
+        share = pixel_share(search, scene->io, walker->probe_index, &walker->probe, sphere.xyz, image_in_view, radius);
+        if (!(share > 0)) return;
+        contact = meet_pixel(&walker->probe, offset, radius);
+    } else if (!touches(&walker->probe, offset, radius, RAYS, &contact)) {
         return;
+    }
 
     struct rank rank = {contact.distance, row, SHRINKING && PERIODIC ? pack_image(walker->image) : 0};
     bool owned = (!RAYS || contact.distance >= walker->own_from) && precedes(rank, walker->bound);
@@ -28,6 +36,7 @@ INLINE void collect(const struct scene *scene, struct walker *walker, uint place
         walker->count += owned;
     if (COLLECTOR == COLLECT_FIRST) draw_in_bound(walker, search->limit, rank);
     if (COLLECTOR == COLLECT_COUNT && search->options.mode == MODE_ANY) walker->state = SATISFIED;
-    if (COLLECTOR == COLLECT_SUM) add_to_sum(scene, walker, &contact, radius, row);
+    if (COLLECTOR == COLLECT_SUM && (!BUNDLED || search->options.mode == MODE_SUM))
+        add_to_sum(scene, walker, &contact, share, radius, row);
     if (COLLECTOR == COLLECT_BINS) add_to_bins(scene, walker, &contact, radius, row);
 }

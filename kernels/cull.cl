@@ -13,6 +13,7 @@
 struct rough_probe {
     float3 start, unit;
     float length, margin;
+    float taper, flattening; /* For a bundle: see make_rough_cone. */
     /* A plane at x is crossed at x * inverse + entering, or leaving, by the ray that the margin has thickened. */
     float3 inverse, entering, leaving;
 
@@ -23,6 +24,14 @@ struct rough_probe {
 INLINE void end_at(struct rough_probe *rough, double distance)
 {
     rough->length = min(rough->length, (float)larger(distance * rough->inverse_scale - rough->start_distance, 0));
+}
+
+INLINE void thicken(struct rough_probe *rough, float margin)
+{
+    float3 lead = rough->unit < 0 ? -margin : margin;
+    rough->margin = margin;
+    rough->entering = -(rough->start + lead) * rough->inverse;
+    rough->leaving = -(rough->start - lead) * rough->inverse;
 }
 
 /* Narrows the stretch [from, to] of a probe whose origin, give or take `blur`, is `origin` in a part's frame. False if
@@ -49,16 +58,11 @@ INLINE bool make_rough_probe(double3 origin, double3 unit, double from, double t
     rough->start = convert_float3(origin);
     rough->unit = convert_float3(unit);
     rough->length = fabs(length); /* Not -0. */
-    rough->margin = margin;
     rough->start_distance = start_distance;
     rough->inverse_scale = inverse_scale;
     /* No component is 0, so no product is 0 times infinity. */
-    int3 backward = rough->unit < 0;
-    rough->inverse = 1 / (fabs(rough->unit) < 1e-20f ? (backward ? -1e-20f : 1e-20f) : rough->unit);
-    float3 lead = backward ? -rough->margin : rough->margin;
-    rough->entering = -(rough->start + lead) * rough->inverse;
-    rough->leaving = -(rough->start - lead) * rough->inverse;
-
+    rough->inverse = 1 / (fabs(rough->unit) < 1e-20f ? (rough->unit < 0 ? -1e-20f : 1e-20f) : rough->unit);
+    thicken(rough, margin);
     return true;
 }
 
@@ -136,6 +140,14 @@ INLINE int8 cull_children(const struct rough_probe *rough, __global const struct
            min(min(min(as_int8(x.second), as_int8(y.second)), as_int8(z.second)), (int8)as_int(rough->length));
 }
 
+INLINE uint bits_of(int8 flags)
+{
+    int8 bits = flags & (int8)(1, 2, 4, 8, 16, 32, 64, 128);
+    int4 four = bits.lo | bits.hi;
+    int2 two = four.lo | four.hi;
+    return two.x | two.y;
+}
+
 /* Bit i is set if the probe may touch spheres[i], of `count`. */
 INLINE uint cull_spheres(const struct rough_probe *rough, __global const float4 *spheres, uint count)
 {
@@ -154,9 +166,9 @@ INLINE uint cull_spheres(const struct rough_probe *rough, __global const float4 
         x = mad(along, -rough->unit.x, x);
         y = mad(along, -rough->unit.y, y);
         z = mad(along, -rough->unit.z, z);
+        if (BUNDLED) radius = mad(along, rough->taper, radius);
     }
-    int8 bits = (mad(z, z, mad(y, y, x * x)) <= radius * radius) & (int8)(1, 2, 4, 8, 16, 32, 64, 128);
-    int4 four = bits.lo | bits.hi;
-    int2 two = four.lo | four.hi;
-    return (two.x | two.y) & ((1 << count) - 1);
+    float8 squared = mad(z, z, mad(y, y, x * x));
+    if (RAYS && BUNDLED) squared *= rough->flattening;
+    return bits_of(squared <= radius * radius) & ((1 << count) - 1);
 }

@@ -12,6 +12,8 @@
 #else
 #include "kernels/query.h"
 #define ALIGNED(bytes)
+#include "kernels/neighbours.h"
+#include "kernels/profile.h"
 #endif
 
 enum {
@@ -127,6 +129,7 @@ struct status {
     u32 longest;  /* Hits of one probe, if any has more than a sorted run. */
     u32 overflow; /* A result does not fit its type. */
     u32 walkers;  /* Begun, in this launch and those before. */
+    u32 strays;   /* Probes that bundles have left to walk alone. */
     u32 at_eye;   /* How many probes from the end the first one is whose grid point lies at the eye. */
 };
 
@@ -143,9 +146,10 @@ struct rows {
 struct search {
     struct query_options options;
     struct cell cell;
+    double pixel_reach; /* How much thicker than their radius the rays of `sampling=area` are to the walk. */
     struct rows probes[NUM_PROBE_COLUMNS];
     /* Byte offsets into the io buffer, or ABSENT. */
-    u64 edges;
+    u64 edges, profile, pixels;
     u64 channels; /* For each channel, what `weights` is for the first. */
     u64 carry;    /* What earlier launches added up for the group that this one continues. */
     u64 status, offsets;
@@ -166,7 +170,8 @@ struct search {
     u32 max_hits; /* Room in the buffers after the pool. With more hits, the kernels that use them do nothing. */
     /* Flags. */
     u32 periodic, excludes;
-    u32 one_slot_each; /* Each probe keeps one hit, in the slot with its index, and takes no pages. */
+    u32 numbered_in_order; /* Walkers are numbered by their probe's place in the order, and not by its index. */
+    u32 one_slot_each;     /* Each probe keeps one hit, in the slot with its index, and takes no pages. */
 };
 
 #endif

@@ -51,13 +51,24 @@ INLINE struct probe load_probe(const struct search *search, __global const uchar
     return probe;
 }
 
-/* From the origin to an image of a wrapped centre. The difference can be a period long and the result tiny, so the
- * difference's rounding error is recovered (Knuth's two-sum) and added back after the shift. */
+/* An image of a wrapped centre, as a sum of two doubles. */
+struct image_centre {
+    double3 rounded, error;
+};
+
+/* The shift is a period long and the offset from a probe can be tiny, so both roundings are recovered: the product's by
+ * fma, and the sum's by Knuth's two-sum. */
+INLINE struct image_centre centre_of_image(double3 centre, double3 image, struct cell cell)
+{
+    double3 shift = image * TRIPLE(cell.period), sum = centre + shift, shift_part = sum - centre;
+    double3 error = (centre - (sum - shift_part)) + (shift - shift_part);
+    return (struct image_centre){sum, error + fma(image, TRIPLE(cell.period), -shift)};
+}
+
 INLINE double3 offset_to_image(double3 origin, double3 centre, double3 image, struct cell cell)
 {
-    double3 difference = centre - origin, centre_part = difference + origin;
-    double3 error = (centre - centre_part) + ((centre_part - difference) - origin);
-    return fma(image, TRIPLE(cell.period), difference) + error;
+    struct image_centre shifted = centre_of_image(centre, image, cell);
+    return (shifted.rounded - origin) + shifted.error;
 }
 
 INLINE ulong pack_image(double3 image)
@@ -85,17 +96,30 @@ struct contact {
  * The line meets the sphere at approach -+ sqrt(radius^2 - impact^2). The textbook gets impact^2 as
  * |offset|^2 - approach^2, whose error grows with the square of the distance. Here it is the squared length of the
  * perpendicular itself, offset - approach * unit, whose error is a few ulps of |offset|: the answer is exact for a
- * sphere that is moved by no more than that. */
-INLINE struct contact pass_centre(const struct probe *probe, double3 offset)
+ * sphere that is moved by no more than that.
+ *
+ * It is written in scalars, so that a CPU's compiler can vectorise a bundle's loop over it. */
+INLINE struct contact pass_line(const double *offset, const double *unit, bool rays)
 {
-    double approach = inner(offset, probe->unit);
-    double3 perpendicular = fma(-approach, probe->unit, offset);
-    return (struct contact){approach, inner(perpendicular, perpendicular), 0, 0, 0};
+    double approach = 0, x = offset[0], y = offset[1], z = offset[2];
+    if (rays) {
+        approach = fma(z, unit[2], fma(y, unit[1], x * unit[0]));
+        x = fma(-approach, unit[0], x);
+        y = fma(-approach, unit[1], y);
+        z = fma(-approach, unit[2], z);
+    }
+    return (struct contact){approach, fma(z, z, fma(y, y, x * x)), 0, 0, 0};
+}
+
+INLINE struct contact pass_centre(const struct probe *probe, double3 offset, bool rays)
+{
+    double offsets[3] = {offset.x, offset.y, offset.z}, unit[3] = {probe->unit.x, probe->unit.y, probe->unit.z};
+    return pass_line(offsets, unit, rays);
 }
 
 INLINE bool touches(const struct probe *probe, double3 offset, double radius, bool rays, struct contact *contact)
 {
-    *contact = rays ? pass_centre(probe, offset) : (struct contact){0, inner(offset, offset), 0, 0, 0};
+    *contact = pass_centre(probe, offset, rays);
     double room = radius * radius - contact->impact_squared;
     if (room < 0) return false;
     if (!rays) {

@@ -43,12 +43,12 @@ INLINE double3 unit_along(double3 vector)
     return vector / sqrt(inner(vector, vector));
 }
 
-INLINE double term_of(const struct search *search, const struct probe *probe, double3 offset, double radius, bool rays)
+INLINE double term_of(__global const struct profile *profile, const struct probe *probe, double3 offset, double radius,
+                      bool rays)
 {
     struct contact contact;
     touches(probe, offset, radius, rays, &contact);
-    return rays ? ray_term(search->options.profile, probe, &contact, radius, 1)
-                : point_term(search->options.profile, &contact, radius, 1);
+    return rays ? ray_term(profile, probe, &contact, radius, 1) : point_term(profile, &contact, radius, 1);
 }
 
 /* The fields that the walk does not keep, worked out again from the probe and the stored sphere. */
@@ -64,7 +64,7 @@ INLINE void put_geometry(struct output out, const struct hit *hit, double4 spher
         offset = offset_to_image(probe.origin, centre, image, search->cell);
         image += periods_in(origin - probe.origin, search->cell) - periods_in(sphere.xyz - centre, search->cell);
     }
-    struct contact contact = pass_centre(&probe, offset);
+    struct contact contact = pass_centre(&probe, offset, rays);
 
     put_triple(out, search->columns[FIELD_SPHERE], 4 * row, sphere.xyz);
     put_field(out, search->columns[FIELD_SPHERE], 4 * row + 3, sphere.w);
@@ -75,7 +75,8 @@ INLINE void put_geometry(struct output out, const struct hit *hit, double4 spher
         put_triple(out, search->columns[FIELD_NORMAL], 3 * row, unit_along(fma(hit->distance, probe.unit, -offset)));
     if (search->columns[FIELD_TERM] != ABSENT)
         put_field(out, search->columns[FIELD_TERM], row,
-                  term_of(search, &probe, offset, sphere.w + probe_radius(search, out.io, hit->probe), rays));
+                  term_of(profile_of(search, out.io), &probe, offset,
+                          sphere.w + probe_radius(search, out.io, hit->probe), rays));
     if (search->columns[FIELD_IMAGE] == ABSENT) return;
     vstore3(convert_long3_sat(image), row, AT(long, out.columns, search->columns[FIELD_IMAGE]));
     if (!(largest_magnitude(image) <= 0x1p50)) atomic_or(&status_of(out)->overflow, 1);

@@ -1,5 +1,14 @@
 /* The set and the query as a walk sees them, and which spheres count. */
 
+/* The first parameters of every kernel that walks, and the start of a struct scene made from them. */
+#define SCENE_PARAMETERS                                                                                               \
+    struct search search, __global uchar *io, __global const struct part *restrict parts,                              \
+        __global const struct node *restrict nodes, __global const float4 *restrict rough,                             \
+        __global const double4 *restrict exact, __global const uint *restrict rows, __global const long *restrict ids, \
+        __global const uchar *restrict attributes
+#define SCENE_ARGUMENTS \
+    &search, parts, nodes, rough, exact, rows, ids, attributes, io, AT(struct status, io, search.status)
+
 struct scene {
     const struct search *search;
     __global const struct part *parts;
@@ -20,6 +29,25 @@ struct scene {
 INLINE double weight_in(const struct scene *scene, ulong column, uint row)
 {
     return column == ABSENT ? 1 : AT(const double, scene->attributes, column)[row];
+}
+
+INLINE ulong channel_column(const struct scene *scene, uint channel)
+{
+    return channel ? AT(const ulong, scene->io, scene->search->channels)[channel] : scene->search->weights;
+}
+
+/* How far from a probe the walk must look. */
+INLINE double probe_reach(const struct scene *scene, uint probe_index)
+{
+    double radius = probe_radius(scene->search, scene->io, probe_index);
+    return RAYS && COLLECTOR == COLLECT_SUM ? radius + scene->search->pixel_reach : radius;
+}
+
+/* What wrapping takes off a probe's origin, in periods. */
+INLINE double3 wraps_of(const struct scene *scene, uint probe_index)
+{
+    double3 origin = given_origin(scene->search, scene->io, probe_index);
+    return PERIODIC ? periods_in(origin - wrap(origin, scene->search->cell), scene->search->cell) : 0;
 }
 
 /* `place` is the sphere's index in tree order. */

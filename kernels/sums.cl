@@ -4,19 +4,22 @@
 INLINE void add_to_channels(const struct scene *scene, __global double *sums, uint row, double term)
 {
     const struct search *search = scene->search;
-    __global const ulong *columns = AT(const ulong, scene->io, search->channels);
     sums[0] += term * weight_in(scene, search->weights, row);
 #pragma unroll 1
-    for (uint k = 1; k < search->options.channel_count; k++) sums[k] += term * weight_in(scene, columns[k], row);
+    for (uint k = 1; k < search->options.channel_count; k++)
+        sums[k] += term * weight_in(scene, channel_column(scene, k), row);
 }
 
-INLINE void add_to_sum(const struct scene *scene, struct walker *walker, const struct contact *contact, double radius,
-                       uint row)
+/* `share` is 0, or the share of the sphere that the ray's pixel sees. */
+INLINE void add_to_sum(const struct scene *scene, struct walker *walker, const struct contact *contact, double share,
+                       double radius, uint row)
 {
     const struct search *search = scene->search;
+    __global const struct profile *profile = profile_of(search, scene->io);
     double weight = search->width == 1 ? weight_in(scene, search->weights, row) : 1;
-    double term = RAYS ? ray_term(search->options.profile, &walker->probe, contact, radius, weight)
-                       : point_term(search->options.profile, contact, radius, weight);
+    double term = share > 0 ? pixel_term(search, scene->io, share, radius, weight)
+                  : RAYS    ? ray_term(profile, &walker->probe, contact, radius, weight)
+                            : point_term(profile, contact, radius, weight);
     if (search->width == 1)
         walker->sum += term;
     else
@@ -63,7 +66,7 @@ INLINE void add_to_bins(const struct scene *scene, struct walker *walker, const 
 #pragma unroll 1
     for (uint edge = first; edge <= walker->end_bin; edge++) {
         double along = smaller(larger(bin_edge(scene, probe, edge) - contact->approach, from), to);
-        double until = term_until(search->options.profile, contact, radius, along);
+        double until = term_until(profile_of(search, scene->io), contact, radius, along);
         if (edge > first) add_to_channels(scene, sums + (edge - 1) * channels, row, larger(until - before, 0));
         before = until;
         walker->steps++;

@@ -52,7 +52,7 @@ INLINE bool begin_walker(const struct scene *scene, __global const uint *probe_o
     uint steps = walker->steps;
     struct pages spare = walker->spare;
     *walker = (struct walker){
-        .index = probe * search->slices + slice,
+        .index = search->numbered_in_order ? ticket : probe * search->slices + slice,
         .probe_index = probe,
         .probe = load_probe(search, scene->io, probe, RAYS, PERIODIC),
         .bound = {INFINITY},
@@ -91,7 +91,7 @@ INLINE bool next_region(const struct scene *scene, struct walker *walker, struct
         return true;
     }
     struct image_cursor *images = &met->along_probe;
-    double radius = probe_radius(search, scene->io, walker->probe_index);
+    double radius = probe_reach(scene, walker->probe_index);
     while (!walker->next_part || !next_image(search, &walker->probe, radius, &scene->parts[walker->next_part - 1],
                                              own_stretch(walker), images, &walker->steps)) {
         if (walker->next_part == search->part_count) return false;
@@ -116,7 +116,7 @@ INLINE uint change_frame(const struct scene *scene, const struct walker *walker,
         blur = inner(fabs(walker->image) + 1, period);
     }
     struct stretch own = own_stretch(walker);
-    double radius = probe_radius(search, scene->io, walker->probe_index);
+    double radius = probe_reach(scene, walker->probe_index);
     if (SHRINKING ? !make_ball(scene, walker, to_frame(origin, part), blur, part->inverse_scale, &traversal->ball)
                   : !make_rough_probe(to_frame(origin, part), walker->probe.unit, own.from, own.to, radius, blur,
                                       part->inverse_scale, &traversal->rough))
@@ -130,15 +130,11 @@ INLINE uint change_frame(const struct scene *scene, const struct walker *walker,
 
 /* `probe_order` is NULL, or the order in which to take the probes. */
 KERNEL(WALK_GROUP)
-walk(struct search search, __global uchar *io, __global const uint *restrict probe_order,
-     __global const struct part *restrict parts, __global const struct node *restrict nodes,
-     __global const float4 *restrict rough, __global const double4 *restrict exact, __global const uint *restrict rows,
-     __global const long *restrict ids, __global const uchar *restrict attributes, __global struct hit *restrict pool,
-     __global struct page_owner *restrict page_owners, __global uint *restrict counts, __global double *restrict sums)
+walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint *restrict counts,
+     __global double *restrict sums, __global struct hit *restrict pool,
+     __global struct page_owner *restrict page_owners)
 {
-    __global struct status *status = AT(struct status, io, search.status);
-    struct scene scene = {&search,    parts, nodes,  rough, exact,       rows, ids,
-                          attributes, io,    status, pool,  page_owners, sums};
+    struct scene scene = {SCENE_ARGUMENTS, pool, page_owners, sums};
     uint stack[STACK_SIZE];
     open_stack(stack);
     struct traversal traversal = {.next = NO_CHILD};

@@ -128,6 +128,8 @@ static void print_scalars(FILE *out, const struct api *api, const struct metrics
         {"sets", "gauge", "Sets.", engine->sets},
         {"sets_not_resident", "gauge", "Stored sets that the device has no room for.", engine->sets_not_resident},
         {"spheres", "gauge", "Spheres in the sets.", engine->spheres},
+        {"bundled_probes_total", "counter", "Rays and points that shared a walk with their neighbours.",
+         engine->bundled_probes},
         {"set_memory_bytes", "gauge", "Device memory that the sets hold.", engine->set_bytes},
         {"device_memory_bytes", "gauge", "Device memory in use, for sets and scratch.", engine->device_bytes},
         {"device_memory_peak_bytes", "gauge", "The most that has been in use.", engine->device_bytes_peak},

@@ -14,8 +14,11 @@
 static const struct tuning gpu_tuning = {
     .walk_group = 64,
     .busy_items = 1024,
+    .bundle_items = 64,
+    .bundle_slots = 2,
     .ray_slices = 32,
     .ordered_probes = 1 << 16,
+    .bundled_probes = 1 << 12,
     .flat_spheres = 16,
     .small_request = 1024,
     .launch_ms = 50,
@@ -27,8 +30,11 @@ static const struct tuning cpu_tuning = {
     .on_cpu = true,
     .walk_group = 1,
     .busy_items = 1,
+    .bundle_items = 1,
+    .bundle_slots = 64,
     .ray_slices = 1,
     .ordered_probes = 1 << 12,
+    .bundled_probes = 1 << 8,
     .flat_spheres = 16,
     .small_request = 64,
     .launch_ms = 10, /* A launch holds every core, so a small query waits for it. */
@@ -74,6 +80,7 @@ struct device *device_open(const char *choice, const char *kernel_cache, uint64_
         return NULL;
     }
     device->notices = notices;
+    device->profiles.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     device_catalog_read(&device->catalog);
     device->info = device_catalog_choose(&device->catalog, choice, err);
     if (!device->info) goto failed;

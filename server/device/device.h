@@ -5,6 +5,7 @@
 #include "base/notice.h"
 #include "device/catalog.h"
 #include "device/memory.h"
+#include "device/profiles.h"
 #include "device/programs.h"
 
 #include <stdatomic.h>
@@ -21,11 +22,13 @@ struct search_budget {
 /* What suits a kind of device. The answers do not depend on it. */
 struct tuning {
     bool on_cpu;
-    unsigned walk_group; /* Work-items in a work-group of the walk. */
-    unsigned busy_items; /* As many work-items as keep one compute unit busy. */
-    unsigned ray_slices; /* The most walkers that share one ray in the tree. */
+    unsigned walk_group;                 /* Work-items in a work-group of the walk. */
+    unsigned busy_items;                 /* As many work-items as keep one compute unit busy. */
+    unsigned bundle_items, bundle_slots; /* A bundle's work-items, and the probes of each. */
+    unsigned ray_slices;                 /* The most walkers that share one ray in the tree. */
 
     size_t ordered_probes;             /* From this many on, putting probes in order pays for itself. */
+    size_t bundled_probes;             /* Likewise, trying bundles. */
     size_t flat_spheres;               /* Up to this many, `auto` takes the flat method. */
     size_t small_request;              /* Probes in a request that may be merged with others. */
     double launch_ms;                  /* What a launch of a long walk aims at. */
@@ -45,7 +48,9 @@ struct device {
     struct memory memory;
     struct block_pool *host_pool;
     struct notice_sink notices;
+    struct profiles profiles;
     struct kernel_time kernel_times[NUM_KERNELS];
+    atomic_uint_fast64_t bundled_probes;
 };
 
 /* `kernel_cache` may be NULL, and `max_memory` 0 for all there is. */

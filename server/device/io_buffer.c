@@ -1,6 +1,8 @@
 /* Lays out and fills the io buffer. */
 #include "device/io_buffer.h"
 
+#include "device/pixels.h"
+
 #include <string.h>
 
 #define MOST_INPUTS (NUM_PROBE_COLUMNS + 8)
@@ -64,10 +66,18 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
     u64 channels[MAX_CHANNELS + 1];
     for (size_t i = 0; i < options->channel_count; i++) channels[i] = channel_offset(request, i);
 
+    size_t profile_size = 0;
+    bool has_terms = options->mode == MODE_SUM || options->fields & BIT(FIELD_TERM),
+         area = options->sampling == SAMPLING_AREA;
+    const struct profile *profile = has_terms ? profile_for(&stream->device->profiles, options, &profile_size) : NULL;
+    struct pixels pixels = area ? pixels_for(request) : (struct pixels){0};
+
     struct inputs inputs = {0};
     add_probes(&inputs, request, search);
     add_input(&inputs, request->query->edges, options->has_edges ? (options->bins + 1) * sizeof(double) : 0,
               &search->edges);
+    add_input(&inputs, profile, profile_size, &search->profile);
+    add_input(&inputs, &pixels, area ? sizeof pixels : 0, &search->pixels);
     add_input(&inputs, channels, options->channel_count * sizeof *channels, &search->channels);
     add_input(&inputs, results->carry, plan->continues_group ? search->width * sizeof(double) : 0, &search->carry);
     add_input(&inputs, &fresh_status, sizeof fresh_status, &search->status);
@@ -93,4 +103,12 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
     }
     stream_write(stream, io, first_gathered, inputs.size - first_gathered, stream->staging);
     return io;
+}
+
+struct status io_buffer_status(struct stream *stream, cl_mem io, const struct search *search)
+{
+    struct status status = {0};
+    stream_read(stream, io, search->status, sizeof status, stream->staging);
+    if (stream_wait(stream)) memcpy(&status, stream->staging, sizeof status);
+    return status;
 }

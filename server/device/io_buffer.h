@@ -9,3 +9,6 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
 
 /* Reserves `rows` rows of each field at the end of a buffer that is being laid out. */
 void lay_out_fields(struct search *search, size_t rows, size_t *end);
+
+/* Waits for the stream. Zeros if that has failed. */
+struct status io_buffer_status(struct stream *stream, cl_mem io, const struct search *search);

@@ -32,6 +32,8 @@ static const char *const kernel_names[KERNEL_WALK + 1] = {
     [KERNEL_MAKE_PROBES] = "make_probes",
     [KERNEL_BIN_PROBES] = "bin_probes",
     [KERNEL_LINE_UP_PROBES] = "line_up_probes",
+    [KERNEL_TILE_PROBES] = "tile_probes",
+    [KERNEL_GATHER_STRAYS] = "gather_strays",
     [KERNEL_LIST_SLOTS] = "list_slots",
     [KERNEL_SORT_RUNS] = "sort_runs",
     [KERNEL_MERGE_RUNS] = "merge_runs",
@@ -48,40 +50,52 @@ static const char *const kernel_names[KERNEL_WALK + 1] = {
 
 /* Each file may use those before it. */
 static const char *const common_sources[] = {
-    "kernels/query.h",         "kernels/layout.h",     "kernels/group.cl",         "kernels/scan.cl",
-    "kernels/radix_sort.cl",   "kernels/generate.cl",  "kernels/patch.h",          "kernels/merge_rows.cl",
-    "kernels/space.cl",        "kernels/tree.cl",      "kernels/place_spheres.cl", "kernels/nest_parts.cl",
-    "kernels/build_tree.cl",   "kernels/probe.cl",     "kernels/profile.cl",       "kernels/make_probes.cl",
-    "kernels/order_probes.cl", "kernels/sort_hits.cl", "kernels/report.cl",        NULL,
+    "kernels/query.h",          "kernels/layout.h",
+    "kernels/profile.h",        "kernels/neighbours.h",
+    "kernels/group.cl",         "kernels/scan.cl",
+    "kernels/radix_sort.cl",    "kernels/generate.cl",
+    "kernels/patch.h",          "kernels/merge_rows.cl",
+    "kernels/space.cl",         "kernels/tree.cl",
+    "kernels/place_spheres.cl", "kernels/nest_parts.cl",
+    "kernels/build_tree.cl",    "kernels/probe.cl",
+    "kernels/profile.cl",       "kernels/make_probes.cl",
+    "kernels/order_probes.cl",  "kernels/sort_hits.cl",
+    "kernels/report.cl",        NULL,
 };
-static const char *const walk_sources[] = {
-    "kernels/query.h",
-    "kernels/layout.h",
-    "kernels/space.cl",
-    "kernels/tree.cl",
-    "kernels/probe.cl",
-    "kernels/profile.cl",
-    "kernels/cull.cl",
-    "kernels/scene.cl",
-    "kernels/walker.cl",
-    "kernels/pages.cl",
-    "kernels/sums.cl",
-    "kernels/collect.cl",
-    "kernels/nearest.cl",
-    "kernels/traverse.cl",
-    "kernels/images.cl",
-    "kernels/walk.cl",
-    NULL,
-};
+#define SOURCES_OF_WALKS                                                                                     \
+    "kernels/query.h", "kernels/layout.h", "kernels/profile.h", "kernels/neighbours.h", "kernels/space.cl",  \
+        "kernels/tree.cl", "kernels/probe.cl", "kernels/profile.cl", "kernels/area.cl", "kernels/cull.cl",   \
+        "kernels/images.cl", "kernels/scene.cl", "kernels/walker.cl", "kernels/pages.cl", "kernels/sums.cl", \
+        "kernels/collect.cl"
+static const char *const walk_sources[] = {SOURCES_OF_WALKS, "kernels/nearest.cl", "kernels/traverse.cl",
+                                           "kernels/walk.cl", NULL};
+static const char *const bundle_sources[] = {SOURCES_OF_WALKS,
+                                             "kernels/bundle_state.cl",
+                                             "kernels/bundle_cone.cl",
+                                             "kernels/bundle_test.cl",
+                                             "kernels/bundle_walk.cl",
+                                             "kernels/bundle.cl",
+                                             NULL};
 
 enum kernel walk_kernel(bool rays, enum collector collector, bool periodic)
 {
     return KERNEL_WALK + collector * 4 + rays * 2 + periodic;
 }
 
+enum kernel bundle_kernel(bool rays, bool periodic)
+{
+    return KERNEL_WALK_BUNDLES + rays * 2 + periodic;
+}
+
 const char *kernel_name(enum kernel kernel)
 {
-    return kernel_names[MIN(kernel, KERNEL_WALK)];
+    return kernel >= KERNEL_WALK_BUNDLES ? "walk_bundles" : kernel_names[MIN(kernel, KERNEL_WALK)];
+}
+
+size_t kernel_group_size(const struct device *device, enum kernel kernel)
+{
+    if (kernel < KERNEL_WALK) return GROUP;
+    return kernel < KERNEL_WALK_BUNDLES ? device->tuning.walk_group : device->tuning.bundle_items;
 }
 
 /* The files as one text, which the caller frees. Markers make the build log name the real files. */
@@ -121,14 +135,18 @@ static cl_program compile(struct device *device, const char *source, const char 
 
 static cl_program build(struct device *device, enum kernel kernel, struct error *err)
 {
-    char options[128] = "-cl-std=CL1.2";
+    const struct tuning *tuning = &device->tuning;
+    bool bundled = kernel >= KERNEL_WALK_BUNDLES;
+    char options[512] = "-cl-std=CL1.2";
     if (kernel >= KERNEL_WALK) {
         unsigned variant = kernel - KERNEL_WALK;
         snprintf(options, sizeof options,
-                 "-cl-std=CL1.2 -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DON_CPU=%d -DWALK_GROUP=%u", variant / 4,
-                 variant / 2 % 2, variant % 2, device->tuning.on_cpu, device->tuning.walk_group);
+                 "-cl-std=CL1.2 -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DON_CPU=%d -DBUNDLED=%d -DWALK_GROUP=%zu "
+                 "-DBUNDLE_SLOTS=%u",
+                 bundled ? COLLECT_SUM : variant / 4, variant / 2 % 2, variant % 2, tuning->on_cpu, bundled,
+                 kernel_group_size(device, kernel), bundled ? tuning->bundle_slots : 1);
     }
-    char *source = join_sources(kernel >= KERNEL_WALK ? walk_sources : common_sources);
+    char *source = join_sources(bundled ? bundle_sources : kernel >= KERNEL_WALK ? walk_sources : common_sources);
     if (!source) {
         error_set(err, ERROR_HOST_MEMORY, "the host has no room for the kernels' source");
         return NULL;

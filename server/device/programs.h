@@ -34,6 +34,8 @@ enum kernel {
     KERNEL_MAKE_PROBES,
     KERNEL_BIN_PROBES,
     KERNEL_LINE_UP_PROBES,
+    KERNEL_TILE_PROBES,
+    KERNEL_GATHER_STRAYS,
     KERNEL_LIST_SLOTS,
     KERNEL_SORT_RUNS,
     KERNEL_MERGE_RUNS,
@@ -45,8 +47,9 @@ enum kernel {
     KERNEL_REPORT_MADE_PROBES,
     KERNEL_REPORT_HITS,
     KERNEL_REPORT_INTERVALS,
-    KERNEL_WALK, /* The first of the variants that walk_kernel names. */
-    NUM_KERNELS = KERNEL_WALK + 4 * NUM_COLLECTORS
+    KERNEL_WALK,                                            /* The first of the variants that walk_kernel names. */
+    KERNEL_WALK_BUNDLES = KERNEL_WALK + 4 * NUM_COLLECTORS, /* Likewise, for bundle_kernel. */
+    NUM_KERNELS = KERNEL_WALK_BUNDLES + 4
 };
 
 /* One program holds the kernels before KERNEL_WALK, and each walk has its own. */
@@ -62,7 +65,11 @@ struct programs {
 };
 
 enum kernel walk_kernel(bool rays, enum collector collector, bool periodic);
+enum kernel bundle_kernel(bool rays, bool periodic);
+
+/* The variants of a walk share theirs. */
 const char *kernel_name(enum kernel kernel);
+size_t kernel_group_size(const struct device *device, enum kernel kernel);
 
 void programs_init(struct device *device, const char *cache);
 void programs_release(struct device *device);

@@ -4,7 +4,7 @@
 #include "device/hit_lists.h"
 #include "device/io_buffer.h"
 #include "device/primitives.h"
-#include "device/search_plan.h"
+#include "device/walks.h"
 
 #include <string.h>
 
@@ -28,10 +28,9 @@ struct run {
     struct search_plan plan;
     struct search *search;
     size_t io_end, columns_size;
-    cl_mem io, pool, page_owners, starts, columns;
+    cl_mem io, starts, columns;
+    struct walks walks;
     struct status status;
-    uint64_t work; /* Of all the walk's launches. */
-    bool stopped;
 };
 
 void search_prepare(struct stream *stream, bool periodic)
@@ -40,6 +39,8 @@ void search_prepare(struct stream *stream, bool periodic)
         stream_prepare(stream, walk_kernel(true, collector, periodic));
         if (collector != COLLECT_BINS) stream_prepare(stream, walk_kernel(false, collector, periodic));
     }
+    stream_prepare(stream, bundle_kernel(true, periodic));
+    stream_prepare(stream, bundle_kernel(false, periodic));
 }
 
 static cl_mem new_counts(struct run *run, size_t count)
@@ -55,22 +56,6 @@ static void make_probes(struct run *run)
     source.first += run->request->first;
     LAUNCH(run->stream, KERNEL_MAKE_PROBES, run->search->probe_count, RECORD(*run->search), RECORD(source),
            BUFFER(run->io), BUFFER(table->spheres), BUFFER(table->ids));
-}
-
-static cl_mem order_probes(struct run *run)
-{
-    if (!run->plan.origin_bits) return NULL;
-    struct stream *stream = run->stream;
-    size_t count = run->search->probe_count,
-           bin_count = (size_t)1 << 3 * (run->plan.origin_bits + run->plan.direction_bits);
-    cl_mem bins = new_counts(run, bin_count), order = new_counts(run, count);
-    cl_mem tickets = stream_scratch(stream, count * sizeof(cl_uint2));
-    stream_zero(stream, bins, bin_count * sizeof(u32));
-    LAUNCH(stream, KERNEL_BIN_PROBES, count, RECORD(*run->search), BUFFER(run->io), BUFFER(run->request->tree->parts),
-           UINT(run->plan.origin_bits), UINT(run->plan.direction_bits), BUFFER(bins), BUFFER(tickets));
-    scan(stream, bins, bin_count);
-    LAUNCH(stream, KERNEL_LINE_UP_PROBES, count, BUFFER(tickets), UINT(count), BUFFER(bins), BUFFER(order));
-    return order;
 }
 
 static void report_probes(struct run *run, cl_mem row_counts)
@@ -96,79 +81,22 @@ static void report_sums(struct run *run, cl_mem sums, size_t partials)
            UINT(count));
 }
 
-/* The walk adds to the sums in place, unless each walker has just one. */
-static cl_mem new_sums(struct run *run)
-{
-    const struct search *search = run->search;
-    if (search->options.mode != MODE_SUM) return NULL;
-    size_t size = (size_t)search->probe_count * search->partials * search->width * sizeof(double);
-    cl_mem sums = stream_scratch(run->stream, size);
-    if (search->width > 1 || search->options.bins) stream_zero(run->stream, sums, size);
-    return sums;
-}
-
 static void read_status(struct run *run)
 {
-    stream_read(run->stream, run->io, run->search->status, sizeof run->status, run->stream->staging);
-    if (stream_wait(run->stream)) memcpy(&run->status, run->stream->staging, sizeof run->status);
+    run->status = io_buffer_status(run->stream, run->io, run->search);
 }
 
-static bool is_void(const struct run *run)
-{
-    return stream_failed(run->stream) || run->status.overrun || run->status.pages > run->search->page_count;
-}
-
-/* After a launch of a paced walk. Readies the next one, unless the walk is over, void or stopped. */
-static bool resume_walk(struct run *run)
-{
-    struct pacer *pacer = run->request->pacer;
-    read_status(run);
-    if (stream_failed(run->stream)) return false;
-    pacer_measure(pacer, run->stream, run->search, run->status.work);
-    run->work += run->status.work;
-    if (is_void(run) || run->status.walkers >= run->plan.walkers) return false;
-    run->stopped = !pacer->may_go_on(pacer->context, run->status.walkers / (double)run->plan.walkers);
-    if (run->stopped) return false;
-    run->status.work = 0;
-    stream_write(run->stream, run->io, run->search->status, sizeof run->status, &run->status);
-    return true;
-}
-
-/* False if the walk is known not to have come to its end. */
-static bool walk(struct run *run, cl_mem order, cl_mem sums)
-{
-    struct stream *stream = run->stream;
-    struct search *search = run->search;
-    const struct table *table = run->request->table;
-    const struct tree *tree = run->request->tree;
-    struct pacer *pacer = run->request->pacer;
-    do {
-        if (pacer) pacer_allow(pacer, stream->device, search);
-        if (run->request->slices) search->max_work = UINT32_MAX; /* The plan has few work-items instead. */
-        LAUNCH(stream, walk_kernel(search->options.kind == KIND_RAYS, run->plan.collector, search->periodic),
-               run->plan.items, RECORD(*search), BUFFER(run->io), BUFFER(order), BUFFER(tree->parts),
-               BUFFER(tree->nodes), BUFFER(tree_rough(tree, search->flat_span)), BUFFER(tree->exact),
-               BUFFER(tree->rows), BUFFER(table->ids), BUFFER(table->attributes), BUFFER(run->pool),
-               BUFFER(run->page_owners), BUFFER(run->starts), BUFFER(sums));
-    } while (pacer && resume_walk(run));
-    return !is_void(run) && !run->stopped;
-}
-
-/* Leaves the hits in the pool, and the status, offsets and plain values in the io buffer. False as walk is. */
+/* Leaves the hits in the pool, and the status, offsets and plain values in the io buffer. False as run_walks is. */
 static bool find_hits(struct run *run)
 {
     struct stream *stream = run->stream;
     const struct search *search = run->search;
-    size_t walkers = run->plan.walkers;
-    if (run->plan.keeps_hits) {
-        run->pool = stream_scratch(stream, (search->one_slot_each ? walkers : (size_t)search->page_count * PAGE) *
-                                               sizeof(struct hit));
-        run->page_owners = stream_scratch(stream, search->page_count * sizeof(struct page_owner));
-    }
-    run->starts = new_counts(run, walkers);
-    cl_mem sums = new_sums(run), order = order_probes(run);
-    if (!walk(run, order, sums)) return false;
-    scan(stream, run->starts, walkers);
+    run->walks = (struct walks){.stream = stream, .request = run->request, .io = run->io};
+    bool ended = run_walks(&run->walks, &run->plan);
+    run->status = run->walks.status;
+    run->starts = run->walks.found.counts;
+    if (!ended) return false;
+    scan(stream, run->starts, run->plan.walkers);
 
     cl_mem row_counts = NULL;
     if (search->limit < UINT32_MAX && (search->limit > 1 || search->slices > 1)) {
@@ -177,16 +105,17 @@ static bool find_hits(struct run *run)
                BUFFER(row_counts));
     }
     report_probes(run, row_counts);
-    if (!run->plan.keeps_hits && run->work >= LEAST_WORK_FOR_A_LAP)
-        LAUNCH(stream, KERNEL_COUNT_LAPS, walkers, RECORD(*search), BUFFER(run->io), BUFFER(run->starts));
-    if (sums) report_sums(run, sums, search->partials);
+    if (!run->plan.keeps_hits && run->walks.work >= LEAST_WORK_FOR_A_LAP)
+        LAUNCH(stream, KERNEL_COUNT_LAPS, run->plan.walkers, RECORD(*search), BUFFER(run->io), BUFFER(run->starts));
+    if (run->walks.found.sums) report_sums(run, run->walks.found.sums, search->partials);
     return true;
 }
 
 static void report_intervals(struct run *run, cl_mem order, cl_mem row_counts, cl_mem columns, cl_mem lengths)
 {
     LAUNCH(run->stream, KERNEL_REPORT_INTERVALS, run->search->probe_count, RECORD(*run->search), BUFFER(run->io),
-           BUFFER(run->pool), BUFFER(run->starts), BUFFER(order), BUFFER(row_counts), BUFFER(columns), BUFFER(lengths));
+           BUFFER(run->walks.found.pool), BUFFER(run->starts), BUFFER(order), BUFFER(row_counts), BUFFER(columns),
+           BUFFER(lengths));
 }
 
 /* Orders and reports what find_hits kept, provided that it is within the hits, rows and longest list of `room`. */
@@ -201,7 +130,7 @@ static void arrange_hits(struct run *run, const struct status *room)
         lay_out_fields(search, room->rows, &run->columns_size);
         run->columns = run->columns_size ? stream_scratch(run->stream, run->columns_size) : NULL;
     }
-    struct hit_lists lists = {search, run->io, run->starts, run->pool, run->page_owners};
+    struct hit_lists lists = {search, run->io, run->starts, run->walks.found.pool, run->walks.found.page_owners};
     cl_mem order = search->one_slot_each ? NULL : sort_hits(run->stream, &lists, run->plan.items, room->longest);
 
     if (search->options.mode == MODE_COVERED) {
@@ -216,8 +145,8 @@ static void arrange_hits(struct run *run, const struct status *room)
     } else {
         cl_mem spheres = search->options.fields & GEOMETRY_FIELDS ? table->spheres : NULL;
         LAUNCH(run->stream, KERNEL_REPORT_HITS, search->one_slot_each ? search->probe_count : room->hits,
-               RECORD(*search), BUFFER(run->io), BUFFER(run->pool), BUFFER(run->starts), BUFFER(order), BUFFER(spheres),
-               BUFFER(table->ids), BUFFER(run->columns));
+               RECORD(*search), BUFFER(run->io), BUFFER(run->walks.found.pool), BUFFER(run->starts), BUFFER(order),
+               BUFFER(spheres), BUFFER(table->ids), BUFFER(run->columns));
     }
 }
 
@@ -231,7 +160,7 @@ static enum search_verdict judge(const struct run *run, bool rows_are_final)
         error_set_index(&run->stream->error, index);
     }
     if (stream_failed(run->stream)) return SEARCH_FAILED;
-    if (run->stopped) return SEARCH_STOPPED;
+    if (run->walks.stopped) return SEARCH_STOPPED;
     if (status->pages > run->search->page_count) return SEARCH_OUT_OF_SCRATCH;
     if (status->overrun) return SEARCH_OUT_OF_WORK;
     if (rows_are_final && mode_has_lists(run->search->options.mode) &&
@@ -338,7 +267,7 @@ static struct search_outcome outcome_of(const struct run *run)
         .hits = (uint64_t)status->hit_laps << 32 | status->hits,
         .hits_per_probe = status->hits / (double)run->request->count,
         .pool_at_budget = run->search->page_count == plan->budgeted_pages,
-        .load = (double)run->work / (double)plan->walkers * (double)plan->items / run->search->max_work,
+        .load = (double)run->walks.work / (double)plan->walkers * (double)plan->items / run->search->max_work,
         .slices = run->search->slices,
         .most_slices = plan->most_slices,
     };

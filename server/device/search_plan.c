@@ -1,6 +1,8 @@
 /* Turns a request into the kernels' terms. */
 #include "device/search_plan.h"
 
+#include "device/pixels.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -123,14 +125,14 @@ static size_t most_slices(const struct search_request *request, const struct sea
 
 /* Few probes get several walkers each, until the device is busy. Each work-item holds pages, so there are only as many
  * as leave most of the pool for hits. */
-static void divide_work(const struct device *device, const struct search_request *request, struct search_plan *plan)
+void divide_work(const struct device *device, const struct search_request *request, struct search_plan *plan)
 {
     struct search *search = &plan->search;
     size_t most_items =
         MIN((size_t)device->info->compute_units * device->tuning.busy_items, howmany(plan->budgeted_pages, 4));
     size_t spheres = request->table->count,
            most_walkers = MIN(most_items, room_for_sums(&request->budget) / search->width);
-    size_t share = MAX(1, most_walkers / request->count);
+    size_t share = MAX(1, most_walkers / search->probe_count);
     search->slices = search->partials = 1;
     plan->most_slices = most_slices(request, search);
     if (request->slices) {
@@ -147,10 +149,10 @@ static void divide_work(const struct device *device, const struct search_request
         /* The work of walkers that divide the bins is uneven, so each work-item gets several. */
         bool bins = search->options.bins;
         size_t most =
-            bins ? MIN(howmany(BIN_WALKERS_PER_ITEM * most_items, request->count), search->options.bins) : share;
+            bins ? MIN(howmany(BIN_WALKERS_PER_ITEM * most_items, search->probe_count), search->options.bins) : share;
         split_ray(search, MIN(most, device->tuning.ray_slices));
     }
-    plan->walkers = request->count * search->slices;
+    plan->walkers = search->probe_count * search->slices;
     plan->items = MIN(plan->walkers, most_items);
 }
 
@@ -164,16 +166,13 @@ static void size_pool(const struct search_request *request, struct search_plan *
     search->page_count = (u32)MIN(pages + 1, (double)plan->budgeted_pages);
 }
 
-/* Points and short rays share nodes with their neighbours. A long ray does only if they also head the same way. */
-static void choose_order(const struct device *device, const struct search_request *request, struct search_plan *plan)
+/* Bundles keep no hits, and work a sphere's radius out once for all their probes. The host waits for them, as
+ * it does for any walk with a pacer. */
+static bool may_bundle(const struct device *device, const struct search_request *request, enum collector collector)
 {
-    size_t count = request->count;
-    if (request->method == METHOD_FLAT || count < device->tuning.ordered_probes || !request->table->count) return;
-    unsigned bits = 1;
-    while ((size_t)1 << 3 * bits < count) bits++;
-    bool long_rays = plan->search.options.kind == KIND_RAYS && plan->search.limit > 1;
-    plan->direction_bits = long_rays ? 1 : 0;
-    plan->origin_bits = bits - plan->direction_bits;
+    return (collector == COLLECT_COUNT || collector == COLLECT_SUM) &&
+           !request->query->probes.columns[PROBE_RADIUS].rows && request->pacer &&
+           request->count >= device->tuning.bundled_probes;
 }
 
 struct search_plan plan_search(const struct device *device, const struct search_request *request)
@@ -191,6 +190,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
             {
                 .options = *options,
                 .cell = request->tree->cell,
+                .pixel_reach = pixel_reach(request),
                 .layers = options->filter_layers ? table_offset(request->table, standard_columns[LAYERS_COLUMN].name)
                                                  : ABSENT,
                 .weights = options->mode == MODE_SUM ? channel_offset(request, 0) : ABSENT,
@@ -211,6 +211,6 @@ struct search_plan plan_search(const struct device *device, const struct search_
     plan.keeps_hits = keeps_hits(options);
     plan.search.one_slot_each = options->limit == 1 && plan.search.slices == 1;
     if (plan.keeps_hits && !plan.search.one_slot_each) size_pool(request, &plan);
-    choose_order(device, request, &plan);
+    plan.may_bundle = may_bundle(device, request, plan.collector);
     return plan;
 }

@@ -9,8 +9,8 @@ struct search_plan {
     size_t walkers, items; /* The work-items of the walk, which each run one walker after another. */
     size_t most_slices;    /* That a heavy probe could be shared among. */
     bool keeps_hits;
-    size_t budgeted_pages;                /* What the scratch budget allows. The pool may need fewer. */
-    unsigned origin_bits, direction_bits; /* On each axis, of the key that orders the probes. 0: no ordering. */
+    size_t budgeted_pages; /* What the scratch budget allows. The pool may need fewer. */
+    bool may_bundle;
     bool continues_group, leaves_group_open;
 };
 
@@ -18,6 +18,9 @@ struct search_plan {
 bool sums_fit(const struct search_request *request);
 
 struct search_plan plan_search(const struct device *device, const struct search_request *request);
+
+/* Gives the plan's probes their walkers. plan_search has done so for all of the request's. */
+void divide_work(const struct device *device, const struct search_request *request, struct search_plan *plan);
 
 /* Where a query's channel lies among the table's attributes. Without channels, the first is the weights. */
 u64 channel_offset(const struct search_request *request, size_t index);

@@ -110,7 +110,7 @@ void stream_launch(struct stream *stream, enum kernel kernel, size_t items, cons
         cl_int status = clSetKernelArg(stream->kernels[kernel], i, arguments[i].size, arguments[i].value);
         if (!opencl_ok(status, "clSetKernelArg", &stream->error)) return;
     }
-    size_t group = kernel >= KERNEL_WALK ? stream->device->tuning.walk_group : GROUP, global = roundup(items, group);
+    size_t group = kernel_group_size(stream->device, kernel), global = roundup(items, group);
     cl_int status = clEnqueueNDRangeKernel(stream->queue, stream->kernels[kernel], 1, NULL, &global, &group, 0, NULL,
                                            next_event(stream));
     note_command(stream, status, "clEnqueueNDRangeKernel", kernel);

@@ -167,6 +167,7 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
         .device_bytes_limit = engine->device->memory.limit,
         .host_pool_bytes = block_pool_idle(engine_pool(engine)),
         .batched_requests = engine->batched_requests,
+        .bundled_probes = engine->device->bundled_probes,
     };
     for (size_t i = 0; i < BATCH_BUCKETS; i++) stats->batches[i] = engine->batches[i];
     memory_read_use(&engine->device->memory, &stats->device_bytes, &stats->device_bytes_peak);
@@ -186,12 +187,12 @@ void engine_each_kernel(struct engine *engine,
                         void (*visit)(void *context, const char *kernel, uint64_t launches, double seconds),
                         void *context)
 {
-    /* The variants of the walk come last, and are reported as one. */
+    /* The variants of a walk are reported as one. */
     uint64_t launches = 0, nanoseconds = 0;
     for (enum kernel kernel = 0; kernel < NUM_KERNELS; kernel++) {
         launches += engine->device->kernel_times[kernel].launches;
         nanoseconds += engine->device->kernel_times[kernel].nanoseconds;
-        if (kernel >= KERNEL_WALK && kernel + 1 < NUM_KERNELS) continue;
+        if (kernel + 1 < NUM_KERNELS && strcmp(kernel_name(kernel), kernel_name(kernel + 1)) == 0) continue;
         visit(context, kernel_name(kernel), launches, (double)nanoseconds * 1e-9);
         launches = nanoseconds = 0;
     }

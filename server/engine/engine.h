@@ -120,6 +120,7 @@ struct engine_stats {
     uint64_t host_pool_bytes;                                     /* Kept for later transfers. */
     /* Launches by the requests merged into them: bucket i counts those of more than 2^(i-1) and at most 2^i. */
     uint64_t batches[BATCH_BUCKETS], batched_requests;
+    uint64_t bundled_probes; /* Answered by a walk that they shared with their neighbours. */
 };
 
 void engine_read_stats(struct engine *engine, struct engine_stats *stats);
