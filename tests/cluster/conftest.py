@@ -15,7 +15,9 @@ from support.daemon import BINARY, environment
 def dask_client(tmp_path_factory):
     settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path_factory.mktemp("dask"))}
     with (
-        mock.patch.dict(os.environ, environment(), clear=True),
+        mock.patch.dict(
+            os.environ, environment({"PATH": f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"}), clear=True
+        ),
         # Else LocalCluster gives up on a worker that two tests kill in a row.
         dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         distributed.LocalCluster(

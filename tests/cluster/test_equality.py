@@ -1,5 +1,7 @@
 """A cluster gives the answers of a single daemon, bit for bit."""
 
+from dataclasses import replace
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -13,27 +15,54 @@ FILTERS = [
     ("rays", {"fields": ",".join(RAY_FIELDS), "method": "flat"}),
     ("rays", {"mode": "covered", "dtype": "f32", "radius": 0.02}),
     ("points", {"radius": 0.1, "layers": 5, "limit": 2, "fields": "sphere"}),
+    ("rays", {"fields": ["term", "normal"], "profile": "wendland_c4", "limit": 3}),
+    ("rays", {"mode": "sum", "channels": ["charge", "weight"], "bins": 5, "group": 12}),
+    ("points", {"mode": "nearest"}),
+    ("points", {"mode": "nearest", "limit": 5, "radius": 0.02, "layers": 4, "fields": ["distance", "image"]}),
+    ("points", {"mode": "nearest", "limit": 3, "max_distance": -0.02}),
+    ("points", {"mode": "nearest", "limit": 3, "max_distance": 0.1}),
+    ("points", {"mode": "any", "group": 3}),
+]
+
+SHEET = raysphere.Grid.image([0.5, 0.5, 0.5], [0.2, 0.1, 1], [0, 1, 0], width=1.4, depth=1.5, shape=(24, 30))
+CAMERA = raysphere.Grid(SHEET.origin, SHEET.steps, SHEET.shape, eye=[0.5, 0.5, -2], depth=3, first=30, count=600)
+BLOCK = raysphere.Grid.box(-0.2, 1.2, (8, 9, 10))
+GRIDS = [
+    ("rays", SHEET, {"mode": "sum", "profile": "cubic_spline", "channels": ["mass", "charge"], "sampling": "area"}),
+    ("rays", SHEET, {"mode": "sum", "edges": [0.1, 0.5, 0.6], "group": 30}),
+    ("rays", SHEET, {"mode": "covered", "group": 720}),
+    ("rays", SHEET, {"mode": "probes"}),
+    ("rays", CAMERA, {"limit": 2}),
+    ("rays", CAMERA, {"mode": "count", "group": 1}),
+    ("points", BLOCK, {"mode": "any"}),
+    ("points", BLOCK, {"mode": "any", "group": 10}),
+    ("points", BLOCK, {"mode": "nearest", "limit": 2}),
 ]
 
 
-def put_on_both(cluster, single, name, spheres, period=None, replicate=False, **columns):
+def put_on_both(cluster, single, name, spheres, period=None, replicate=False, channels=None, **columns):
     chunked = {key: da.from_array(column, chunks=777) for key, column in columns.items()}
+    chunked["channels"] = {key: da.from_array(column, chunks=900) for key, column in (channels or {}).items()}
     many = cluster.put(name, da.from_array(spheres, chunks=(1000, 2)), period=period, replicate=replicate, **chunked)
-    one = single.put(name, spheres, period=period, durable=False, **columns)
-    assert [many[key] for key in ("count", "bounds", "period")] == [one[key] for key in ("count", "bounds", "period")]
+    one = single.put(name, spheres, period=period, durable=False, channels=channels, **columns)
+    for key in ("count", "bounds", "period", "channels"):
+        assert many[key] == one[key]
 
 
 def assert_same(cluster, single, kind, *arguments, **options):
     got, want = (getattr(client, kind)(*arguments, **options) for client in (cluster, single))
-    if options.get("mode") == "sum":
-        np.testing.assert_allclose(got, want, rtol=1e-12)
+    if options.get("mode") == "sum" or (options.get("mode") == "covered" and "group" in options):
+        np.testing.assert_allclose(got, want, rtol=1e-12, atol=1e-12 * np.abs(want).max(initial=0), strict=True)
     else:
         assert bits(got) == bits(want)
     return got
 
 
 def bits(result):
-    columns = {"offsets": result.offsets, **result.fields} if isinstance(result, raysphere.Hits) else {"": result}
+    if isinstance(result, raysphere.Hits):
+        columns = {"offsets": result.offsets, "counts": result.counts, **result.fields}
+    else:
+        columns = result if isinstance(result, dict) else {"": result}
     return {name: (column.dtype, column.shape, column.tobytes()) for name, column in columns.items()}
 
 
@@ -44,6 +73,7 @@ def scene(request, cluster, daemon):
     spheres = cloud(rng, 3000, 0.12)
     spheres[:100, :3] += rng.integers(-1, 2, (100, 3))
     columns = {"ids": rng.permutation(3000) * 3, "layers": rng.integers(1, 8, 3000), "weights": rng.uniform(size=3000)}
+    columns["channels"] = {"mass": rng.uniform(size=3000), "charge": rng.normal(size=3000)}
     period = [1, 0, 0.9] if request.param == "periodic" else None
     with raysphere.Client(daemon.url) as single:
         put_on_both(cluster, single, request.param, spheres, period, request.param == "replicated", **columns)
@@ -62,6 +92,36 @@ def test_every_mode_and_filter(cluster, single, scene, rng, kind, options):
     got = assert_same(cluster, single, kind, scene, origins, exclude=exclude, **options)
     assert len(got.query_ids) > 1
     assert (got.set, got.version) == (scene, cluster.describe(scene)["version"])
+
+
+@pytest.mark.parametrize(("kind", "grid", "options"), GRIDS, ids=describe)
+def test_grids(cluster, single, scene, kind, grid, options):
+    assert_same(cluster, single, kind, scene, grid, **options)
+
+
+def test_a_radius_for_each_query_widens_its_reach(cluster, single, scene, rng):
+    points, radii = rng.uniform(-0.4, 1.4, (300, 3)), rng.uniform(0, 0.3, 300)
+    assert_same(cluster, single, "points", scene, points, mode="count", radius=radii)
+    radii[123], points[123] = -1, 50
+    with pytest.raises(raysphere.ApiError, match=r"radius\[123\]"):
+        cluster.points(scene, points, radius=radii)
+
+
+def test_surfaces_need_replicas(cluster, single, scene):
+    surfaces = raysphere.Surfaces(3, offset=0.01, seed=5)
+    if scene == "replicated":
+        assert len(assert_same(cluster, single, "points", scene, surfaces, mode="any", group=3).query_ids) > 1
+        assert_same(cluster, single, "rays", scene, replace(surfaces, first=700, count=1500), limit=1)
+    else:
+        with pytest.raises(raysphere.ApiError, match="replicate=True"):
+            cluster.points(scene, surfaces, mode="any")
+
+
+def test_nearest_images_tie_as_on_one_daemon(cluster, single):
+    spheres = np.column_stack([np.indices((3, 3, 3)).reshape(3, -1).T * 2.0, np.full(27, 0.5)])
+    put_on_both(cluster, single, "ties", spheres, [6, 6, 6], ids=np.arange(27)[::-1])
+    points = raysphere.Grid([0, 0, 0], np.eye(3), [4, 4, 4])
+    assert_same(cluster, single, "points", "ties", points, mode="nearest", limit=60, fields=["id", "gap", "image"])
 
 
 def test_segments_and_empty_batches(cluster, single, scene, rng):
@@ -135,10 +195,15 @@ def test_bad_input_is_refused_and_changes_nothing(cluster, rng):
         (r"min_distance\[1\]", {"directions": far, "min_distance": [0, -1]}),
         ("limt", {"directions": far, "limt": 1}),
         ("limit", {"directions": far, "mode": "covered", "limit": 1}),
+        ("group", {"directions": np.ones((7, 3)), "mode": "any", "group": 2}),
+        ("group", {"directions": far, "group": 1}),
+        ("absent", {"directions": far, "mode": "sum", "channels": ["absent"]}),
         ("412", {"directions": far, "if_match": before["version"] + 1}),
     ):
         with pytest.raises(raysphere.ApiError, match=message):
             cluster.rays("kept", far, **options)
+    with pytest.raises(raysphere.ApiError, match="replicate=True"):
+        cluster.points("kept", raysphere.Grid.box(0, 1, 1000), mode="any", group=10**9)
     cluster.delete("kept")
     with pytest.raises(raysphere.ApiError, match="404"):
         cluster.points("kept", far)

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import dask
 import dask.array as da
+import distributed
 import numpy as np
 import psutil
 import pytest
 
 import raysphere
 from raysphere.dask import Cluster, ShardError
+from raysphere.dask._scheduler import forbid_stealing
 from support import daemon as launcher
 from support.daemon import BINARY
 from support.scenes import cloud
@@ -39,9 +41,14 @@ def has_ended(process):
         return True
 
 
+def plugin_of(worker):
+    (plugin,) = (plugin for name, plugin in worker.plugins.items() if name.startswith("raysphere"))
+    return plugin
+
+
 def resident_counts(dask_client):
     def counts(dask_worker):
-        return [info["count"] for info in dask_worker.plugins["raysphere"]._daemon.client.sets()]
+        return [info["count"] for info in plugin_of(dask_worker)._daemon.client.sets()]
 
     return sorted(dask_client.run(counts).values())
 
@@ -128,7 +135,7 @@ def test_a_shard_that_never_answers_is_named_and_stays_put(cluster, dask_client,
 
 def test_a_shard_deleted_on_its_way_to_a_daemon_does_not_stay_there(cluster, dask_client, source, trace, monkeypatch):
     def lose_daemon_and_hold_the_next(dask_worker):
-        plugin = dask_worker.plugins["raysphere"]
+        plugin = plugin_of(dask_worker)
         plugin._lock.acquire()
         plugin._daemon.stop()
 
@@ -145,7 +152,7 @@ def test_a_shard_deleted_on_its_way_to_a_daemon_does_not_stay_there(cluster, das
         cluster.delete("cloud")
         wait_until(lambda: not any(dask_client.run(holds_a_shard).values()), "the release")
     finally:
-        dask_client.run(lambda dask_worker: dask_worker.plugins["raysphere"]._lock.release())
+        dask_client.run(lambda dask_worker: plugin_of(dask_worker)._lock.release())
     wait_until(lambda: not any(dask_client.run(lambda dask_worker: dask_worker.state.executing_count).values()), "idle")
     wait_until(lambda: resident_counts(dask_client) == [[]] * 3, "the shards to go")
 
@@ -165,9 +172,45 @@ def test_shards_are_even_and_leave_the_daemons_with_their_set(cluster, dask_clie
     ("settings", "cause"),
     [({"command": "/absent/raysphere"}, "No such file"), ({"device": lambda worker: 90 + worker.name}, r"9\d")],
 )
-def test_daemons_stop_with_the_plugin_and_say_why_they_do_not_start(cluster, dask_client, settings, cause):
+def test_daemons_say_why_they_do_not_start(cluster, dask_client, settings, cause):
     running = daemons(dask_client)
     with pytest.raises(raysphere.Error, match=f"did not start: .*{cause}"):
         Cluster(dask_client, **{"command": str(BINARY), **settings})
-    assert all(map(has_ended, running))
-    assert not daemons(dask_client)
+    assert daemons(dask_client) == running
+
+
+def test_a_second_cluster_shares_the_daemons_but_not_the_sets(cluster, dask_client):
+    running = daemons(dask_client)
+    cluster.put("one", [[3, 0, 0, 1]])
+    with Cluster(dask_client, command=str(BINARY)) as second:
+        second.put("one", [[7, 0, 0, 1]])
+        assert [each.rays("one", [0, 0, 0], [1, 0, 0]).distance[0] for each in (cluster, second)] == [2, 6]
+    second.close()
+    assert cluster.rays("one", [0, 0, 0], [1, 0, 0]).distance[0] == 2
+    assert daemons(dask_client) == running
+    cluster.delete("one")
+
+
+def test_daemons_stop_with_the_last_cluster_whose_client_lives(cluster, dask_client):
+    """Workers find the daemon by themselves here, so these are not the daemons of `cluster`."""
+    before = set(daemons(dask_client))
+    with distributed.Client(dask_client.scheduler.address, set_as_default=False) as leaving:
+        Cluster(leaving)
+        last = Cluster(dask_client)
+    wait_until(
+        lambda: dask_client.run_on_scheduler(
+            lambda dask_scheduler, id: id not in dask_scheduler.clients, id=leaving.id
+        ),
+        "the client to go",
+    )
+    assert len(set(daemons(dask_client)) - before) == 3
+    last.close()
+    assert set(daemons(dask_client)) == before
+
+
+def test_a_scheduler_that_cannot_spare_tasks_from_stealing_is_refused(monkeypatch):
+    monkeypatch.delattr("distributed.stealing.fast_tasks")
+    with pytest.raises(raysphere.Error, match="work-stealing set to false"):
+        forbid_stealing(["task"])
+    with dask.config.set({"distributed.scheduler.work-stealing": False}):
+        forbid_stealing(["task"])

@@ -4,27 +4,29 @@ from __future__ import annotations
 
 import itertools
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import distributed
-import distributed.stealing
 import numpy as np
+from dask.base import tokenize
 from numpy.typing import ArrayLike
 
+from raysphere._arrays import Rows
 from raysphere._errors import ApiError, Error
 from raysphere._queries import Batch, Progress, Queries
 from raysphere._results import Answer
-from raysphere._sets import SetInfo, SphereSet, set_columns
-from raysphere._tensors import Array
-from raysphere.dask import _partition, _worker
-from raysphere.dask._merge import for_shards, merge
-from raysphere.dask._routing import route
+from raysphere._sets import Channels, SetInfo, SphereSet, set_columns
+from raysphere.dask import _partition, _scheduler, _worker
+from raysphere.dask._merge import for_shards, merge, only_part, require_mergeable
+from raysphere.dask._routing import Route, route
 
 _RETRIES = 2  # Of a task whose daemon died.
 _SMALLEST_SHARE = 1024  # Fewer queries are not worth a replica's task.
+_CHUNKS_AHEAD = 4  # For each worker. A grid can have far more chunks than a scheduler has room for.
 
 Tasks = Mapping[int, "distributed.Future[Any]"]
 """Tasks by the number of their shard."""
@@ -49,19 +51,32 @@ class _Set:
     """While these live, Dask keeps the shards and the way to make them again."""
 
 
+@dataclass(frozen=True)
+class _Chunk:
+    """The tasks that answer `size` consecutive probes."""
+
+    merged: distributed.Future[Any]
+    parts: Tasks
+    size: int
+
+    def release(self) -> None:
+        _release([self.merged, *self.parts.values()])
+
+
 class Cluster(Queries):
     """Runs a daemon beside each worker of a Dask client's cluster, and answers `rays` and `points` as one daemon would.
 
-    `command` is the daemon's binary on the workers, and `options` go to its `serve`. `device` is its `--device`, or a
-    function from the worker to that. `timeout` is the seconds to wait for a shard, its rebuilding included. A task
-    carries at most `batch_size` queries.
+    `command` is the daemon's binary on the workers, by default the installed one, and `options` go to its `serve`.
+    `device` is its `--device`, or a function from the worker to that. Clusters that agree in these three share their
+    daemons, but not their sets. `timeout` is the seconds to wait for a shard, its rebuilding included. A task gives at
+    most `batch_size` results.
     """
 
     def __init__(
         self,
         dask_client: distributed.Client,
         *,
-        command: str = "raysphere",
+        command: str | None = None,
         options: Sequence[str] = (),
         device: str | Callable[[distributed.Worker], object] | None = None,
         timeout: float = 3600.0,
@@ -77,19 +92,24 @@ class Cluster(Queries):
         self._sets: dict[str, _Set] = {}
         self._versions = itertools.count(1)
         self._turns = itertools.count()
-        dask_client.run_on_scheduler(_forbid_stealing)
+        self._id = uuid.uuid4().hex
+        self._plugin = f"raysphere-{tokenize(command, list(options), device)}"
+        pinned = [_prefix(task) for task in (_partition.join, _worker.load, _worker.ask)]
+        dask_client.run_on_scheduler(_scheduler.forbid_stealing, pinned)
+        dask_client.run_on_scheduler(_scheduler.enter, self._plugin, self._id, dask_client.id)
         try:
-            dask_client.register_plugin(_worker.DaemonPlugin(command, options, device), name=_worker.PLUGIN_NAME)
+            dask_client.register_plugin(_worker.DaemonPlugin(command, options, device), name=self._plugin)
         except Error:
             self.close()
             raise
 
     def close(self) -> None:
-        """Forgets the sets and stops the daemons."""
+        """Forgets the sets, and stops the daemons unless another Cluster uses them."""
         for name in list(self._sets):
             self.delete(name)
-        with suppress(ValueError):  # They are stopped already.
-            self._dask.unregister_worker_plugin(_worker.PLUGIN_NAME)
+        if self._dask.run_on_scheduler(_scheduler.leave, self._plugin, self._id):
+            with suppress(ValueError):  # They are stopped already.
+                self._dask.unregister_worker_plugin(self._plugin)
 
     def __enter__(self) -> Cluster:
         return self
@@ -100,11 +120,12 @@ class Cluster(Queries):
     def put(
         self,
         name: str,
-        spheres: SphereSet | ArrayLike,
+        spheres: SphereSet | Rows,
         *,
         ids: ArrayLike | None = None,
         layers: ArrayLike | None = None,
         weights: ArrayLike | None = None,
+        channels: Channels | None = None,
         period: ArrayLike | None = None,
         replicate: bool = False,
     ) -> SetInfo:
@@ -112,7 +133,7 @@ class Cluster(Queries):
         workers = sorted(self._dask.nthreads())
         if not workers:
             raise Error("the Dask cluster has no workers")
-        columns, period = set_columns(spheres, ids, layers, weights, period)
+        columns, period = set_columns(spheres, ids, layers, weights, period, channels)
         arrays = _partition.aligned(columns)
         if replicate:
             pieces = [_partition.chunks_of(arrays)] * len(workers)
@@ -122,7 +143,7 @@ class Cluster(Queries):
             pieces = _partition.split_spatially(self._dask, arrays, len(workers))
         tensors = self._assemble(pieces, workers)
         loads = {
-            index: self._submit(_worker.load, [worker], _worker.Shard(str(future.key), period), future)
+            index: self._submit(_worker.load, [worker], _worker.Shard(self._plugin, str(future.key), period), future)
             for index, (worker, future) in enumerate(zip(workers, tensors, strict=True))
         }
         try:
@@ -184,45 +205,48 @@ class Cluster(Queries):
 
     def _answer(self, name: str, batch: Batch, if_match: int | None) -> Answer:
         target = self._find(name, if_match)
-        holders = self._dask.who_has(target.tensors)
-        chunks = []
-        for first, chunk, routes in self._plan(target, for_shards(batch)):
+        if not target.replicated:
+            require_mergeable(batch)
+        answers, waiting, done = [], deque[_Chunk](), 0
+        chunks = self._submit_chunks(target, batch)
+        try:
+            with Progress(batch, self._progress) as progress:
+                waiting += itertools.islice(chunks, _CHUNKS_AHEAD * len(target.shards))
+                while waiting:
+                    answers.append(self._result(name, waiting[0].merged, waiting[0].parts))
+                    progress.reach(done := done + waiting[0].size)
+                    waiting.popleft().release()
+                    waiting += itertools.islice(chunks, 1)
+        finally:
+            for chunk in waiting:
+                chunk.release()
+        whole = Answer.join(answers)
+        return Answer(whole.tensors, [replace(r, set=name, version=target.info["version"]) for r in whole.receipts])
+
+    def _submit_chunks(self, target: _Set, batch: Batch) -> Iterator[_Chunk]:
+        """Cuts a batch into chunks, and submits the tasks of each when it is asked for."""
+        count, holders = len(target.shards), self._dask.who_has(target.tensors)
+        one_suffices = target.replicated or batch.options["mode"] == "probes"
+        sent = batch if one_suffices else for_shards(batch)
+        size = self._batch_size * (sent.group if sent.made else 1)
+        if one_suffices:
+            size = min(size, max(-(-len(batch) // count), _SMALLEST_SHARE))
+        size = batch.cut(size)
+        for first in range(0, max(len(batch), 1), size):
+            chunk = sent.take(slice(first, first + size))
+            routes: dict[int, Route] = (
+                {next(self._turns) % count: slice(None)} if one_suffices else route(chunk, _infos(target.shards))
+            )
             parts = {}
             for index, rows in routes.items():
                 shard, tensors = target.shards[index], target.tensors[index]
                 workers = holders.get(shard.key) or [target.homes[index]]
                 parts[index] = self._submit(_worker.ask, workers, shard, tensors, chunk.take(rows), first, rows)
-            merged = self._submit(merge, [], batch.options, len(chunk), *parts.values())
-            chunks.append((merged, parts, first + len(chunk)))
-        answers = []
-        try:
-            with Progress(batch, self._progress) as progress:
-                for merged, parts, done in chunks:
-                    answers.append(self._result(name, merged, parts))
-                    progress.reach(done)
-        finally:
-            _release(task for merged, parts, _ in chunks for task in (merged, *parts.values()))
-        whole = Answer.join(answers)
-        return Answer(whole.tensors, [replace(r, set=name, version=target.info["version"]) for r in whole.receipts])
-
-    def _plan(self, target: _Set, batch: Batch) -> Iterator[tuple[int, Batch, dict[int, Array]]]:
-        """Cuts a batch into chunks. Gives each one's first row, and which of its rows go to which shard."""
-        count, size = len(target.shards), self._batch_size
-        if target.replicated:
-            size = min(size, max(-(-len(batch) // count), _SMALLEST_SHARE))
-        for first in range(0, max(len(batch), 1), size):
-            chunk = batch.take(slice(first, first + size))
-            if target.replicated:
-                routes = {next(self._turns) % count: np.arange(len(chunk))}
+            if one_suffices:
+                merged = self._submit(only_part, [], *parts.values())
             else:
-                routes = {index: rows for index, rows in enumerate(route(chunk, _infos(target.shards))) if len(rows)}
-            # An empty batch still has a daemon check the options and say what an answer looks like.
-            yield first, chunk, routes or {0: np.arange(0)}
-
-
-def _forbid_stealing() -> None:
-    """Else an idle worker takes over a busy one's tasks, and with them a second shard that its GPU has no room for."""
-    distributed.stealing.fast_tasks.update([_prefix(_partition.join), _prefix(_worker.load), _prefix(_worker.ask)])
+                merged = self._submit(merge, [], batch.options, len(chunk), *parts.values())
+            yield _Chunk(merged, parts, len(chunk))
 
 
 def _prefix(task: Callable[..., Any]) -> str:
@@ -247,6 +271,7 @@ def _describe(name: str, version: int, shards: Sequence[SetInfo], replicated: bo
         version=version,
         bounds=[np.min(corners, axis=0).tolist(), np.max(corners, axis=0).tolist()] if corners else None,
         period=shards[0]["period"],
+        channels=shards[0].get("channels", []),
         durable=False,
         resident=True,
         device_bytes=sum(shard["device_bytes"] for shard in shards),

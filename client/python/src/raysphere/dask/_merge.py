@@ -7,35 +7,70 @@ from typing import Any
 import numpy as np
 
 from raysphere._errors import ApiError
+from raysphere._probes import Surfaces
 from raysphere._queries import Batch
 from raysphere._results import Answer, offsets_from
 from raysphere._tensors import Array, Tensors
+from raysphere.dask._routing import Route
 
-Part = tuple[Array, Answer]
+Part = tuple[Route, Answer]
 """The rows of a batch that went to one shard, and its answer."""
+
+_ORDERS = {"hits": ("distance", "id"), "nearest": ("gap", "id")}
+_ADDITIVE_MODES = ("count", "sum")
+_UNION_MODES = ("any", "covered")  # A probe's result is known only once the shards' are merged.
+_LARGEST_UNION_GROUP = 10**8
+_MIDDLE = np.uint64(2**63)
+
+
+def require_mergeable(batch: Batch) -> None:
+    advice = "put the set with replicate=True"
+    if isinstance(batch.made, Surfaces):
+        detail = f"surfaces need all of a set's spheres in id order, which no shard has: {advice}"
+    elif batch.options.get("group", 1) != batch.group:
+        detail = f"group must be a whole number that divides the {len(batch)} probes, not {batch.options['group']!r}"
+    elif batch.options["mode"] in _UNION_MODES and batch.group > _LARGEST_UNION_GROUP:
+        detail = f"shards must return every probe of a group, and {batch.group} are too many: {advice}"
+    else:
+        return
+    raise ApiError(400, "bad_input", detail)
 
 
 def for_shards(batch: Batch) -> Batch:
-    """Asks for what the merge needs: the keys of the order, intervals for `covered`, and every bit of the reals."""
-    options = dict(batch.options)
+    """Asks for what the merge needs: the keys of the order, intervals for `covered`, and every bit of the reals.
+
+    Shards add up a group only if each of them sees all its probes, and their totals can be added in turn.
+    """
+    options, mode = dict(batch.options), batch.options["mode"]
     if options.get("dtype") == "f32":
         options["dtype"] = "f64"
-    if options["mode"] == "covered":
+    if mode == "covered":
         options["mode"] = "intervals"
-    if options["mode"] == "hits" and (fields := _fields(options)):
-        options["fields"] = [*fields, *(key for key in ("id", "distance") if key not in fields)]
+    if mode in _ORDERS and (fields := _fields(options)):
+        options["fields"] = [*fields, *(key for key in _ORDERS[mode] if key not in fields)]
+    if mode in _UNION_MODES or (mode in _ADDITIVE_MODES and not batch.made):
+        options.pop("group", None)
     return replace(batch, options=options)
 
 
+def only_part(part: Part) -> Answer:
+    return part[1]
+
+
 def merge(options: Mapping[str, Any], count: int, *parts: Part) -> Answer:
-    """Answers `count` queries with the caller's `options`."""
+    """Answers `count` probes with the caller's `options`."""
     mode = options["mode"]
-    if mode == "hits":
-        tensors = _merge_hits(parts, count, options.get("limit"), _fields(options))
-    elif mode in ("intervals", "covered"):
-        tensors = _merge_intervals(parts, count, mode)
-    else:
-        tensors = _add_values(parts, count, mode)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if mode in _ORDERS:
+            limit = options.get("limit", 1 if mode == "nearest" else None)
+            tensors = _merge_lists(parts, count, _ORDERS[mode], limit, _fields(options))
+        elif mode == "intervals":
+            tensors = _merge_intervals(parts, count, mode)
+        else:
+            values = _merge_intervals(parts, count, mode)[mode] if mode == "covered" else _add(parts, count, mode)
+            if (group := options.get("group")) and len(values) == count:
+                values = values.reshape(count // group, group, *values.shape[1:]).sum(axis=1)
+            tensors = {mode: _require_finite(values, "a sum overflows")}
     if options.get("dtype") == "f32":
         tensors = {name: _narrowed(name, tensor) for name, tensor in tensors.items()}
     return Answer(tensors, [receipt for _, answer in parts for receipt in answer.receipts])
@@ -46,12 +81,14 @@ def _fields(options: Mapping[str, Any]) -> list[str]:
     return fields.split(",") if isinstance(fields, str) else list(fields)
 
 
-def _add_values(parts: Sequence[Part], count: int, mode: str) -> Tensors:
-    total = np.zeros(count, parts[0][1].tensors[mode].dtype)
-    with np.errstate(over="ignore"):
-        for rows, answer in parts:
-            total[rows] += answer.tensors[mode]  # For booleans, "or".
-    return {mode: _require_finite(total, "a sum overflows")}
+def _add(parts: Sequence[Part], count: int, mode: str) -> Array:
+    """Has a row for each probe, or for each group if the shards have added those up."""
+    rows, answer = parts[0]
+    first = answer.tensors[mode]
+    total = np.zeros(first.shape if isinstance(rows, slice) else (count, *first.shape[1:]), first.dtype)
+    for rows, answer in parts:
+        total[rows] += answer.tensors[mode]  # For booleans, "or".
+    return total
 
 
 def _narrowed(name: str, tensor: Array) -> Array:
@@ -67,9 +104,12 @@ def _require_finite(values: Array, detail: str) -> Array:
     return values
 
 
-def _merge_hits(parts: Sequence[Part], count: int, limit: int | None, fields: Sequence[str]) -> Tensors:
-    query, columns = _flatten(parts)
-    order = _order(query, columns["distance"], columns["id"])
+def _merge_lists(
+    parts: Sequence[Part], count: int, keys: Sequence[str], limit: int | None, fields: Sequence[str]
+) -> Tensors:
+    """Ties between the images of a sphere keep the order that its shard gave them."""
+    query, columns = _flatten(parts, count)
+    order = _order(query, *(columns[key] for key in keys))
     counts = np.bincount(query, minlength=count)
     if limit is not None:
         rank = np.arange(len(order)) - np.repeat(offsets_from(counts)[:-1], counts)
@@ -79,7 +119,7 @@ def _merge_hits(parts: Sequence[Part], count: int, limit: int | None, fields: Se
 
 
 def _merge_intervals(parts: Sequence[Part], count: int, mode: str) -> Tensors:
-    query, columns = _flatten(parts)
+    query, columns = _flatten(parts, count)
     order = _order(query, columns["distance"])
     query, distance = query[order], columns["distance"][order]
     # Complex numbers compare by their real part first, so this running maximum starts afresh with each query.
@@ -93,20 +133,22 @@ def _merge_intervals(parts: Sequence[Part], count: int, mode: str) -> Tensors:
     return {"offsets": offsets_from(np.bincount(query, minlength=count)), "distance": distance, "exit": exits}
 
 
-def _flatten(parts: Sequence[Part]) -> tuple[Array, Tensors]:
+def _flatten(parts: Sequence[Part], count: int) -> tuple[Array, Tensors]:
     """The rows of all the parts' lists, and the query that each answers."""
-    query = np.concatenate([np.repeat(rows, np.diff(answer.tensors["offsets"])) for rows, answer in parts])
+    queries = np.arange(count)
+    query = np.concatenate([np.repeat(queries[rows], np.diff(answer.tensors["offsets"])) for rows, answer in parts])
     names = [name for name in parts[0][1].tensors if name != "offsets"]
     return query, {name: np.concatenate([answer.tensors[name] for _, answer in parts]) for name in names}
 
 
 def _order(*keys: Array) -> Array:
-    """Sorts by several 8-byte keys, none negative.
+    """Sorts by several 8-byte keys: reals, or integers that are not negative.
 
-    Such keys compare as their big-endian bytes do. As one string they reach NumPy's stable sort, which merges the
-    runs that the shards have ordered already, where lexsort would start from nothing.
+    Counted up or down from the middle, their magnitudes compare as big-endian bytes do. As one string they reach
+    NumPy's stable sort, which merges the runs that the shards have ordered, where lexsort would start from nothing.
     """
     joined = np.empty((len(keys[0]), len(keys)), ">u8")
     for index, key in enumerate(keys):
-        joined[:, index] = np.abs(key).view(np.uint64)  # abs turns -0.0 into 0.0.
+        magnitude = np.abs(key).view(np.uint64)
+        joined[:, index] = np.where(key < 0, _MIDDLE - magnitude, _MIDDLE + magnitude)
     return np.argsort(joined.view(f"S{8 * len(keys)}").ravel(), kind="stable")

@@ -14,12 +14,18 @@ _MAX_MAGNITUDE = 1e100
 _RELATIVE_MARGIN = 1e-9
 _ABSOLUTE_MARGIN = 1e-130
 
+Route = Array | slice
+"""The rows of a batch that go to one shard. A slice stands for all of them."""
 
-def route(batch: Batch, shards: Sequence[SetInfo]) -> list[Array]:
-    """For each shard, the rows of the batch to send it."""
+
+def route(batch: Batch, shards: Sequence[SetInfo]) -> dict[int, Route]:
+    """By the number of the shard. If none is needed, one still checks the options and says what an answer is like."""
+    if batch.made:
+        return {index: slice(None) for index, shard in enumerate(shards) if shard["count"]} or {0: slice(None)}
     with np.errstate(all="ignore"):
         segments = _Segments(batch)
-        return [np.flatnonzero(segments.suspect | segments.touch(shard)) for shard in shards]
+        touched = [np.flatnonzero(segments.suspect | segments.touch(shard)) for shard in shards]
+    return {index: rows for index, rows in enumerate(touched) if len(rows)} or {0: np.arange(0)}
 
 
 class _Segments:
@@ -35,15 +41,19 @@ class _Segments:
         self.units = scaled / norm
         length = np.inf if "directions" in given else scale * norm * (1 + _RELATIVE_MARGIN)
         max_distance = given.get("max_distance", batch.options.get("max_distance", np.inf))
+        radius = given.get("radius", batch.options.get("radius", 0.0))
+        self.reach = radius
+        if batch.options["mode"] == "nearest":  # Its max_distance bounds the gap, and may be negative.
+            max_distance = np.where(max_distance < -_MAX_MAGNITUDE, np.nan, np.maximum(max_distance, 0))
+            self.reach = radius + max_distance
         self.start = given.get("min_distance", batch.options.get("min_distance", 0.0))
         self.end = np.minimum(max_distance, length)
-        self.reach = float(batch.options.get("radius", 0)) * (1 + _RELATIVE_MARGIN) + _ABSOLUTE_MARGIN
-        self.reach += _RELATIVE_MARGIN * np.abs(self.origins).max(axis=0)
+        self.reach = self.reach + _RELATIVE_MARGIN * (self.reach + np.abs(self.origins).max(axis=0)) + _ABSOLUTE_MARGIN
 
         # What a daemon would refuse goes to all, so that it is refused even if it misses everything.
         valid = [np.abs(given[name]).max(axis=0) <= _MAX_MAGNITUDE for name in given if given[name].ndim == 2]
         valid += [self.start >= 0, self.start <= _MAX_MAGNITUDE, max_distance >= 0, given.get("exclude", 0) >= -1]
-        valid += [(scale > 0) | ("directions" not in given)]
+        valid += [radius >= 0, radius <= _MAX_MAGNITUDE, (scale > 0) | ("directions" not in given)]
         self.suspect: Array = ~reduce(np.logical_and, valid)
 
     def touch(self, shard: SetInfo) -> Array:

@@ -16,21 +16,26 @@ from typing import Any, cast
 from distributed import Worker, WorkerPlugin, get_worker
 
 from raysphere._client import Client
+from raysphere._engine import daemon_command
 from raysphere._errors import ApiError, Error, TransportError
 from raysphere._queries import Batch, renumbered
 from raysphere._results import Answer
-from raysphere._sets import SetInfo
-from raysphere._tensors import Array, Tensors
+from raysphere._sets import SetInfo, channels_of
+from raysphere._tensors import Tensors
 from raysphere.dask._daemon import Daemon
+from raysphere.dask._routing import Route
 
-PLUGIN_NAME = "raysphere"
 _DYING_TIME = 5  # Seconds from a daemon's last sign of life to its exit.
 
 
 @dataclass(frozen=True)
 class Shard:
-    """Describes the Dask result `key`, which holds a shard's tensors. `load` fills in the rest."""
+    """Describes the Dask result `key`, which holds a shard's tensors for the daemons of `plugin`.
 
+    `load` fills in the rest.
+    """
+
+    plugin: str
     key: str
     period: Any
     checksum: int | None = None
@@ -40,13 +45,18 @@ class Shard:
 class DaemonPlugin(WorkerPlugin):
     """Starts a daemon with its worker, again whenever it has died, and stops it with the worker."""
 
-    def __init__(self, command: str, options: Sequence[str], device: str | Callable[[Worker], object] | None) -> None:
-        self._command = [command, "serve", *options]
+    idempotent = True  # Registering its name again leaves the running daemons alone.
+
+    def __init__(
+        self, command: str | None, options: Sequence[str], device: str | Callable[[Worker], object] | None
+    ) -> None:
+        self._command = command
+        self._options = list(options)
         self._device = device
 
     async def setup(self, worker: Worker) -> None:
         if self._device is not None:
-            self._command += ["--device", str(self._device(worker) if callable(self._device) else self._device)]
+            self._options += ["--device", str(self._device(worker) if callable(self._device) else self._device)]
         self._worker = worker
         self._lock = threading.Lock()
         self._daemon: Daemon | None = None
@@ -68,7 +78,9 @@ class DaemonPlugin(WorkerPlugin):
     def _running_daemon(self) -> Daemon:
         if self._daemon is None or self._daemon.has_ended():
             self._loaded.clear()
-            self._daemon = Daemon(self._command, self._worker.local_directory)
+            self._daemon = Daemon(
+                [self._command or daemon_command(), "serve", *self._options], self._worker.local_directory
+            )
         return self._daemon
 
     @contextmanager
@@ -96,8 +108,11 @@ def _upload(client: Client, shard: Shard, tensors: Tensors) -> Shard:
         checksum = zlib.crc32(tensor.data, checksum)
     if shard.checksum not in (None, checksum):
         raise Error("the source array now gives other spheres than when the set was put")
+    columns: dict[str, Any] = {name: tensors.get(name) for name in ("spheres", "ids", "layers", "weights")}
     try:
-        info = client.put(uuid.uuid4().hex, period=shard.period, durable=False, **cast(Any, tensors))
+        info = client.put(
+            uuid.uuid4().hex, **columns, channels=channels_of(tensors), period=shard.period, durable=False
+        )
     except ApiError as error:
         raise renumbered(error, lambda row: f"id {tensors['ids'][row]}") from None
     return replace(shard, checksum=checksum, info=info)
@@ -108,25 +123,25 @@ def _delete(client: Client, name: str) -> None:
         client.delete(name)
 
 
-def _plugin() -> DaemonPlugin:
-    return cast(DaemonPlugin, get_worker().plugins[PLUGIN_NAME])
+def _plugin(worker: Worker, shard: Shard) -> DaemonPlugin:
+    return cast(DaemonPlugin, worker.plugins[shard.plugin])
 
 
 def load(shard: Shard, tensors: Tensors) -> Shard:
-    with _plugin().serving(shard, tensors) as (_, loaded):
+    with _plugin(get_worker(), shard).serving(shard, tensors) as (_, loaded):
         return loaded
 
 
 def unload(shards: Sequence[Shard], dask_worker: Worker) -> None:
     for shard in shards:
-        cast(DaemonPlugin, dask_worker.plugins[PLUGIN_NAME]).drop(shard.key)
+        _plugin(dask_worker, shard).drop(shard.key)
 
 
-def ask(shard: Shard, tensors: Tensors, batch: Batch, first: int, rows: Array) -> tuple[Array, Answer]:
+def ask(shard: Shard, tensors: Tensors, batch: Batch, first: int, rows: Route) -> tuple[Route, Answer]:
     """Answers a batch made of `rows` of a chunk, which begins at row `first` of the caller's batch."""
-    with _plugin().serving(shard, tensors) as (client, loaded):
+    with _plugin(get_worker(), shard).serving(shard, tensors) as (client, loaded):
         assert loaded.info
         try:
             return rows, client._answer(loaded.info["name"], batch, None)
         except ApiError as error:
-            raise renumbered(error, lambda row: first + rows[row]) from None
+            raise renumbered(error, lambda row: first + (row if isinstance(rows, slice) else rows[row])) from None
