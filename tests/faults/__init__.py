@@ -34,7 +34,7 @@ class DeviceControls(Controls):
     OBJECTS = "contexts queues programs kernels buffers events"
     _fields_ = _integers(
         "allocation_countdown launch_countdown termination_countdown lost max_buffer largest_buffer command_ns "
-        f"compilations {OBJECTS}"
+        f"stalled waiting compilations {OBJECTS}"
     )
 
     def references(self):

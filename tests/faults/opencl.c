@@ -13,7 +13,9 @@ static struct {
     _Atomic int64_t lost;
     _Atomic int64_t max_buffer, largest_buffer; /* Bytes: what to report, unless 0, and the most that was asked for. */
     _Atomic int64_t command_ns;                 /* Unless 0, what every command is said to have taken. */
-    _Atomic int64_t compilations;               /* From source. */
+    _Atomic int64_t stalled,
+        waiting;                  /* While the first is set, clFinish waits. The second counts the threads in there. */
+    _Atomic int64_t compilations; /* From source. */
     _Atomic int64_t contexts, queues, programs, kernels, buffers, events;
 } * controls;
 
@@ -122,6 +124,11 @@ static _Thread_local bool terminating;
 cl_int clFinish(cl_command_queue queue)
 {
     terminating = false;
+    if (controls->stalled) {
+        controls->waiting++;
+        while (controls->stalled) usleep(1000);
+        controls->waiting--;
+    }
     return REAL(clFinish)(queue);
 }
 
