@@ -52,6 +52,8 @@ struct search_request next_chunk(const struct engine *engine, const struct job *
 
     /* One probe cannot be cut, so it may have all the memory there is. */
     budget.scratch_bytes = budget.kept_hits = SIZE_MAX;
+    /* Its walkers are all about as long, so each launch takes one's whole time. */
+    if (chunk.slices) budget.walker_work /= BOOST;
     for (unsigned i = 0; i < progress->heavy.boosts; i++)
         budget.walker_work = MIN(budget.walker_work * BOOST, MOST_WALKER_WORK);
     chunk.budget = budget_within_room(engine->device, budget);
