@@ -1,7 +1,6 @@
 /* The life of a job in a worker's hands. */
 #pragma once
 
-#include "engine/preconditions.h"
 #include "engine/workers.h"
 
 /* Whether the job is still wanted, and the deadline and a stop leave it another `needed_ms`. If not, it has its error.
