@@ -18,6 +18,9 @@
 #define GUEST_CHUNK_MS 200
 #define LEADER_CHUNK_MS 10000
 
+/* A chunk's first launch may say little about the rest, so a chunk shrinks by no more than this at a time. */
+#define DEEPEST_CUT 16
+
 #define SIFTING_INTERVAL_MS 50
 
 struct chunker {
@@ -102,7 +105,7 @@ static double longest_chunk_ms(const struct turn *turn)
 static void fit_to_time(const struct turn *turn, double whole_ms)
 {
     struct progress *progress = &turn->job->progress;
-    double fitting = (double)turn->count * longest_chunk_ms(turn) / 2 / whole_ms;
+    double fitting = (double)turn->count * fmax(longest_chunk_ms(turn) / 2 / whole_ms, 1.0 / DEEPEST_CUT);
     progress->chunk = (size_t)fmax(fmin((double)progress->chunk, fitting), 1);
 }
 
@@ -110,7 +113,7 @@ static void fit_to_time(const struct turn *turn, double whole_ms)
 static bool is_too_long(struct turn *turn, double share_done)
 {
     double whole_ms = (now_ms() - turn->started_ms) / share_done;
-    bool is_guest = !turn->other, may_be_cut = is_guest || (!turn->has_paused && turn->count > 1);
+    bool is_guest = !turn->other, may_be_cut = is_guest || (!turn->has_paused && turn->count > 1 && share_done > 0);
     turn->has_paused = true;
     if (!may_be_cut || whole_ms <= longest_chunk_ms(turn)) return false;
     fit_to_time(turn, whole_ms);
