@@ -12,13 +12,16 @@ install: all
 	install -D -m 755 $(BUILD)/libraysphere.so "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libraysphere.so"
 	install -D -m 644 server/embed/raysphere.h "$(DESTDIR)$(INCLUDEDIR)/raysphere.h"
-	sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' server/embed/raysphere.pc.in | \
-	    install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/raysphere.pc"
+	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
+	sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' server/embed/raysphere.pc.in \
+	    > "$(DESTDIR)$(LIBDIR)/pkgconfig/raysphere.pc"
+	chmod 644 "$(DESTDIR)$(LIBDIR)/pkgconfig/raysphere.pc"
 
 uninstall:
 	$(RM) "$(DESTDIR)$(BINDIR)/raysphere" "$(DESTDIR)$(INCLUDEDIR)/raysphere.h"
 	$(RM) $(foreach file,$(SONAME) libraysphere.so pkgconfig/raysphere.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
 
+# For the tests of the pkg-config file and of the unit in deploy/.
 TEST_PACKAGES += pkgconf systemd
 
 # Programs that use the library find its header as an installed one.

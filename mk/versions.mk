@@ -21,15 +21,15 @@ $(VERSIONS)/%/.ready:
 	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge $*
 	touch $@
 
-test-libmicrohttpd: $(VERSIONS)/libmicrohttpd/.ready
+test-libmicrohttpd: $(VERSIONS)/libmicrohttpd/.ready all venv
 	@basename $(<D)/conda-meta/libmicrohttpd-*.json .json
 	$(call use_library,libmicrohttpd,libmicrohttpd.so.12) && $(PYTEST) $(call daemon_tests,access http limits shutdown)
 
-test-libsqlite: $(VERSIONS)/libsqlite/.ready
+test-libsqlite: $(VERSIONS)/libsqlite/.ready all venv $(FAULT_LIBRARIES)
 	@basename $(<D)/conda-meta/libsqlite-*.json .json
 	$(call use_library,libsqlite,libsqlite3.so.0) && $(PYTEST) $(call daemon_tests,audit backup disk log sets store)
 
-test-pocl: $(VERSIONS)/pocl-cpu/.ready
+test-pocl: $(VERSIONS)/pocl-cpu/.ready all venv
 	@basename $(<D)/conda-meta/pocl-core-*.json .json
 	OCL_ICD_VENDORS=$(<D)/etc/OpenCL/vendors RAYSPHERE_DEVICE=cpu $(PYTEST) \
 	    $(call daemon_tests,batches generate geometry options periodic sets sums)

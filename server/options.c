@@ -259,6 +259,18 @@ static bool read_flags(struct options *options, const char *const *arguments, en
     return true;
 }
 
+/* The options above this one in the table have been read. */
+static void fit_default(struct options *options, const struct flag *option)
+{
+    if (option->offset == AT(api.log_rows) && !options->api.database) options->api.log_rows = LOG_ROWS_IN_MEMORY;
+    if (!option->memory_each) return;
+    uint64_t *limit = (void *)((char *)options + option->offset);
+    uint64_t affordable = host_memory_bytes() / option->memory_each;
+    /* Or else a --max-body that the user chose would be overruled. */
+    uint64_t least = option->offset == AT(http.max_in_flight) ? options->http.max_body : 1;
+    *limit = MIN(*limit, MAX(affordable, least));
+}
+
 /* For an option without a flag: its variable, unless that is empty, or else its default. */
 static bool read_fallback(struct options *options, const struct flag *option, struct error *err)
 {
@@ -268,13 +280,7 @@ static bool read_fallback(struct options *options, const struct flag *option, st
     const char *text = getenv(variable);
     if (text && *text) return apply(options, option, variable, text, err);
     if (option->fallback && !apply(options, option, variable, option->fallback, err)) return false;
-
-    uint64_t *limit = (void *)((char *)options + option->offset);
-    if (option->memory_each) {
-        uint64_t affordable = host_memory_bytes() / option->memory_each;
-        *limit = MIN(*limit, MAX(affordable, 1));
-    }
-    if (limit == &options->api.log_rows && !options->api.database) *limit = LOG_ROWS_IN_MEMORY;
+    fit_default(options, option);
     return true;
 }
 

@@ -1,8 +1,8 @@
 /* cJSON's own printer rounds numbers, so they enter its tree as text. */
 #include "api/document.h"
 
-#include "api/input.h"
 #include "wire/number.h"
+#include "wire/text.h"
 
 #include <math.h>
 
@@ -32,7 +32,7 @@ cJSON *document_text(const char *text)
 {
     if (!text) return cJSON_CreateNull();
     cJSON *string = cJSON_CreateString(text);
-    if (string) input_mend_text(string->valuestring);
+    if (string) text_mend(string->valuestring);
     return string;
 }
 

@@ -40,15 +40,6 @@ bool input_token_is(struct token token, const char *word)
     return strlen(word) == token.size && strncasecmp(token.text, word, token.size) == 0;
 }
 
-void input_mend_text(char *text)
-{
-    for (const char *end = strchr(text, '\0'); text < end;) {
-        size_t size = text_character_size(text, end);
-        if (!size) *text = '?';
-        text += MAX(size, 1);
-    }
-}
-
 static bool is_listed(const char *list, const char *name)
 {
     for (struct token entry; input_next_entry(&list, &entry);)
@@ -179,7 +170,7 @@ const char *input_client_name(const struct call *call, char name[CLIENT_NAME_SIZ
     for (int step = 0; step < 3 && (text[size] & 0xc0) == 0x80; step++) size--; /* Cuts between characters. */
     memcpy(name, text, size);
     name[size] = '\0';
-    input_mend_text(name);
+    text_mend(name);
     return name;
 }
 

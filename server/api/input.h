@@ -16,9 +16,6 @@ bool input_next_entry(const char **list, struct token *entry);
 /* Ignores letter case. */
 bool input_token_is(struct token token, const char *word);
 
-/* Puts a question mark in place of each byte that is not UTF-8. */
-void input_mend_text(char *text);
-
 /* Refuses the parameters that the route does not take. */
 bool input_check_parameters(const struct call *call, struct error *err);
 

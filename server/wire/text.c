@@ -78,3 +78,12 @@ const char *text_skip_mark(const char *text, const char *end)
 {
     return end - text >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
 }
+
+void text_mend(char *text)
+{
+    for (const char *end = strchr(text, '\0'); text < end;) {
+        size_t size = text_character_size(text, end);
+        if (!size) *text = '?';
+        text += MAX(size, 1);
+    }
+}

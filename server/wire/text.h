@@ -31,6 +31,9 @@ struct phrase text_quote(const char *text, const char *end);
 /* The bytes in the UTF-8 character that starts the text, which is not empty, or 0 if it is malformed. */
 size_t text_character_size(const char *text, const char *end);
 
+/* Puts a question mark in place of each byte that is not UTF-8. */
+void text_mend(char *text);
+
 /* Past the UTF-8 byte order mark, if there is one. */
 const char *text_skip_mark(const char *text, const char *end);
 

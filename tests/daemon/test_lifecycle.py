@@ -80,7 +80,7 @@ def test_default_limits_fit_the_memory_and_given_ones_stay(start_daemon):
         assert (problem["status"], problem["limit"]) == (413, "--max-body")
         return daemon.api, int(re.search(r"\d+", problem["detail"])[0])
 
-    assert limits("--max-body", "3G", "--max-in-flight", "3G")[1] == 3 * GIB
+    assert limits("--max-body", "3G")[1] == 3 * GIB
     api, largest_body = limits()
     assert GIB / 4 < largest_body <= GIB / 2
     api.put("a", BALL)

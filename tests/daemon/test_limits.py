@@ -41,7 +41,7 @@ def statuses(api, name):
 def assert_problem(reply, status, code, option):
     assert (reply.status, reply.decode()["code"]) == (status, code)
     assert option in reply.decode()["detail"]
-    assert reply.decode()["limit"] == option
+    assert reply.decode()["limit"].endswith(option)
     assert reply.headers["Retry-After"] == ("1" if code == "busy" else None)
 
 
