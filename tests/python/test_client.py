@@ -249,6 +249,7 @@ def test_a_refusal_carries_the_daemons_words(client):
     with pytest.raises(raysphere.ApiError, match=r"directions\[1\]") as caught:
         client.rays("py-row", ORIGIN, [ALONG_X, ORIGIN])
     error = pickle.loads(pickle.dumps(caught.value))
+    assert caught.value.__context__ is None, "Dask would pickle that too"
     assert (error.status, error.code, error.detail, error.index) == (400, "bad_input", caught.value.detail, 1)
     with pytest.raises(raysphere.ApiError, match="limt"):
         client.rays("py-row", ORIGIN, ALONG_X, limt=1)

@@ -84,7 +84,7 @@ class HttpTransport(Transport):
     def close(self) -> None:
         self._close_all()
 
-    def _exchange(self, request: Request, read: Callable[[Body], Value]) -> Value:
+    def _exchange(self, request: Request, read: Callable[[Body], Value]) -> Value | Refusal:
         if not self._close_all.alive:
             raise TransportError(f"the client of {self.url} is closed")
         repeatable = request.method in ("GET", "POST")  # A POST is a query.
@@ -107,7 +107,9 @@ class HttpTransport(Transport):
                 idle.connection.close()
         return None
 
-    def _exchange_on(self, connection: HTTPConnection, request: Request, read: Callable[[Body], Value]) -> Value:
+    def _exchange_on(
+        self, connection: HTTPConnection, request: Request, read: Callable[[Body], Value]
+    ) -> Value | Refusal:
         """Keeps the connection only if the whole reply was read. Closing it makes the daemon drop the work."""
         reusable = False
         try:
@@ -127,8 +129,6 @@ class HttpTransport(Transport):
                 self._idle.append(_Idle(connection, os.getpid(), time.monotonic()))
             else:
                 connection.close()
-        if isinstance(outcome, Refusal):
-            raise outcome
         return outcome
 
     def _ask(self, connection: HTTPConnection, request: Request) -> HTTPResponse:

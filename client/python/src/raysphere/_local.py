@@ -111,7 +111,7 @@ class _LocalTransport(Transport):
     def close(self) -> None:
         self._close()
 
-    def _exchange(self, request: Request, read: Callable[[Body], Value]) -> Value:
+    def _exchange(self, request: Request, read: Callable[[Body], Value]) -> Value | Refusal:
         if self._library.inherited:
             raise TransportError(_FORKED)
         pieces = [b"".join(request.body)] if 0 < sum(map(len, request.body)) <= _SMALL else request.body
@@ -125,7 +125,7 @@ class _LocalTransport(Transport):
         if reply.status < 300:
             return read(body)
         error = problem(reply.status, body.read())
-        raise Refusal(error, _BUSY_PAUSE if error.code == "busy" else None)
+        return Refusal(error, _BUSY_PAUSE if error.code == "busy" else None)
 
     def _start(self, request: Request, pieces: Sequence[bytes | memoryview]) -> Any:
         parameters: list[str] = []

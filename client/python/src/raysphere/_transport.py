@@ -66,7 +66,7 @@ class Request:
 
 
 @dataclass(slots=True)
-class Refusal(Exception):
+class Refusal:
     """A reply other than 2xx, and the seconds after which it invites another try."""
 
     error: ApiError
@@ -83,19 +83,17 @@ class Transport(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def _exchange(self, request: Request, read: Callable[[Body], Value]) -> Value:
-        """Sends a request once. Returns what `read` makes of a 2xx reply's body, or raises Refusal."""
+    def _exchange(self, request: Request, read: Callable[[Body], Value]) -> Value | Refusal:
+        """Sends a request once, and gives the body of a 2xx reply to `read`."""
 
     def send(self, request: Request, read: Callable[[Body], Value], retry: bool = True) -> Value:
         retries = self._retries if retry else 0
-        while True:
-            try:
-                return self._exchange(request, read)
-            except Refusal as refusal:
-                if refusal.retry_after is None or retries <= 0:
-                    raise refusal.error from None
-                retries -= 1
-                (request.cancellation.requested.wait if request.cancellation else time.sleep)(refusal.retry_after)
+        while isinstance(outcome := self._exchange(request, read), Refusal):
+            if outcome.retry_after is None or retries <= 0:
+                raise outcome.error
+            retries -= 1
+            (request.cancellation.requested.wait if request.cancellation else time.sleep)(outcome.retry_after)
+        return outcome
 
 
 def spell(value: object) -> str:
