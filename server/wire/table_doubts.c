@@ -35,7 +35,7 @@ static bool may_be_row(const struct table_layout *layout, const char *line)
 {
     if (layout->header) return line < layout->header && census_best(&layout->columns, line).good;
     struct census census = census_take(&layout->columns, line, layout->separator);
-    if (!census.words) return census.filled > 1;
+    if (!census.words) return census.numbers + census.others + census.fits > 1;
     return census.fits && census.filled >= layout->columns.least &&
            census.numbers >= (layout->separator == BLANK_RUNS ? census.words : 1);
 }

@@ -157,18 +157,28 @@ static const char *try_header(struct table_layout *layout, struct search *search
     return comment ? line : candidate.end;
 }
 
-/* Returns whether the line is a good row, which ends the search. */
+/* Below a header that is a comment, the number of rows may still stand alone. */
+static bool is_count(const struct search *search, const char *line)
+{
+    line += strspn(line, " \t");
+    line += strspn(line, "0123456789");
+    return !search->plain_header && line + strspn(line, " \t") == line_end(line);
+}
+
+/* Returns whether the line is a good row, which ends the search. A title makes a line above it less like a header. */
 static bool try_row(struct table_layout *layout, struct search *search, const char *line)
 {
     struct census census = census_best(&layout->columns, line);
     search->content_lines++;
     if (search->stray) {
         search->lines_since_stray++;
-    } else if (census.good || layout->header || resembles_row(line, census)) {
+    } else if (census.good || (layout->header && !is_count(search, line)) || resembles_row(line, census)) {
         search->stray = line;
         layout->separator = census.separator;
     } else {
         layout->title_lines++;
+        struct heading_line *above = &search->false_header;
+        if (above->line != line && above->names.pick_count < 2) above->likeness = MIN(above->likeness, MAY_BE_HEADER);
     }
     return census.good;
 }
@@ -217,8 +227,8 @@ static bool check_units(const struct table_layout *layout, bool radius_is_scaled
     struct text_cell first = {0};
     for (size_t role = 0; role <= (radius_is_scaled ? ROLE_Z : ROLE_RADIUS); role++) {
         struct text_cell unit = layout->columns.picks[role].unit;
-        if (!first.text) first = unit;
-        if (unit.text && !cell_equals(unit, first))
+        if (!cell_length(first)) first = unit;
+        if (cell_length(unit) && !cell_equals(unit, first))
             return fail(err, ERROR_BAD_INPUT, "line %zu: the lengths have different units, %s and %s; %s",
                         line_number(layout->text, layout->header), cell_quote(first).text, cell_quote(unit).text,
                         role == ROLE_RADIUS ? "convert the radii with ?radius_factor=" : "convert them to one");

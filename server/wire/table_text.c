@@ -159,7 +159,7 @@ static void respell(struct text_cell cell, struct cell_number *number)
     }
     for (const char *c = cell.text; c < cell.end; c++, out++) {
         *out = *c == 'd' || *c == 'D' ? 'e' : *c;
-        if (*c == ',' && c > cell.text && is_digit(c[-1]) && is_digit(c[1])) {
+        if (*c == ',' && is_digit(c[1])) {
             *out = '.';
             number->decimal_comma = true;
         }
@@ -170,7 +170,7 @@ static void respell(struct text_cell cell, struct cell_number *number)
 
 bool cell_read_number(struct text_cell cell, struct cell_number *number)
 {
-    if (cell.end - cell.text > 1 && *cell.text == '+' && (is_digit(cell.text[1]) || cell.text[1] == '.')) cell.text++;
+    if (cell.end - cell.text > 1 && *cell.text == '+' && strchr("0123456789.,", cell.text[1])) cell.text++;
     number->plain = cell;
     number->decimal_comma = false;
     if (parse_plain(number)) return true;

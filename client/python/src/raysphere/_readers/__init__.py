@@ -121,7 +121,7 @@ def _read(path: Path, format: str | None, request: Request, given: set[str]) -> 
             raise FileFormatError(describe(foreign)) from None
         raise
     if format == "table" and not request.positions and (foreign := recognise(head)):
-        request.doubts.insert(0, f"was read as a table, but {describe(foreign)}")
+        request.doubts = [f"was read as a table, but {describe(foreign)}"]
     return found
 
 
@@ -139,7 +139,7 @@ def _detect_format(path: Path, head: bytes) -> str:
     if re.search(r"^(ATOM +|HETATM *)\d", text, re.MULTILINE):
         raise FileFormatError("holds PDB records; if they end with a charge and a radius, pass format='pqr'")
     if re.match(r"\s*\d+[ \t]*\n", text) and (
-        suffix in (".xyz", ".extxyz") or re.search(r"""(properties|lattice)["']? *=""", text, re.IGNORECASE)
+        suffix in (".xyz", ".extxyz") or re.search(r"""properties["']?=""", text, re.IGNORECASE)
     ):
         return "xyz"
     return "table"

@@ -35,7 +35,12 @@ _MOLECULES = "GRO, CIF and SDF"
 _FORMATS = (
     Foreign("an mmCIF file", r"^_(?:atom_site|entry|audit_conform)\.\w", "gemmi", PDB.recipe),
     Foreign("a CIF file", r"^ *_(?:atom_site_fract_x|cell_length_a)", "ASE", _MOLECULES),
-    Foreign("a GROMACS .gro file", r"\A.*\n *\d+ *\n[ \d]{4}\d\w.{9}[ \d]{4}\d *-?\d+\.\d+ ", "ASE", _MOLECULES),
+    Foreign(
+        "a GROMACS .gro file",
+        r"\A.*\n *\d+ *\n[ \d]{4}\d(?=.{0,9}[A-Za-z]).{10}[ \d]{4}\d *-?\d+\.\d+ ",
+        "ASE",
+        _MOLECULES,
+    ),
     Foreign("an SDF or MOL file", r"\A(?:.*\n){3}.* V2000 *$", "ASE", _MOLECULES),
     Foreign("a LAMMPS data file", rf"^[ \t]*{_REAL}\s+{_REAL}\s+xlo\s+xhi", "NumPy", "LAMMPS data"),
     Foreign("an LSMGenGeo geometry", r"\A\s*LSMGeometry ", "NumPy", "LSMGenGeo"),

@@ -21,7 +21,7 @@ from raysphere._tensors import Array
 Cells = Sequence[Sequence[str]]
 
 _TYPE_NAMES = ("element", "species", "type")
-_LOOSE_COMMA = re.compile(r",(?:(?!\d)|(?<!\d,))")
+_LOOSE_COMMA = re.compile(r",(?!\d)")
 # As in "1,234", but not "0,125", "1,5" or "1234,567".
 _MAY_SET_OFF_THOUSANDS = re.compile(r"(?<!\d)[1-9]\d{0,2}[.,]\d{3}(?![\deEdD])")
 

@@ -28,18 +28,14 @@ _DRIFT = 1.1  # Particles that have not been wrapped yet may span a little more 
 
 def read_snapshot(path: Path, request: Request) -> SphereSet:
     """The particles' masses become the weights."""
-    try:
-        import h5py
-    except ImportError as error:
-        raise ImportError("reading HDF5 needs h5py, which the extra `hdf5` installs") from error
     _check_radius_arguments(request)
     group = f"PartType{request.particle_type}"
     parts = []
-    with h5py.File(path) as first:
+    with _open(path) as first:
         if "Header" not in first:
             raise FileFormatError("has no Header group, so it is no snapshot of Gadget, AREPO, GIZMO or SWIFT")
         for part_path in _all_files(path, first, group):
-            with h5py.File(part_path) as file:
+            with _open(part_path) as file:
                 if len(file.get(group, ())):
                     parts.append(_Particles(file, request).columns())
         if not parts:
@@ -49,6 +45,17 @@ def read_snapshot(path: Path, request: Request) -> SphereSet:
         check_values(columns, _locate)
         spheres = assemble(columns, request, _locate)
         return replace(spheres, period=_period(first, spheres.spheres[:, :3], request))
+
+
+def _open(path: Path) -> Any:
+    try:
+        import h5py
+    except ImportError as error:
+        raise ImportError("reading HDF5 needs h5py, which the extra `hdf5` installs") from error
+    try:
+        return h5py.File(path)
+    except OSError as error:
+        raise FileFormatError(f"HDF5 cannot open {path.name}: {error}") from None
 
 
 def _locate(row: int) -> str:
@@ -176,9 +183,11 @@ def _stated_periodicity(file: Any) -> bool | None:
     for group, flag in _PERIODIC_FLAGS:
         if (value := _attribute(file, group, flag)) is not None:
             return bool(int(value))
-    # Gadget-4 has no such parameter, but lists the options that it was built with. AREPO's mesh always repeats.
-    options = file["Config"].attrs if "Config" in file else {}
-    return "PERIODIC" in options or "VORONOI" in options if len(options) else None
+    # Without such a parameter, the options that the code was built with tell.
+    options = set(file["Config"].attrs) if "Config" in file else set()
+    if options & {"VORONOI", "HAVE_HDF5"}:  # AREPO
+        return "GRAVITY_NOT_PERIODIC" not in options
+    return "PERIODIC" in options if options else None  # Gadget-4
 
 
 def _period(file: Any, centres: Array, request: Request) -> tuple[float, ...] | None:

@@ -71,7 +71,7 @@ def _may_be_row(layout: Layout, line: int) -> bool:
         return line < layout.header and layout.best_census(line).good
     census = layout.census(line, layout.separator)
     if not census.words:
-        return census.filled > 1
+        return census.numbers + census.others + census.fits > 1
     enough = census.words if layout.separator == BLANKS else 1
     return census.fits and census.filled >= layout.columns.least and census.numbers >= enough
 

@@ -20,6 +20,7 @@ _HEADER_REACH = 50  # How many lines below a doubtful one a header may still tur
 _LONGEST_UNIT = 4  # In words.
 _LABEL = re.compile(r"[^:=,;\n]*[:=] ")  # Such as "Columns: " or "Box size = ".
 _COMMENT_MARKS = re.compile(rf'["# \t]*(?:{_LABEL.pattern})?')
+_COUNT = re.compile(r"[ \t]*[0-9]+[ \t]*")
 _OTHER_MARKS = re.compile(r"[%/ ]*")
 
 
@@ -126,12 +127,18 @@ class Layout:
                 census = self.best_census(line)
                 if self._stray is not None:
                     lines_since_stray += 1
-                elif census.good or self.header is not None or self._resembles_row(line, census):
+                elif census.good or self._must_be_row(line, plain_header) or self._resembles_row(line, census):
                     self._stray, self.separator = line, census.separator
+                elif (above := self._false_header) and above.start != line and len(above.names.picks) < 2:
+                    above.likeness = min(above.likeness, _Likeness.MAY_BE_HEADER)  # A title lies between.
                 if census.good or lines_since_stray == _HEADER_REACH:
                     break
             line = min(self.table.line_end(line) + 1, len(self.table.text))
         return line
+
+    def _must_be_row(self, line: int, plain_header: bool) -> bool:
+        """Below a header that is a comment, the number of rows may still stand alone."""
+        return self.header is not None and (plain_header or not _COUNT.fullmatch(self.table.line(line)))
 
     def _resembles_row(self, line: int, census: Census) -> bool:
         if census.fits and census.separator != BLANKS:

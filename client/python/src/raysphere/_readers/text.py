@@ -20,7 +20,7 @@ Line = tuple[int, str]
 Frame = TypeVar("Frame")
 
 _NUMBER = re.compile(
-    r"[-+\N{MINUS SIGN}]?(\d+(,\d+|\.\d*)?|\.\d+)([ed][-+]?\d+)?|[-\N{MINUS SIGN}]?(inf|infinity|nan)",
+    r"[-+\N{MINUS SIGN}]?(\d+(,\d+|\.\d*)?|[.,]\d+)([ed][-+]?\d+)?|[-\N{MINUS SIGN}]?(inf|infinity|nan)",
     re.ASCII | re.IGNORECASE,
 )
 SPELLINGS = str.maketrans({",": ".", "D": "e", "d": "e", "\N{MINUS SIGN}": "-"})
