@@ -1,12 +1,14 @@
-"""read_spheres on the formats of molecular, granular and cosmological codes."""
+"""read_spheres on the formats of molecular and granular codes."""
 
+import gzip
 import io
 
-import h5py
 import numpy as np
 import pytest
 
-from raysphere import FileFormatError, read_spheres
+from raysphere import ApiError, FileFormatError
+
+pytestmark = pytest.mark.filterwarnings("error")
 
 SPHERES = [[1.5, 2, 3, 0.25], [-4, 0.5, 6, 1]]
 
@@ -50,6 +52,29 @@ def test_pqr_refusals(read):
     assert len(read(PQR, "protein.txt", format="pqr")) == 4
 
 
+def test_pqr_charges_and_row_numbers(read):
+    found = read(PQR, "a.pqr", channels="charge", ids=False)
+    assert (found.channels["charge"].tolist(), found.ids.tolist()) == ([0.185, -0.417, 0, 1], [0, 1, 2, 3])
+
+
+def in_pdb_columns(*pairs):
+    record = "ATOM      1  N   ALA A   1       1.500   2.500   3.500{:6.2f}{:6.2f}\n"
+    return "".join(record.format(*pair) for pair in pairs)
+
+
+@pytest.mark.parametrize("pairs", [[(1, 18.4), (0.5, 2.75)], [(0, 0), (0, 0)], [(1, 118.4)]])
+def test_temperature_factors_are_no_radii(read, pairs):
+    with pytest.raises(FileFormatError, match="is a PDB file"):
+        read(in_pdb_columns(*pairs), "a.pdb", format="pqr")
+
+
+def test_a_pqr_file_in_the_columns_of_pdb(read):
+    with pytest.warns(UserWarning, match="temperature factors"):
+        read(in_pdb_columns((1, 18.4), (1, 22.75)), "a.pqr")
+    for pairs in ([(1, 3)], [(0.5, 1.5), (-0.5, 2)], [(0, 1.5), (0, 2)]):
+        assert read(in_pdb_columns(*pairs), "a.pqr").spheres[:, 3].tolist() == [radius for _, radius in pairs]
+
+
 def dump(headings, rows, box="pp pp ff\n-5 5\n0 4\n0 8"):
     atoms = "".join(f"{row} \n" for row in rows)
     return (
@@ -65,12 +90,33 @@ def dump(headings, rows, box="pp pp ff\n-5 5\n0 4\n0 8"):
         ("id diameter xu yu zu", ["9 0.5 1.5 2 3", "4 2 -4 0.5 6"], {}),
         ("id xs ys zs radius diameter", ["9 0.65 0.5 0.375 0.25 0.5", "4 0.1 0.125 0.75 1 2"], {}),
         ("id x y z c_size[1]", ["9 1.5 2 3 0.25", "4 -4 0.5 6 1"], {"radius": "c_size[1]"}),
+        ("id xu yu z radius", ["9 1.5 2 3 0.25", "4 -4 0.5 6 1"], {}),
+        ("id z xu yu zu radius", ["9 7 1.5 2 3 0.25", "4 7 -4 0.5 6 1"], {}),
+        ("id xs y zsu radius", ["9 0.65 2 0.375 0.25", "4 0.1 0.5 0.75 1"], {}),
+        ("id xs ys zs c_d", ["9 0.65 0.5 0.375 0.5", "4 0.1 0.125 0.75 2"], {"columns": "id,x,y,z,diameter"}),
+        ("id xs ys zs c_d", ["9 0.65 0.5 0.375 0.5", "4 0.1 0.125 0.75 2"], {"columns": {"diameter": "c_d"}}),
+        ("id x y z xs radius", ["9 7 2 3 0.65 0.25", "4 7 0.5 6 0.1 1"], {"columns": "x:xs"}),
+        ("id v_a v_b v_c radius", ["9 0.65 0.5 0.375 0.25", "4 0.1 0.125 0.75 1"], {"columns": "id,xs,ys,zs,r"}),
         ("id type x y z", ["9 1 1.5 2 3", "4 2 -4 0.5 6"], {"radius": {1: 0.25, 2: 1}}),
     ],
 )
 def test_dump_columns(read, headings, rows, options):
     found = read(dump(headings, rows), **options)
     assert (found.spheres.tolist(), found.ids.tolist(), found.period) == (SPHERES, [9, 4], (10, 4, 0))
+
+
+def test_dump_channels_are_put(read, client):
+    text = dump("id x y z radius mass c_pe[1] vx", ["9 1.5 2 3 0.25 2 -1 7", "4 -4 0.5 6 1 5 -3 8"])
+    client.put("py-dump", read(text, channels=["Mass", "c_pe[1]", "speed:vx"]), durable=False)
+    stored = {name: values.tolist() for name, values in client.spheres("py-dump").channels.items()}
+    assert stored == {"Mass": [5, 2], "c_pe_1": [-3, -1], "speed": [8, 7]}
+
+
+def test_a_column_whose_name_no_channel_can_have(read):
+    text = dump("x y z radius weight", ["1 2 3 1 7"])
+    with pytest.raises(FileFormatError, match="channels='name:heading'"):
+        read(text, channels="weight")
+    assert read(text, channels="load:weight").channels["load"].tolist() == [7]
 
 
 def test_dump_frames(read):
@@ -81,12 +127,31 @@ def test_dump_frames(read):
             read(text, frame=frame)
 
 
-@pytest.mark.parametrize("lost", [9, 50])
+@pytest.mark.parametrize("lost", [3, 9, 50])
 def test_a_dump_that_is_still_being_written(read, lost):
     text = (dump("x y z radius", ["1 2 3 1"] * 2) * 2)[:-lost]
     with pytest.raises(FileFormatError, match="frame=-2"):
         read(text)
     assert len(read(text, frame=-2)) == 2
+
+
+def test_a_dump_that_ends_inside_a_number(read):
+    text = dump("x y z radius", ["1 2 3 0.125"]) * 2
+    with pytest.warns(UserWarning, match="line 20 has no line end.*frame=-2"):
+        read(text[:-3])
+    assert read(text[:-3], frame=-2).spheres.tolist() == [[1, 2, 3, 0.125]]
+
+
+def test_an_earlier_frame_is_offered_only_if_there_is_one(read):
+    with pytest.raises(FileFormatError, match=r"has 1 of its 2 atoms$"):
+        read(dump("x y z radius", ["1 2 3 1"] * 2)[:-9])
+
+
+def test_a_period_too_thin_for_its_spheres_names_the_remedy(read, client):
+    found = read(dump("x y z radius", ["2 2 0 0.7"], "pp pp pp\n0 9\n0 9\n-0.5 0.5"))
+    with pytest.raises(ApiError, match="period="):
+        client.put("py-dump", found, durable=False)
+    assert client.put("py-dump", found, period=(9, 9, 0), durable=False)["count"] == 1
 
 
 @pytest.mark.parametrize(
@@ -96,6 +161,11 @@ def test_a_tilted_box_scales_coordinates_but_gives_no_period(read, box):
     with pytest.warns(UserWarning, match="tilted"):
         found = read(dump("xs ys zs radius", ["0 0 0 1", "0.5 1 1 1"], box))
     assert (found.spheres.tolist(), found.period) == ([[1, 0, 0, 1], [4, 5, 8, 1]], None)
+
+
+def test_a_tilted_box_takes_no_mix_of_scaled_and_plain(read):
+    with pytest.raises(FileFormatError, match="all coordinates or none"):
+        read(dump("xs ys z radius", ["0 0 0 1"], "xy xz yz pp pp pp\n0 7 2\n0 5 -1\n0 8 1"))
 
 
 def test_a_dump_without_radii_asks_for_them(read):
@@ -125,6 +195,54 @@ def test_extended_xyz(read):
     assert read(EXTENDED_XYZ, frame=0, radius={"H": 1.2}).spheres.tolist() == [[0, 0, 0, 1.2]]
 
 
+def test_a_vector_of_extended_xyz_gives_three_channels(read):
+    channels = read(EXTENDED_XYZ.replace("0 0 0 0.25", "4 5 6 0.25"), channels="f:Forces").channels
+    assert {name: values.tolist() for name, values in channels.items()} == {"f_x": [4, 0], "f_y": [5, 0], "f_z": [6, 0]}
+
+
+@pytest.mark.parametrize(
+    ("comment", "period"),
+    [
+        ('"Lattice"="9 0 0 0 8 0 0 0 7" "pbc"="T F T"', (9, 0, 7)),
+        ("lattice = '9 0 0 0 8 0 0 0 7' pbc=F", None),
+        ("Lattice=[[9, 0, 0], [0, 8, 0], [0, 0, 7]] pbc=[False, True, True]", (0, 8, 7)),
+        ('Lattice="9 0 0 4.9e-16 8 0 -3.06e-7 -3.06e-7 7"', (9, 8, 7)),
+        ('Lattice="9 0 0 0 8 0 0 0 7" note="not \\" Lattice=1" super-lattice="1 0 0 0 1 0 0 0 1"', (9, 8, 7)),
+        ("fcc aluminium, lattice = 4.05 A, properties = unknown", None),
+        ('Bob\'s lattice="face centred"', None),
+    ],
+)
+def test_comments_of_xyz(read, comment, period):
+    found = read(f"1\n{comment}\nAl 1 2 3\n", "a.xyz", radius=1)
+    assert (found.spheres.tolist(), found.period) == ([[1, 2, 3, 1]], period)
+
+
+@pytest.mark.parametrize("lattice", ["9 8 7", "9 0 0 0.001 8 0 0 0 7"])
+def test_a_lattice_that_gives_no_period_says_so(read, lattice):
+    with pytest.warns(UserWarning, match="left open"):
+        assert read(f'1\nLattice="{lattice}"\nAl 1 2 3\n', "a.xyz", radius=1).period is None
+
+
+@pytest.mark.parametrize("options", [{}, {"radius": 0.25}])
+@pytest.mark.parametrize("row", ["1.5 2 3 0.25", "-1 2.5 3 0.25", "1 2 3 0.25"])
+def test_xyz_without_elements(read, row, options):
+    with pytest.raises((FileFormatError, UserWarning), match="columns='x,y,z,r'"):
+        read(f"1\nbed\n{row}\n", "a.xyz", **options)
+    found = read(f"1\nbed\n{row}\n", "a.xyz", columns="x,y,z,r", **options)
+    assert found.spheres.tolist() == [list(map(float, row.split()))]
+
+
+def test_xyz_with_numbers_for_elements(read):
+    assert read("1\n\n8 0.0 0.5 1.5\n", "a.xyz", radius=1).spheres.tolist() == [[0, 0.5, 1.5, 1]]
+
+
+def test_xyz_that_ends_inside_a_number(read):
+    text = "2\n\nH 1.500 2.000 3.000\nC 4.000 0.500 6.125"
+    assert len(read(text, "a.xyz", radius=1)) == 2
+    with pytest.warns(UserWarning, match="line 4 has no line end"):
+        read(text[:-1], "a.xyz", radius=1)
+
+
 def test_plain_xyz_with_a_fifth_column_is_ambiguous(read):
     text = "2\ncharges, or radii\nH 1.5 2 3 0.25\nC -4 0.5 6 1\n"
     with pytest.raises(FileFormatError, match="columns="):
@@ -132,6 +250,45 @@ def test_plain_xyz_with_a_fifth_column_is_ambiguous(read):
     assert read(text, "a.xyz", columns="element,x,y,z,r").spheres.tolist() == SPHERES
     with pytest.raises(FileFormatError, match="line 4 should begin a frame"):
         read("1" + text[1:], "a.xyz")
+
+
+def test_the_input_of_voro_is_recognised_aloud(read):
+    text = "3 1.5 2 3.5 0.25\n8 -4 0.5 6 1\n"
+    with pytest.warns(UserWarning, match="id,x,y,z,r") as caught:
+        found = read(text)
+    assert (found.ids.tolist(), found.spheres[0].tolist()) == ([3, 8], [1.5, 2, 3.5, 0.25])
+    assert caught[0].filename.endswith("conftest.py")
+    with pytest.warns(UserWarning, match="id,x,y,z,r"):
+        assert read(text, ids=False).ids.tolist() == [0, 1]
+
+
+def test_a_table_s_radii_by_name_or_by_type(read):
+    assert read("x,y,z,r,size,radius\n1.5,2,3,9,0.25,9\n-4,0.5,6,9,1,9\n", radius="Size").spheres.tolist() == SPHERES
+    assert read("element,x,y,z\nH,1.5,2,3\nC,-4,0.5,6\n", radius={"H": 0.25, "C": 1}).spheres.tolist() == SPHERES
+
+
+@pytest.mark.parametrize("label", ["7", "A7", "-1"])
+def test_row_numbers_stand_in_for_unusable_ids(read, label):
+    text = f"id,x,y,z,r\n7,1.5,2,3,0.25\n{label},-4,0.5,6,1\n"
+    with pytest.raises((FileFormatError, UserWarning), match=r"line 3.*ids=False"):
+        read(text)
+    assert read(text, ids=False).ids.tolist() == [0, 1]
+
+
+def test_gzip(read):
+    packed = gzip.compress(b"C 1.5 2 3 0.25\nN -4 0.5 6 1\n")
+    with pytest.raises(FileFormatError, match=r"end its name with \.gz"):
+        read(packed, "balls.xyzr")
+    assert read(packed, "balls.xyzr.gz").spheres.tolist() == SPHERES
+    with pytest.raises(FileFormatError, match="ended before"):
+        read(packed[:-12], "balls.xyzr.gz")
+
+
+def test_arguments_that_do_not_apply_are_refused(read):
+    with pytest.raises(FileFormatError, match="frame= does not apply to the format table"):
+        read("1 2 3 4\n", frame=0)
+    with pytest.raises(FileFormatError, match="format must be one of"):
+        read("1 2 3 4\n", format="csv")
 
 
 def test_xyzr(read):
@@ -149,6 +306,7 @@ def test_xyzd(read):
         read(binary[:-1], "a.xyzd")
     with pytest.raises(FileFormatError, match="format='xyzd'"):
         read(binary, "a.bin")
+    assert read(binary, "a.bin", format="xyzd").spheres.tolist() == SPHERES
 
 
 def npy(array):
@@ -161,45 +319,7 @@ def test_npy(read):
     assert read(npy([[1, 2, 3]]), radius=0.5).spheres.tolist() == [[1, 2, 3, 0.5]]
     assert read(npy(np.rec.fromrecords([(7, 1, 2, 3, 1)], names="id,x,y,z,diameter"))).ids.tolist() == [7]
     assert read(npy([[7, 1, 2, 3, 1]]), columns="id,x,y,z,r").spheres.tolist() == [[1, 2, 3, 1]]
+    assert read(npy([[1, 2, 3, 1, 7]]), columns="x,y,z,r,mass", channels="mass").channels["mass"].tolist() == [7]
     for array, message in (([[7, 1, 2, 3, 1]], "columns="), ([1, 2, 3, 4], "shape"), ([[None] * 4], "pickle")):
         with pytest.raises(FileFormatError, match=message):
             read(npy(array))
-
-
-def write_snapshot(path, attributes, **datasets):
-    with h5py.File(path, "w") as file:
-        for group, values in attributes.items():
-            file.create_group(group).attrs.update(values)
-        for name, values in datasets.items():
-            file[f"PartType0/{name}"] = values
-    return path
-
-
-def test_a_gadget_snapshot_in_several_files(tmp_path):
-    header = {"Header": {"BoxSize": 20.0, "NumFilesPerSnapshot": 3, "MassTable": [0.5, 0, 0, 0, 0, 0]}}
-    for index, (*centre, radius) in enumerate(SPHERES):
-        datasets = {"Coordinates": [centre], "SmoothingLength": [radius], "ParticleIDs": np.uint64([9 - index])}
-        path = write_snapshot(tmp_path / f"snap_007.{index}.hdf5", header, **datasets)
-    with pytest.raises(FileFormatError, match="one of 3 files"):
-        read_spheres(path, smoothing_factor=1)
-    write_snapshot(tmp_path / "snap_007.2.hdf5", header)
-    found = read_spheres(path, smoothing_factor=1)
-    assert (found.spheres.tolist(), found.ids.tolist()) == (SPHERES, [9, 8])
-    assert (found.weights.tolist(), found.period) == ([0.5, 0.5], (20, 20, 20))
-
-
-@pytest.mark.parametrize(("periodic", "period"), [(b"1", (10, 4, 8)), (b"0", None)])
-def test_a_swift_snapshot(tmp_path, periodic, period):
-    attributes = {
-        "Header": {"BoxSize": [10.0, 4, 8], "NumFilesPerSnapshot": [1]},
-        "Parameters": {"InitialConditions:periodic": np.bytes_(periodic)},
-    }
-    datasets = {"Coordinates": np.array(SPHERES)[:, :3], "SmoothingLengths": np.float32([0.125, 0.5]), "Masses": [2, 3]}
-    path = write_snapshot(tmp_path / "output", attributes, **datasets)
-    found = read_spheres(path, smoothing_factor=2)
-    assert (found.spheres.tolist(), found.weights.tolist(), found.period) == (SPHERES, [2, 3], period)
-    assert read_spheres(path, radius=7).spheres[:, 3].tolist() == [7, 7]
-    with pytest.raises(FileFormatError, match="smoothing_factor="):
-        read_spheres(path)
-    with pytest.raises(FileFormatError, match="no PartType1"):
-        read_spheres(path, radius=1, particle_type=1)

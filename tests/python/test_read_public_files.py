@@ -3,6 +3,7 @@
 They are not part of the project. SPHERE_FILES names a folder with copies.
 """
 
+import math
 import os
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from raysphere import read_spheres
 
 FOLDER = os.environ.get("SPHERE_FILES")
 
+pytestmark = pytest.mark.skipif(not FOLDER, reason="SPHERE_FILES is not set")
 
-@pytest.mark.skipif(not FOLDER, reason="SPHERE_FILES is not set")
-@pytest.mark.filterwarnings("ignore:.*has no header")
+
+@pytest.mark.filterwarnings("error", "ignore:.*has no header")
 @pytest.mark.parametrize(
     ("name", "count", "radii", "coordinates"),
     [
@@ -37,3 +39,11 @@ def test_public_file(name, count, radii, coordinates):
     assert len(found) == len(set(found.ids)) == count
     assert (radius.min(), radius.max()) == pytest.approx(radii, rel=2e-4, abs=0)
     assert (centres.min(), centres.max()) == pytest.approx(coordinates, rel=1e-5, abs=0)
+
+
+def test_an_arepo_snapshot():
+    path = Path(FOLDER, "galaxy_interaction.hdf5")
+    gas = read_spheres(path, volume_factor=1, channels="Density")
+    assert (len(gas), gas.period, len(read_spheres(path, radius=1, particle_type=4))) == (7217, None, 3716)
+    assert gas.weights.sum() == pytest.approx(0.446815, rel=1e-6)
+    assert 4 / 3 * math.pi * gas.spheres[:, 3] ** 3 * gas.channels["Density"] == pytest.approx(gas.weights, rel=1e-12)
