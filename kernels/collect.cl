@@ -34,7 +34,7 @@ INLINE void collect(const struct scene *scene, struct walker *walker, uint place
         store_hit(scene, walker, &contact, row);
     else
         walker->count += owned;
-    if (COLLECTOR == COLLECT_FIRST) draw_in_bound(walker, search->limit, rank);
+    if (COLLECTOR == COLLECT_FIRST) draw_in_bound(walker, search->limit, rank, scene->run_ends);
     if (COLLECTOR == COLLECT_COUNT && search->options.mode == MODE_ANY) walker->state = SATISFIED;
     if (COLLECTOR == COLLECT_SUM && (!BUNDLED || search->options.mode == MODE_SUM))
         add_to_sum(scene, walker, &contact, share, radius, row);

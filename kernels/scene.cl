@@ -23,6 +23,7 @@ struct scene {
     __global struct hit *pool;
     __global struct page_owner *page_owners;
     __global double *sums;
+    struct rank *run_ends; /* The work-item's own. */
 };
 
 /* `column` is the weights' or a channel's offset. */

@@ -57,8 +57,15 @@ INLINE int least(int8 values)
     return min(two.x, two.y);
 }
 
+/* The farthest first. That pays where the search goes on into other children before its bound can move. */
+INLINE void push_in_order(struct traversal *traversal, __global const struct node *node, int8 ranks, int8 touched)
+{
+    for (int worst; (worst = ~least(touched ? ~ranks : INT_MAX)) != INT_MIN; touched &= ranks != worst)
+        push_if(traversal, true, node->children[worst & (WIDTH - 1)], worst);
+}
+
 /* Stacks the children that the probe may touch, and returns the one to go to next. */
-INLINE uint open_node(struct traversal *traversal, __global const struct node *node)
+INLINE uint open_node(struct traversal *traversal, __global const struct node *node, bool in_order)
 {
     __global const uint4 *halves = (__global const uint4 *)node->children;
     uint8 children = (uint8)(halves[0], halves[1]);
@@ -69,6 +76,10 @@ INLINE uint open_node(struct traversal *traversal, __global const struct node *n
     } else {
         touched = cull_children(&traversal->rough, node, &ranks);
         ranks = with_slots(ranks);
+    }
+    if (in_order) {
+        push_in_order(traversal, node, ranks, touched);
+        return pop(traversal);
     }
     int best = NEAR_FIRST ? least(touched ? ranks : INT_MAX) : INT_MAX;
     if (NEAR_FIRST) touched &= ranks != best;
@@ -128,6 +139,8 @@ INLINE void take_turn(const struct scene *scene, struct walker *walker, struct t
     walker->steps++;
 #pragma unroll
     for (uint i = 0; i < (NEAR_FIRST ? 2 : 1); i++)
-        if (is_node(traversal->next)) traversal->next = open_node(traversal, &scene->nodes[traversal->next]);
+        if (is_node(traversal->next))
+            traversal->next =
+                open_node(traversal, &scene->nodes[traversal->next], SHRINKING && scene->search->limit > 1);
     if (is_leaf(traversal->next)) traversal->next = search_leaf(scene, walker, traversal, traversal->next);
 }

@@ -84,7 +84,8 @@ INLINE bool next_region(const struct scene *scene, struct walker *walker, struct
     if (SHRINKING) {
         struct image_block *block = &met->around_point;
         if (!walker->next_part || !next_near_image(scene, walker, &scene->parts[walker->next_part - 1], block)) {
-            if (walker->next_part++ == search->part_count) return false;
+            if (walker->next_part == search->part_count) return false;
+            walker->next_part++;
             *block = (struct image_block){0};
         }
         walker->image = convert_double3(block->current);
@@ -135,6 +136,8 @@ walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint 
      __global struct page_owner *restrict page_owners)
 {
     struct scene scene = {SCENE_ARGUMENTS, pool, page_owners, sums};
+    struct rank run_ends[SHRINKING ? MOST_RUNS : 1];
+    scene.run_ends = run_ends;
     uint stack[STACK_SIZE];
     open_stack(stack);
     struct traversal traversal = {.next = NO_CHILD};

@@ -3,6 +3,8 @@
 /* A point with a limit searches a ball that shrinks. */
 #define SHRINKING (!RAYS && COLLECTOR == COLLECT_FIRST)
 
+#define MOST_RUNS 32 /* See draw_in_bound. */
+
 /* Where a hit stands in the answer. */
 struct rank {
     double distance;
@@ -47,13 +49,24 @@ INLINE bool precedes(struct rank rank, struct rank other)
 }
 
 /* Nothing behind the last of any `limit` hits can be among the first `limit`. So each time the walker has found that
- * many more, the bound moves to the last of them. No list is kept, and memory does not depend on the limit. */
-INLINE void draw_in_bound(struct walker *walker, uint limit, struct rank rank)
+ * many more, the bound moves to the last of them. No list is kept, and memory does not depend on the limit.
+ *
+ * Around a point, that many hits lie too far apart to draw the bound in. So it takes them in shorter runs, keeps the
+ * last of each in order in `run_ends`, and moves the bound to where the best runs together hold the limit. */
+INLINE void draw_in_bound(struct walker *walker, uint limit, struct rank rank, struct rank *run_ends)
 {
+    uint run = SHRINKING ? (limit - 1) / MOST_RUNS + 1 : limit;
     if (walker->found == 0 || precedes(walker->last_found, rank)) walker->last_found = rank;
-    if (++walker->found < limit) return;
+    if (++walker->found < run) return;
     walker->found = 0;
-    walker->bound = walker->last_found;
+    if (run == limit) {
+        walker->bound = walker->last_found;
+        return;
+    }
+    uint needed = (limit - 1) / run + 1, held = min(walker->count / run, needed), place = held - 1;
+    for (; place && precedes(walker->last_found, run_ends[place - 1]); place--) run_ends[place] = run_ends[place - 1];
+    run_ends[place] = walker->last_found;
+    if (held == needed) walker->bound = run_ends[needed - 1];
 }
 
 /* A kernel cannot be cancelled, so walkers pay for their steps. That pauses the walk between walkers, at no loss. Only
