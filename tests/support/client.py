@@ -55,7 +55,9 @@ def as_results(tensors: Document, mode: str) -> list[Document]:
         return [{mode: value} for value in columns[mode]]
     offsets = columns.pop("offsets")
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return [{"count": last - first, mode: rows[first:last]} for first, last in pairwise(offsets)]
+    return [
+        {"count": last - first, mode.replace("nearest", "hits"): rows[first:last]} for first, last in pairwise(offsets)
+    ]
 
 
 def assert_same_tensors(got: Document, want: Document, label: str = "") -> None:
@@ -140,6 +142,8 @@ class Client:
             tensors = {RAY_TENSORS.get(key, key): np.array([ray[key] for ray in queries], float) for key in queries[0]}
         if "exclude" in options:
             tensors["exclude"] = np.array(options.pop("exclude"), np.int64)
+        if np.ndim(options.get("radius")):
+            tensors["radius"] = np.array(options.pop("radius"), float)
         reply = self.binary("POST", f"/v1/sets/{name}/{kind}?{as_parameters(options)}", **tensors)
         return as_results(reply, options.get("mode", "hits"))
 

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from support.client import Client, Document, as_parameters, assert_same_tensors
+from support.client import SAFETENSORS, Client, Document, as_parameters, assert_same_tensors
 from support.scenes import MODES, RAY_FIELDS, cloud
 
 SET = "/v1/sets/tour"
@@ -48,7 +48,34 @@ def tour(api: Client, sphere_count: int, batch_sizes: list[int]) -> Replies:
     yield "patched", {"spheres": api.binary("GET", f"{SET}/spheres")["spheres"]}
     yield ask("patched", "points", {"method": "tree"}, batch_sizes[0])
     yield from ask_for_lists("patched", batch_sizes[0])
+
+    for label, period in (("open", ""), ("periodic", "?period=1,1,0")):
+        api.binary("PUT", SET + period, spheres=spheres, **labels, **{"channels.heat": labels["weights"] - 1})
+        yield from _ask_for_made_probes(api, label, batch_sizes[-1])
     api.call("DELETE", SET)
+
+
+def _ask_for_made_probes(api: Client, label: str, count: int) -> Replies:
+    sheet = {"origin": [0.1, 0.2, -0.1], "steps": [[0.0003, 0.011, 0], [0.017, 0, 0.001]], "shape": [70, 50]}
+    block = {"origin": [0.1, 0.2, 0.3], "steps": [[0.07, 0, 0], [0, 0.06, 0.01], [0, 0, 0.03]], "shape": [14, 15, 16]}
+    sums = {"mode": "sum", "profile": "cubic_spline", "channels": ["heat", "weight"]}
+    gaps = {"mode": "nearest", "fields": ["id", "gap", "distance", "image"]}
+    ray_options = [{"fields": ["id", "normal", "term"]}, {**sums, "bins": 5}, {**sums, "edges": [0.2, 0.5, 0.6]}]
+    sources: list[tuple[str, str, Document, list[Document]]] = [
+        ("rays", "grid", {**sheet, "direction": [0.1, 0.3, 1]}, [sums, {"mode": "covered", "group": count}]),
+        ("rays", "grid", {**sheet, "eye": [0.5, 0.4, -1]}, ray_options),
+        ("rays", "surfaces", {"samples": 7, "seed": 5}, [{"mode": "any", "group": count}]),
+        ("points", "grid", block, [gaps, {**gaps, "limit": 40, "radius": 0.0625}, {**sums, "group": count}]),
+        ("points", "surfaces", {"samples": 997, "offset": 0.01}, [{"mode": "count", "group": count}]),
+    ]
+    for kind, key, source, variants in sources:
+        body = {key: {**source, "first": 11, "count": count}, **({"max_distance": 2} if kind == "rays" else {})}
+        for options in ({"mode": "probes"}, *({**v, "method": m} for v in variants for m in ("tree", "flat"))):
+            reply = api.call("POST", f"{SET}/{kind}", {**body, **options}, {"Accept": SAFETENSORS})
+            yield f"{label}, {count} {kind} of {key} with {'/'.join(source)}, {as_parameters(options)}", reply
+
+    many = {"grid": {**block, "count": 300}, "mode": "sum", "group": 300}
+    yield f"{label}, a long group", api.call("POST", f"{SET}/points", many, {"Accept": SAFETENSORS})
 
 
 def assert_same_replies(requests: Callable[[Client], Replies], api: Client, other: Client) -> None:
