@@ -248,7 +248,10 @@ void loop_close(struct loop *loop)
 {
     if (loop->started) pthread_join(loop->thread, NULL);
     if (loop->daemon) MHD_stop_daemon(loop->daemon);
-    while (!LIST_EMPTY(&loop->arriving)) connection_free(loop, LIST_FIRST(&loop->arriving));
+    for (struct connection *connection = LIST_FIRST(&loop->arriving), *next; connection; connection = next) {
+        next = LIST_NEXT(connection, link);
+        connection_free(loop, connection);
+    }
     if (loop->alarm >= 0) close(loop->alarm);
     pthread_mutex_destroy(&loop->lock);
 }
