@@ -43,8 +43,9 @@ INSERT INTO set_columns
     WHERE set_name IS NOT NULL AND CASE column1
         WHEN 'ids' THEN length(ids) OR length(deleted) WHEN 'layers' THEN length(layers) ELSE length(weights) END;
 
--- 1: the device had no room for the set at the last start.
-ALTER TABLE sets ADD COLUMN stranded INTEGER NOT NULL DEFAULT 0;
+-- When the set's tree was last built, as a version. NULL: the device had no room for the set at the last start.
+ALTER TABLE sets ADD COLUMN built INTEGER;
+UPDATE sets SET built = version;
 
 ALTER TABLE queries ADD COLUMN peer TEXT;
 ALTER TABLE queries ADD COLUMN client TEXT;

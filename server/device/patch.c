@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-struct merge {
+struct row_merge {
     struct stream *stream;
     const struct set_write *patch;
     const struct table *old;
@@ -17,7 +17,7 @@ struct merge {
 };
 
 /* `table` is what the column goes into. */
-static struct column_patch plan_column(const struct merge *merge, const struct set_column *column,
+static struct column_patch plan_column(const struct row_merge *merge, const struct set_column *column,
                                        const struct table *table)
 {
     uint64_t old_offset = table_offset(merge->old, column->name), new_offset = table_offset(&merge->new, column->name);
@@ -35,7 +35,7 @@ static struct column_patch plan_column(const struct merge *merge, const struct s
     return plan;
 }
 
-static void gather_column(const struct merge *merge, const struct set_column *column, const struct table *table)
+static void gather_column(const struct row_merge *merge, const struct set_column *column, const struct table *table)
 {
     struct column_patch plan = plan_column(merge, column, table);
     LAUNCH(merge->stream, KERNEL_GATHER_COLUMN, merge->count, BUFFER(merge->sorted.keys), BUFFER(merge->sorted.values),
@@ -44,7 +44,7 @@ static void gather_column(const struct merge *merge, const struct set_column *co
 }
 
 /* `place` is where the sorted sources name one id twice. */
-static void refuse_conflict(const struct merge *merge, size_t place)
+static void refuse_conflict(const struct row_merge *merge, size_t place)
 {
     struct error *err = &merge->stream->error;
     u32 sources[2];
@@ -68,7 +68,7 @@ static void refuse_conflict(const struct merge *merge, size_t place)
     error_set_index(err, other < rows ? other : row);
 }
 
-static void sort_sources(struct merge *merge)
+static void sort_sources(struct row_merge *merge)
 {
     struct stream *stream = merge->stream;
     const struct set_write *patch = merge->patch;
@@ -85,7 +85,7 @@ static void sort_sources(struct merge *merge)
 }
 
 /* Returns their number. */
-static size_t place_survivors(struct merge *merge)
+static size_t place_survivors(struct row_merge *merge)
 {
     struct stream *stream = merge->stream;
     struct set_column column = column_named("spheres");
@@ -114,7 +114,7 @@ static size_t place_survivors(struct merge *merge)
 static void merge_by_id(struct stream *stream, const struct table *old, const struct set_write *patch,
                         struct table *table)
 {
-    struct merge merge = {
+    struct row_merge merge = {
         .stream = stream, .patch = patch, .old = old, .count = old->count + patch->list.count + patch->deleted_count};
     if (!merge.count) return;
     table_upload(stream, stream_scratch, &patch->list, WHOLE_SET, &merge.new);
@@ -145,7 +145,7 @@ static void replace_columns(struct stream *stream, const struct table *old, cons
     table->count = old->count;
     table_allocate(stream, stream_keep, ATTRIBUTES, table);
     table_write(stream, list, table);
-    struct merge merge = {.stream = stream, .old = old, .count = old->count};
+    struct row_merge merge = {.stream = stream, .old = old, .count = old->count};
     for (size_t i = 0; i < table->layout.column_count; i++) {
         const struct set_column *column = &table->layout.columns[i];
         if (column_part(column) == ATTRIBUTES && !sphere_list_find(list, column->name))

@@ -1,8 +1,8 @@
 /* Loads the stored sets at the start, such that those that fitted on the device together do so again.
  *
- * A tree takes scratch memory while it is built, and the more the larger its set. So the trees are built largest first,
- * and before any attributes take up room: no order of writes can have needed less. Sets that were left on disk last
- * time come after all the others, whose room they must not take. */
+ * A tree takes scratch memory while it is built. So the trees are built in the order that they were before, and ahead
+ * of all attributes: each then has at least the room that it had. Sets that were left on disk last time come after all
+ * the others, whose room they must not take. */
 #include "engine/build_set.h"
 #include "engine/workers.h"
 #include "store/store.h"

@@ -2,7 +2,7 @@
 #include "engine/build_set.h"
 #include "engine/jobs.h"
 #include "engine/preconditions.h"
-#include "store/store.h"
+#include "engine/store_version.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -25,30 +25,6 @@ static bool radii_suit_period(const struct set_info *info, struct error *err)
                         "with period= and a longer one, or 0 to leave that axis open",
                         info->max_radius, info->period[axis], "xyz"[axis]);
     return true;
-}
-
-struct table_source {
-    struct stream *stream;
-    const struct table *table;
-};
-
-static bool read_rows(void *context, size_t first, size_t count, struct arena *arena, struct sphere_list *rows,
-                      struct error *err)
-{
-    const struct table_source *source = context;
-    return table_download(source->stream, source->table, first, count, arena, rows, err);
-}
-
-static bool store_version(struct worker *worker, const struct set_write *write, const struct set *old, struct set *set,
-                          struct error *err)
-{
-    struct store *store = worker->engine->store;
-    struct table_source source = {worker->streams[0], &set->table};
-    struct set_contents contents = {&set->info, &set->table.layout, read_rows, &source};
-    if (!store_next_version(store, &set->info.version, err)) return false;
-    if (!set->info.durable) return !old || !old->info.durable || store_delete_set(store, set->info.name, err);
-    if (write->kind == WRITE_PATCH) return store_patch_set(store, &contents, write, err);
-    return store_write_set(store, &contents, err);
 }
 
 static bool puts_on_disk(const struct engine *engine, const struct set_write *write)
@@ -80,7 +56,7 @@ static void write_set(struct worker *worker, struct job *job, struct set *old)
     bool ok = set && build_set(worker->streams[0], &job->write, old, set, &job->write_timing, err) &&
               within_max_spheres(engine, set->info.count, err) && radii_suit_period(&set->info, err);
     double built_ms = now_ms();
-    if (!ok || !store_version(worker, &job->write, old, set, err)) {
+    if (!ok || !store_version(engine->store, worker->streams[0], &job->write, old, set, err)) {
         check_device(engine, worker->streams[0], err);
         set_release(set);
         return;

@@ -120,24 +120,12 @@ struct database *database_open(const char *path, struct error *err)
     return NULL;
 }
 
-/* A change that only holds the lock for writing, while the checkpointer works. */
-static bool copy_wal(sqlite3 *writer, void *context, struct error *err)
-{
-    (void)writer, (void)err;
-    struct database *database = context;
-    int pages = 0, copied = 0;
-    int status = sqlite3_wal_checkpoint_v2(database->checkpointer, NULL, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied);
-    if (status == SQLITE_OK && copied == pages) database->wal_bytes = 0;
-    return true;
-}
-
 void database_close(struct database *database)
 {
     if (!database) return;
     struct error cause;
     if (database->file.wal_descriptor >= 0 && !database_file_check(&database->file, &cause)) {
-        /* A file that was only moved is left whole, and one that was copied over ours is left alone. */
-        if (!database_file_is_overwritten(&database->file)) copy_wal(NULL, database, &cause);
+        database_checkpoint(database, 0);
         sqlite3_db_config(database->writer.handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     }
     sqlite3_close(database->checkpointer);
@@ -161,18 +149,25 @@ bool database_read(struct database *database, database_task *read, void *context
     return ok;
 }
 
-bool database_write(struct database *database, enum commit commit, database_task *change, void *context,
-                    struct error *err)
+static bool transact(struct database *database, enum commit commit, database_task *change, void *context,
+                     struct error *err)
 {
     const char *begin = commit == COMMIT_SYNCED ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
                                                 : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
     sqlite3 *writer = take_turn(&database->writer);
-    bool ok = database_check_file(database, err) && sql_script(writer, begin, err) &&
-              (!change || change(writer, context, err)) && sql_script(writer, "COMMIT", err);
+    bool ok = sql_script(writer, begin, err) && (!change || change(writer, context, err)) &&
+              sql_script(writer, "COMMIT", err);
     if (!sqlite3_get_autocommit(writer)) sqlite3_exec(writer, "ROLLBACK", NULL, NULL, NULL);
     end_turn(&database->writer);
+    return ok;
+}
+
+bool database_write(struct database *database, enum commit commit, database_task *change, void *context,
+                    struct error *err)
+{
     /* A sync takes long enough for the file to go meanwhile. */
-    return ok && (commit == COMMIT_LAZY || database_check_file(database, err));
+    return database_check_file(database, err) && transact(database, commit, change, context, err) &&
+           (commit == COMMIT_LAZY || database_check_file(database, err));
 }
 
 bool database_await_lock(struct database *database, double patience_ms, struct error *err)
@@ -211,6 +206,20 @@ bool database_check_room(struct database *database, uint64_t size, struct error 
                 (double)available / 1e6, (double)needed / 1e6);
 }
 
+/* A change that only holds the lock for writing, while the checkpointer works. A file that was moved or has lost its
+ * WAL still gets what is due to it, but one that was copied over ours is left alone. */
+static bool copy_wal(sqlite3 *writer, void *context, struct error *err)
+{
+    (void)writer, (void)err;
+    struct database *database = context;
+    if (database_file_is_overwritten(&database->file)) return true;
+    int pages = 0, copied = 0;
+    int status = sqlite3_wal_checkpoint_v2(database->checkpointer, NULL, SQLITE_CHECKPOINT_PASSIVE, &pages, &copied);
+    if (status == SQLITE_OK && copied == pages) database->wal_bytes = 0;
+    database_file_note_age(&database->file);
+    return true;
+}
+
 /* Before 3.51.3, SQLite can lose a commit that starts the WAL over while a checkpoint begins (the "WAL-reset bug"). So
  * no checkpoint runs without the lock for writing, which holds back other programs' commits as well as ours. */
 void database_checkpoint(struct database *database, size_t threshold)
@@ -218,5 +227,5 @@ void database_checkpoint(struct database *database, size_t threshold)
     struct error ignored;
     if (database->wal_bytes <= threshold) return;
     fdatasync(database->file.wal_descriptor); /* Half of the work, which needs no lock. */
-    database_write(database, COMMIT_LAZY, copy_wal, database, &ignored);
+    transact(database, COMMIT_LAZY, copy_wal, database, &ignored);
 }

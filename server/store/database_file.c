@@ -46,6 +46,7 @@ bool database_file_watch(struct database_file *file, struct error *err)
 {
     for (int i = 0; i < NUM_FILES; i++)
         if (stat(file->paths[i], &file->opened[i]) != 0) return fail_with_errno(err);
+    database_file_note_age(file);
     lock_as_reader(file, F_RDLCK); /* Where the system has no such locks, SQLite's own must do. */
     file->wal_descriptor = open(file->paths[WAL_FILE], O_RDONLY | O_CLOEXEC);
     return file->wal_descriptor >= 0 || fail_with_errno(err);
@@ -58,14 +59,16 @@ static bool is_in_place(const struct database_file *file, int index)
            named.st_ino == file->opened[index].st_ino;
 }
 
+void database_file_note_age(struct database_file *file)
+{
+    int64_t age = format_read_age(file->descriptor);
+    if (age > file->age) file->age = age;
+}
+
 bool database_file_is_overwritten(struct database_file *file)
 {
-    int64_t seen = file->changes, changes = format_read_changes(file->descriptor);
-    if (changes > seen)
-        atomic_compare_exchange_strong(&file->changes, &seen, changes);
-    else if (changes < seen)
-        return true;
-    return false;
+    int64_t noted = file->age; /* First, since a checkpoint may raise both. */
+    return format_read_age(file->descriptor) < noted;
 }
 
 bool database_file_check(struct database_file *file, struct error *err)

@@ -16,7 +16,7 @@ struct database_file {
     int wal_descriptor;
     char *paths[NUM_FILES]; /* Absolute, so that SQLite cannot take one for a URI or for ":memory:". */
     struct stat opened[NUM_FILES];
-    _Atomic int64_t changes; /* The highest that format_read_changes has given. */
+    _Atomic int64_t age; /* By format_read_age, when it was last noted. */
 };
 
 /* Creates the file if there is none. Close it even after a failure. */
@@ -28,7 +28,10 @@ bool database_file_watch(struct database_file *file, struct error *err);
 /* False with ERROR_UNAVAILABLE while one of the files is removed, replaced or overwritten. */
 bool database_file_check(struct database_file *file, struct error *err);
 
-/* Whether another database, or none, was copied into the very file that is open. */
+/* After a checkpoint, in its turn. */
+void database_file_note_age(struct database_file *file);
+
+/* Whether another database, or none, was copied into the very file that is open, as far as its header tells. */
 bool database_file_is_overwritten(struct database_file *file);
 
 /* Before SQLite closes the files: lets it delete the WAL, or does that if the WAL would be left beside another file. */

@@ -18,7 +18,7 @@ struct file_header {
     char magic[16];
     uint16_t page_size;
     uint8_t write_version, small_fields[5];
-    uint32_t changes, other_fields[8];
+    uint32_t changes, pages, other_fields[7];
     uint32_t user_version, incremental_vacuum, application_id;
 };
 
@@ -54,11 +54,12 @@ bool format_check_header(int descriptor, struct error *err)
     return check_format(ntohl(header.user_version), err);
 }
 
-int64_t format_read_changes(int descriptor)
+int64_t format_read_age(int descriptor)
 {
     struct file_header header = {0};
     bool ours = pread(descriptor, &header, sizeof header, 0) > 0 && ntohl(header.application_id) == APPLICATION_ID;
-    return ours && header.write_version == WAL_WRITE_VERSION ? (int64_t)ntohl(header.changes) : -1;
+    if (!ours || header.write_version != WAL_WRITE_VERSION) return -1;
+    return (int64_t)ntohl(header.changes) << 31 | (ntohl(header.pages) & INT32_MAX);
 }
 
 static bool run_migrations(sqlite3 *connection, int64_t format, struct error *err)

@@ -7,8 +7,9 @@
  * checkpoint or put files beside any database that it opens. */
 bool format_check_header(int descriptor, struct error *err);
 
-/* The header's count of changes, which SQLite never lowers. -1 unless the file is ours and in WAL mode. */
-int64_t format_read_changes(int descriptor);
+/* A number that SQLite never lowers: the header's count of changes, and then its count of pages. -1 unless the file is
+ * ours and in WAL mode. */
+int64_t format_read_age(int descriptor);
 
 /* Runs the migrations that the file lacks, all or none. A newer file is refused, and stays untouched on closing. */
 bool format_migrate(sqlite3 *connection, struct error *err);

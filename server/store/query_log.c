@@ -35,6 +35,7 @@ struct query_log {
     uint64_t refused;                   /* Rows that did not. */
     bool urgent;
     double locked_since_ms; /* By another program. 0: it is not. */
+    uint64_t lockouts;      /* Attempts to write that met such a lock. */
     double closing_ms;      /* 0: the log is not closing. */
 
     /* The thread's own. */
@@ -101,6 +102,7 @@ static bool settle(struct query_log *log, size_t count, enum error_code outcome)
     bool waits = outcome == ERROR_BUSY && !(log->closing_ms && now_ms() > log->closing_ms + LOCK_PATIENCE_MS);
     if (!waits) *(outcome == ERROR_NONE ? &log->written : &log->failed) += count;
     if (!waits || !log->locked_since_ms) log->locked_since_ms = waits ? now_ms() : 0;
+    log->lockouts += waits;
     pthread_cond_broadcast(&log->settled);
     pthread_mutex_unlock(&log->lock);
     return !waits;
@@ -180,13 +182,18 @@ void query_log_close(struct query_log *log)
     release(log);
 }
 
+/* With the log's lock held. The first attempt to fail after `lockouts` may be older than the caller, and stale. */
+static bool is_locked_for_long(const struct query_log *log, uint64_t lockouts)
+{
+    return log->lockouts > lockouts + 1 && log->locked_since_ms && now_ms() > log->locked_since_ms + LOCK_PATIENCE_MS;
+}
+
 static bool flush(struct query_log *log, struct error *err)
 {
     pthread_mutex_lock(&log->lock);
-    uint64_t accepted = log->accepted;
+    uint64_t accepted = log->accepted, lockouts = log->lockouts;
     if (log->filling.size) wake_writer(log);
-    while (log->written + log->failed < accepted &&
-           !(log->locked_since_ms && now_ms() > log->locked_since_ms + LOCK_PATIENCE_MS))
+    while (log->written + log->failed < accepted && !is_locked_for_long(log, lockouts))
         pthread_cond_wait(&log->settled, &log->lock);
     uint64_t waiting = accepted - MIN(accepted, log->written + log->failed);
     pthread_mutex_unlock(&log->lock);

@@ -2,7 +2,7 @@
 #include "store/internal.h"
 #include "store/replay.h"
 
-struct reading {
+struct set_reading {
     const char *name;
     enum set_part part; /* Whose values are wanted. */
     struct arena *arena;
@@ -12,7 +12,7 @@ struct reading {
 
 static bool take_column(void *context, sqlite3_stmt *row, struct error *err)
 {
-    struct reading *reading = context;
+    struct set_reading *reading = context;
     char name[COLUMN_NAME_SIZE];
     sql_copy_text(row, 0, name, sizeof name);
     struct set_column column = column_named(name);
@@ -25,7 +25,7 @@ static bool take_column(void *context, sqlite3_stmt *row, struct error *err)
     return sphere_list_add(reading->list, column, column.values, reading->arena, err);
 }
 
-static bool read_columns(sqlite3 *reader, struct reading *reading, struct error *err)
+static bool read_columns(sqlite3 *reader, struct set_reading *reading, struct error *err)
 {
     return sql_each_row(reader, "SELECT name, since FROM set_columns WHERE set_name = ?",
                         SQL_VALUES(sql_text(reading->name)), take_column, reading, err) &&
@@ -34,7 +34,7 @@ static bool read_columns(sqlite3 *reader, struct reading *reading, struct error 
 
 static bool read_set(sqlite3 *reader, void *context, struct error *err)
 {
-    struct reading *reading = context;
+    struct set_reading *reading = context;
     struct arena scratch = {0};
     int64_t count = -1;
     reading->replay = replay_open(reader, reading->name, &scratch, &reading->list->count, err);
@@ -51,7 +51,7 @@ bool store_read_set(struct store *store, const char *name, enum set_part part, s
                     struct sphere_list *list, struct error *err)
 {
     *list = (struct sphere_list){0};
-    return database_read(store->database, read_set, &(struct reading){name, part, arena, list, NULL}, err);
+    return database_read(store->database, read_set, &(struct set_reading){name, part, arena, list, NULL}, err);
 }
 
 static bool read_description(sqlite3_stmt *row, void *item, struct arena *arena, struct error *err)
@@ -68,7 +68,7 @@ static bool read_description(sqlite3_stmt *row, void *item, struct arena *arena,
 
     struct arena scratch = {0};
     struct sphere_list layout = {0};
-    struct reading reading = {.name = info->name, .arena = &scratch, .list = &layout};
+    struct set_reading reading = {.name = info->name, .arena = &scratch, .list = &layout};
     bool ok = read_columns(sqlite3_db_handle(row), &reading, err);
     sphere_list_channels(&layout, &info->channels);
     arena_release(&scratch);
@@ -77,8 +77,8 @@ static bool read_description(sqlite3_stmt *row, void *item, struct arena *arena,
 
 static bool list_sets(sqlite3 *reader, void *sets, struct error *err)
 {
-    const char *sql = "SELECT name, version, count, period_x, period_y, period_z, stranded FROM sets"
-                      " ORDER BY stranded != 0, count DESC, version";
+    const char *sql = "SELECT name, version, count, period_x, period_y, period_z, built IS NULL FROM sets"
+                      " ORDER BY built IS NULL, built, version";
     return sql_read_items(reader, sql, NULL, sets, err);
 }
 

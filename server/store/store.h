@@ -34,10 +34,11 @@ struct stored_set {
     bool stranded;        /* The device had no room for it at the last start. */
 };
 
-/* In memory of `arena`. The stranded sets come last, and otherwise the largest first. */
+/* In memory of `arena`. They are in the order that their trees were built in, and the stranded ones last. */
 bool store_list_sets(struct store *store, struct arena *arena, struct stored_set **sets, size_t *count,
                      struct error *err);
 
+/* For a set that has become stranded, or has ceased to be. */
 bool store_note_stranded(struct store *store, const struct stored_set *set, struct error *err);
 
 /* A set with its patches applied, in id order and in memory of `arena`. The list has the columns that the set had on
@@ -55,6 +56,7 @@ struct set_contents {
     const struct sphere_list *layout; /* The columns that `source` gives. */
     store_row_source *source;
     void *context;
+    bool has_new_tree;
 };
 
 /* In place of any set of that name. */

@@ -72,12 +72,17 @@ static bool insert_pieces(sqlite3 *writer, const struct write *write, struct err
 }
 
 /* Leaves the set's writes for store_sweep. */
-static bool remove_set(sqlite3 *writer, void *name, struct error *err)
+static bool empty_set(sqlite3 *writer, const char *name, struct error *err)
 {
     const struct sql_value *values = SQL_VALUES(sql_text(name));
     return sql_run(writer, "UPDATE writes SET set_name = NULL WHERE set_name = ?", values, err) &&
-           sql_run(writer, "DELETE FROM set_columns WHERE set_name = ?", values, err) &&
-           sql_run(writer, "DELETE FROM sets WHERE name = ?", values, err);
+           sql_run(writer, "DELETE FROM set_columns WHERE set_name = ?", values, err);
+}
+
+static bool remove_set(sqlite3 *writer, void *name, struct error *err)
+{
+    return empty_set(writer, name, err) &&
+           sql_run(writer, "DELETE FROM sets WHERE name = ?", SQL_VALUES(sql_text(name)), err);
 }
 
 /* Voids what earlier writes hold of a column. */
@@ -115,17 +120,21 @@ static bool publish(sqlite3 *writer, const struct write *write, struct error *er
 {
     const struct set_info *info = write->set->info;
     const struct sql_value values[] = {
-        sql_text(info->name),           sql_integer(info->version), sql_integer(info->count),
-        sql_real(info->period[0]),      sql_real(info->period[1]),  sql_real(info->period[2]),
-        sql_integer(write->patch_load),
+        sql_text(info->name),           sql_integer(info->version),
+        sql_integer(info->count),       sql_real(info->period[0]),
+        sql_real(info->period[1]),      sql_real(info->period[2]),
+        sql_integer(write->patch_load), sql_integer(write->set->has_new_tree),
     };
-    return (write->patch ? forget_columns(writer, write, err) : remove_set(writer, (void *)info->name, err)) &&
+    return (write->patch ? forget_columns(writer, write, err) : empty_set(writer, info->name, err)) &&
            note_columns(writer, write->set, err) &&
            sql_run(writer,
                    "UPDATE writes SET set_name = ?1, piece_count = (SELECT count(*) FROM pieces WHERE version = ?2)"
                    " WHERE version = ?2",
                    values, err) &&
-           sql_run(writer, "REPLACE INTO sets VALUES (?, ?, ?, ?, ?, ?, ?, 0)", values, err);
+           sql_run(writer,
+                   "REPLACE INTO sets VALUES (?, ?, ?, ?, ?, ?, ?,"
+                   " CASE WHEN ? THEN ?2 ELSE (SELECT built FROM sets WHERE name = ?1) END)",
+                   values, err);
 }
 
 static bool store_chunk(sqlite3 *writer, void *context, struct error *err)
@@ -240,15 +249,17 @@ bool store_delete_set(struct store *store, const char *name, struct error *err)
     return true;
 }
 
-static bool write_stranded(sqlite3 *writer, void *context, struct error *err)
+/* `values` are when the tree was built, and the name. */
+static bool write_built(sqlite3 *writer, void *values, struct error *err)
 {
-    const struct stored_set *set = context;
-    return sql_run(writer, "UPDATE sets SET stranded = ? WHERE name = ?",
-                   SQL_VALUES(sql_integer(set->stranded), sql_text(set->info.name)), err);
+    return sql_run(writer, "UPDATE sets SET built = nullif(?, 0) WHERE name = ?", values, err);
 }
 
 bool store_note_stranded(struct store *store, const struct stored_set *set, struct error *err)
 {
+    uint64_t built = 0;
+    if (!set->stranded && !store_next_version(store, &built, err)) return false;
+    struct sql_value values[] = {sql_integer(built), sql_text(set->info.name)};
     return database_await_lock(store->database, LOCK_PATIENCE_MS, err) &&
-           database_write(store->database, COMMIT_LAZY, write_stranded, (void *)set, err);
+           database_write(store->database, COMMIT_LAZY, write_built, values, err);
 }

@@ -7,7 +7,7 @@
 
 /* The standard columns are keys too, with the numbers that they have in their table. */
 /* clang-format off */
-enum key {
+enum write_key {
     KEY_DELETE = NUM_STANDARD_COLUMNS, KEY_CHANNELS, KEY_DROP_CHANNELS,
     KEY_GENERATE, KEY_PERIOD, KEY_DURABLE,
     KEY_COLUMNS, KEY_RADIUS, KEY_RADIUS_FACTOR,

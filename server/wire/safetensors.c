@@ -15,7 +15,7 @@ enum entry_key { ENTRY_DTYPE, ENTRY_SHAPE, ENTRY_OFFSETS };
 static const char *const entry_keys[] = {"dtype", "shape", "data_offsets"};
 
 /* A tensor as the header describes it. */
-struct entry {
+struct tensor_entry {
     char name[JSON_NAME_SIZE];
     const struct row_type *type;
     struct column *column; /* Where it goes. */
@@ -24,7 +24,7 @@ struct entry {
 };
 
 struct safetensors_header {
-    struct entry entries[NAME_SLOTS + MAX_CHANNELS];
+    struct tensor_entry entries[NAME_SLOTS + MAX_CHANNELS];
     size_t count;
     size_t data_start, data_size;
 };
@@ -53,7 +53,7 @@ static void read_shape(struct reader *reader, const struct row_type *type, uint6
         reader_fail(reader, "must be [N,%zu], with %s in each row", type->width, type->part_names);
 }
 
-static void read_entry(struct reader *reader, struct entry *entry)
+static void read_entry(struct reader *reader, struct tensor_entry *entry)
 {
     const struct row_type *type = entry->type;
     unsigned missing = ALL_NAMES(entry_keys).mask;
@@ -97,7 +97,7 @@ static bool read_entries(struct reader *reader, struct names names, const struct
     struct names keys = {table, names.mask | BIT(METADATA_KEY) | (channels ? BIT(CHANNEL_KEY) : 0)};
 
     reader_enter_object(reader);
-    for (struct entry *entry = header->entries; reader_next_name(reader, entry->name);) {
+    for (struct tensor_entry *entry = header->entries; reader_next_name(reader, entry->name);) {
         bool is_channel = channels && strncmp(entry->name, CHANNEL_PREFIX, strlen(CHANNEL_PREFIX)) == 0;
         int key = is_channel ? CHANNEL_KEY : reader_find_key(reader, keys, entry->name);
         if (key == METADATA_KEY) reader_skip(reader);
@@ -115,7 +115,7 @@ static bool read_entries(struct reader *reader, struct names names, const struct
 static bool check_layout(const struct safetensors_header *header, struct error *err)
 {
     size_t covered = 0;
-    for (const struct entry *entry = header->entries; entry < header->entries + header->count; entry++) {
+    for (const struct tensor_entry *entry = header->entries; entry < header->entries + header->count; entry++) {
         const char *name = entry->name;
         uint64_t size = entry->offsets[1] - entry->offsets[0];
         size_t stride = entry->type->width * dtype_size(entry->dtype);
@@ -126,7 +126,7 @@ static bool check_layout(const struct safetensors_header *header, struct error *
             return fail(err, ERROR_BAD_INPUT,
                         "%s.data_offsets spans %" PRIu64 " bytes, but its shape and dtype need %" PRIu64 " rows of %zu",
                         name, size, entry->shape[0], stride);
-        for (const struct entry *other = header->entries; other < entry; other++)
+        for (const struct tensor_entry *other = header->entries; other < entry; other++)
             if (MAX(entry->offsets[0], other->offsets[0]) < MIN(entry->offsets[1], other->offsets[1]))
                 return fail(err, ERROR_BAD_INPUT, "the data_offsets of %s and %s overlap", other->name, name);
         covered += size;
@@ -147,7 +147,7 @@ bool safetensors_read_with_channels(const struct wire_request *request, struct n
     if (!open_header(pieces, request->body_size, arena, &header, &reader, err) ||
         !read_entries(&reader, names, types, columns, channels, &header) || !check_layout(&header, err))
         return false;
-    for (const struct entry *entry = header.entries; entry < header.entries + header.count; entry++) {
+    for (const struct tensor_entry *entry = header.entries; entry < header.entries + header.count; entry++) {
         struct tensor tensor = {
             .name = entry->name,
             .type = entry->type,

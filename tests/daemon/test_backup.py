@@ -98,7 +98,7 @@ def test_dropping_a_damaged_set_keeps_the_others(start_daemon, tmp_path):
     with start_daemon(db=db) as first:
         version = first.api.put("bed", [[0, 0, 0, 1]])["version"]
         first.api.put("sound", [[0, 0, 0, 1]])
-    change(db, f"DELETE FROM chunks WHERE version = {version}")
+    change(db, f"DELETE FROM pieces WHERE version = {version}")
     with pytest.raises(StartError, match="bed is damaged"):
         start_daemon(db=db)
 

@@ -11,7 +11,7 @@ import pytest
 
 from faults import DiskControls
 from support.daemon import wait_until
-from support.database import ask, change
+from support.database import ask, change, garbage
 from support.scenes import X_RAY
 
 BALL = [[3, 0, 0, 1]]
@@ -53,15 +53,19 @@ def test_writes_are_refused_while_a_file_is_away_and_go_on_when_it_is_back(start
     assert names(start_daemon(db=db).api) == ["a", "b", "b-shm", "b-wal"]
 
 
-@pytest.mark.parametrize("replace", [shutil.move, shutil.copyfile], ids=["mv", "cp"])
-def test_a_backup_put_in_the_files_place_is_noticed_and_left_intact(start_daemon, db, replace):
+@pytest.mark.parametrize(
+    ("replace", "mode"), [(shutil.move, "WAL"), (shutil.copyfile, "DELETE"), (shutil.copyfile, "WAL")]
+)
+def test_a_backup_put_in_the_files_place_is_noticed_and_left_intact(start_daemon, db, replace, mode):
     backup, old = db.with_name("backup.db"), db.with_name("old.db")
     daemon = start_daemon(db=db)
     daemon.api.put("a", BALL)
     change(db, f"VACUUM INTO '{backup}'")
+    change(backup, f"PRAGMA journal_mode = {mode}")
     daemon.api.put("later", BALL * 5000)
     # The daemon must not be writing to the file while `cp` does.
     wait_until(lambda: np.array(BALL * 100, float).tobytes() in db.read_bytes(), "a checkpoint")
+    daemon.api.refuses(412, "", "DELETE", "/v1/sets/a", headers={"If-Match": '"999"'})  # It waits for its end.
     old.hardlink_to(db)
     contents = backup.read_bytes()
     replace(backup, db)
@@ -71,6 +75,17 @@ def test_a_backup_put_in_the_files_place_is_noticed_and_left_intact(start_daemon
     assert db.read_bytes() == contents
     assert names(start_daemon(db=db).api) == ["a"]
     assert ask(old, "SELECT count(*) FROM sets") == (2 if replace is shutil.move else 1)
+
+
+def test_other_programs_may_write_vacuum_and_checkpoint(start_daemon, db):
+    api = start_daemon(db=db).api
+    for _ in range(2):
+        api.put("a", BALL * 5000)
+        api.put("a", BALL)
+        wait_until(lambda: garbage(db) == 0, "the sweep")
+        change(db, "DELETE FROM queries; VACUUM; PRAGMA wal_checkpoint(FULL)")
+        api.call("GET", "/readyz")
+    api.put("b", BALL)
 
 
 @contextlib.contextmanager
@@ -102,7 +117,6 @@ def test_another_programs_lock_drops_no_log_row_and_holds_up_only_what_needs_the
         late = pool.submit(api.call, "DELETE", "/v1/sets/a")
         wait_until(waiting, "the write to arrive")
     late.result()
-    wait_until(lambda: ask(db, "SELECT count(*) FROM queries") == len(ids), "the rows")
     assert [row["id"] for row in api.call("GET", "/v1/queries")["queries"]] == ids[::-1]
     assert api.metrics()[DROPPED] == 0
     assert names(api) == ["fleeting"]
@@ -140,7 +154,9 @@ def test_sets_that_fitted_fit_after_a_restart(start_daemon, db):
     assert generate(api, "main", 30_000) == 201
     api.call("PATCH", "/v1/sets/main", {"delete": [5]})
     fill_up(api, lambda i: generate(api, f"halo{i}", 2000))
-    api.call("DELETE", "/v1/sets/halo0")
+    for name in ("halo0", "halo1"):
+        api.call("DELETE", f"/v1/sets/{name}")
+    api.call("PATCH", "/v1/sets/main", {"layers": [2] * 29_999})  # Its version is now the newest, but not its tree.
     small = [name for name in names(api) if name != "main"]
     fill_up(
         api, lambda i: api.send("PATCH", f"/v1/sets/{small[i % len(small)]}", {"channels": {f"c{i}": channel}}).status
@@ -154,7 +170,7 @@ def test_a_set_left_on_disk_does_not_take_the_room_of_those_that_were_served(sta
     options = ("--max-device-memory", "12M")
     with start_daemon(db=db) as roomy:
         for name in ("first", "second"):
-            generate(roomy.api, name, 50_000)
+            generate(roomy.api, name, 70_000)
         roomy.api.call("PATCH", "/v1/sets/second", {"ids": [0], "channels": {"mass": [1]}})
 
     with start_daemon(*options, db=db) as tight:

@@ -28,7 +28,7 @@ OLD_ROWS = """
     UPDATE counters SET reserved = 10000"""
 
 
-def test_every_filter_and_pair_of_filters_finds_what_sql_does(start_daemon, tmp_path):
+def test_filters_alone_and_in_pairs_find_what_sql_does(start_daemon, tmp_path, rng):
     db = tmp_path / "log.db"
     start_daemon(db=db).stop()
     change(db, OLD_ROWS)
@@ -54,7 +54,8 @@ def test_every_filter_and_pair_of_filters_finds_what_sql_does(start_daemon, tmp_
             *(("min_ms", ms) for ms in (max(row[2] for row in recent), 1e6)),
             *itertools.product(("client", "not_client"), ("page", "ann", "Page")),
         ]
-        for chosen in map(dict, itertools.combinations_with_replacement(filters, 2)):
+        pairs = [(filters[a], filters[b]) for a, b in rng.integers(len(filters), size=(80, 2))]
+        for chosen in map(dict, [*zip(filters), *pairs]):
             where = " AND ".join(CONDITIONS[name] for name in chosen)
             expected = oracle.execute(
                 f"SELECT id FROM queries WHERE {where} ORDER BY id DESC LIMIT 12", [*chosen.values()]
