@@ -55,6 +55,13 @@ def test_arrays_are_read_and_returned_in_place_and_outlast_the_engine(library):
     assert set(exits) == {8}
 
 
+def test_results_that_are_kept_count_against_no_limit(library):
+    with raysphere.local(max_hits=1000, retries=0) as client:
+        client.put("one", [[0, 0, 0, 1]])
+        kept = [client.points("one", np.full((900, 3), turn / 100)) for turn in range(20)]
+    np.testing.assert_allclose([hits.distance[-1] for hits in kept], np.arange(20) / 100 * 3**0.5)
+
+
 def test_engines_keep_to_themselves_and_leave_no_file(local, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with raysphere.local(name="mine", batch_size=1) as other:
