@@ -5,7 +5,7 @@ import globals from "globals";
 const parsesMarkup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
 export default [
-  { ignores: ["build/", "client/js/types/"] },
+  { ignores: ["build/"] },
   js.configs.recommended,
   {
     rules: {

@@ -5,11 +5,11 @@ unless_on_path = $(if $(shell command -v $(1)),,$(2))
 NODE_PACKAGES = $(call unless_on_path,npm,nodejs npm)
 
 TEST_PACKAGES += $(NODE_PACKAGES) $(call unless_on_path,chromium,chromium)
-TEST_NEEDS += js-package
+TEST_NEEDS += js-tools
 LINT_PACKAGES += $(NODE_PACKAGES)
 LINT_TARGETS += lint-js
 
-PRETTIER_FILES = $(call project_files,'*.js' '*.ts' schema/openapi.json)
+PRETTIER_FILES = $(call project_files,'*.js' '*.ts' '*.mts' schema/openapi.json)
 
 .PHONY: js-tools lint-js format-js js-package
 
@@ -28,7 +28,7 @@ format: format-js
 format-js: js-tools
 	@npx prettier --log-level warn --write $(PRETTIER_FILES)
 
-# Writes $(BUILD)/raysphere-$(VERSION).tgz, with type declarations, for `npm install`.
-js-package: js-tools
+# Writes $(BUILD)/raysphere-$(VERSION).tgz, for `npm install`.
+js-package:
 	@mkdir -p $(BUILD)
 	cd client/js && npm pack --loglevel warn --pack-destination $(abspath $(BUILD))

@@ -9,8 +9,7 @@ import jsonschema
 import pytest
 import schemathesis
 
-from support.daemon import ROOT, Daemon, environment
-from support.scenes import X_RAY
+from support.daemon import BINARY, ROOT, Daemon, environment
 
 SPEC = json.loads((ROOT / "schema/openapi.json").read_text())
 MANUAL = (ROOT / "docs/api.md").read_text()
@@ -21,8 +20,10 @@ OPERATIONS = {
     for method, operation in item.items()
     if method != "parameters"
 }
-PROBES = {"rays": X_RAY, "points": [3, 0, 0]}
-SMALL_LIMITS = ("--max-spheres", 1000, "--max-hits", 10_000, "--max-wraps", 10)
+LINE = {"origin": [3, 0, 0], "steps": [[0, 1, 0], [0, 0, 1]], "shape": [2, 1]}
+GRIDS = {"rays": {**LINE, "direction": [1, 0, 0]}, "points": LINE}
+FREE_OBJECTS = ("channels", "options", "request")  # Their keys are the caller's.
+SMALL_LIMITS = ("--max-spheres", 1000, "--max-hits", 10_000, "--max-wraps", 10, "--max-probes", 100_000)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,7 @@ def daemon():
 
 @pytest.fixture(autouse=True)
 def target(api):
-    api.put("target", [[3, 0, 0, 1], [4, 0, 0, 1]])
+    api.put("target", [[3, 0, 0, 1], [4, 0, 0, 1]], channels={"mass": [1, 2]})
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def resolve(node):
 
 def keys_in(value):
     if isinstance(value, dict):
-        return set(value).union(*map(keys_in, value.values()))
+        return set(value).union(*(keys_in(inner) for key, inner in value.items() if key not in FREE_OBJECTS))
     return set().union(*map(keys_in, value)) if isinstance(value, list) else set()
 
 
@@ -65,7 +66,12 @@ def keys_of(schema):
     """The keys that a schema names, at any depth."""
     schema = resolve(schema)
     properties = schema.get("properties", {})
-    children = [*properties.values(), *schema.get("anyOf", []), *filter(None, [schema.get("items")])]
+    children = [
+        *properties.values(),
+        *schema.get("anyOf", []),
+        *schema.get("allOf", []),
+        *filter(None, [schema.get("items")]),
+    ]
     return set(properties).union(*map(keys_of, children))
 
 
@@ -85,14 +91,20 @@ def names_taken(api, method, path, body):
     return set(re.findall(r"\w+", detail.rpartition("takes")[2])) - {"or", "none"}
 
 
+def mode_for(choice):
+    if choice.keys() & {"profile", "sampling"}:
+        return "sum"
+    return "nearest" if choice.get("fields") == ["gap"] else "hits"
+
+
 def test_the_daemon_serves_a_valid_document_of_its_own_version(api):
     assert api.call("GET", "/openapi.json") == SPEC
-    assert f"VERSION := {SPEC['info']['version']}\n" in (ROOT / "Makefile").read_text()
+    assert SPEC["info"]["version"] in subprocess.check_output([BINARY, "--version"], text=True).split()
     schemathesis.openapi.from_dict(SPEC).validate()
 
 
 def test_every_route_is_described():
-    routes = set(re.findall(r'\{"([A-Z]+)", "(/.*?)"', (ROOT / "server/http/routes.c").read_text()))
+    routes = set(re.findall(r'\{"([A-Z]+)", "(/.*?)"', (ROOT / "server/api/routes.c").read_text()))
     assert routes == set(OPERATIONS)
     assert routes == set(re.findall(r"^\| `([A-Z]+) (/.*?)`", MANUAL, re.MULTILINE))
 
@@ -121,11 +133,14 @@ def test_every_url_parameter_is_described(api, method, path):
     ("method", "path", "body", "schemas"),
     [
         ("PUT", "", {"unknown": 1}, [SCHEMAS["Spheres"], SCHEMAS["Generated"]]),
-        ("PUT", "", {"generate": {"unknown": 1}}, [SCHEMAS["Generated"]["properties"]["generate"]]),
+        ("PUT", "", {"generate": {"unknown": 1}}, [SCHEMAS["Recipe"]]),
         ("PATCH", "", {"unknown": 1}, [SCHEMAS["Changes"]]),
         ("POST", "/rays", {"unknown": 1}, [SCHEMAS["RayQuery"]]),
         ("POST", "/rays", {"rays": [{"unknown": 1}]}, [SCHEMAS["Ray"]]),
         ("POST", "/points", {"unknown": 1}, [SCHEMAS["PointQuery"]]),
+        ("POST", "/rays", {"grid": {"unknown": 1}}, [SCHEMAS["RayGrid"]]),
+        ("POST", "/points", {"grid": {"unknown": 1}}, [SCHEMAS["PointGrid"]]),
+        ("POST", "/rays", {"surfaces": {"unknown": 1}}, [SCHEMAS["Surfaces"]]),
     ],
 )
 def test_every_key_of_a_body_is_described(api, method, path, body, schemas):
@@ -137,16 +152,37 @@ def test_every_key_of_a_body_is_described(api, method, path, body, schemas):
 def test_every_choice_of_an_option_is_answered_as_described(api, kind, schema):
     options = {name: resolve(option) for name, option in SCHEMAS[schema]["properties"].items()}
     choices = [{name: choice} for name, option in options.items() for choice in option.get("enum", [])]
-    for choice in [*choices, {"fields": options["fields"]["items"]["enum"]}]:
-        body = {kind: [PROBES[kind]], "mode": "sum" if "profile" in choice else "hits", **choice}
+    choices += [{"fields": [field]} for field in options["fields"]["items"]["enum"]]
+    bodies = [{"grid": GRIDS[kind], "mode": mode_for(choice), **choice} for choice in choices]
+    bodies += [{"surfaces": {"samples": 2}, **more} for more in ({"mode": "probes"}, {"mode": "any", "group": 2})]
+    bodies += [{"grid": GRIDS[kind], "mode": "sum", "channels": ["mass", "weight"]}]
+    if kind == "rays":
+        bodies += [{**bodies[-1], "edges": [0, 1, 2]}]
+    for body in bodies:
         assert check_reply(api, "POST", f"/v1/sets/{{name}}/{kind}", body) == 200, body
 
 
 def test_every_key_of_other_replies_is_described(api):
     assert check_reply(api, "PUT", "/v1/sets/{name}", b"x,y,z,r\n3,0,0,1\n", {"Content-Type": "text/csv"}) == 200
+    assert (
+        check_reply(
+            api, "PUT", "/v1/sets/{name}", b"1 0 0 9\n2 0 0 9\n3 0 0 9\n4 0 0 9", {"Content-Type": "text/plain"}
+        )
+        == 200
+    )
+    assert check_reply(api, "PUT", "/v1/sets/{name}", {"generate": {"count": 1001, "radius": [0, 1]}}) == 413
+    assert check_reply(api, "POST", "/v1/sets/{name}/points", {"points": [[0, 0]]}) == 400
     assert check_reply(api, "PATCH", "/v1/sets/{name}", {"delete": [1]}) == 200
     assert check_reply(api, "POST", "/v1/sets/{name}/rays", b"not JSON") == 400
-    for path in ("/v1/sets", "/v1/sets/{name}", "/v1/sets/{name}/spheres", "/v1/devices", "/healthz", "/readyz"):
+    for path in (
+        "/v1/sets",
+        "/v1/sets/{name}",
+        "/v1/sets/{name}/spheres",
+        "/v1/queries",
+        "/v1/devices",
+        "/healthz",
+        "/readyz",
+    ):
         assert check_reply(api, "GET", path) == 200
     [row] = api.call("GET", "/v1/queries?limit=1")["queries"]
     assert keys_in(row) == keys_of(SCHEMAS["LoggedQuery"])

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { env } from "node:process";
 import { test } from "node:test";
-import { Client, RaysphereError } from "raysphere";
+import { Client, Grid, RaysphereError } from "raysphere";
 
 const client = new Client(env.URL, { key: env.WRITE_KEY });
 
@@ -33,14 +33,19 @@ async function withServer(handler, use) {
 test("a set comes back bit for bit, with the largest id and mask", async () => {
   const spheres = new Float64Array([0.1 + 0.2, -1e100, 5e-324, 0, Math.PI, 2, 3, 1e-9]);
   const ids = [2 ** 31 + 1, 2 ** 53 - 1];
-  const written = await client.put("exact", { spheres, ids, layers: [2 ** 32 - 1, 0], weights: [-0.5, 1e-300] });
+  const channels = { starMass: new Float64Array([-1e-9, 7]), star_age: new Float64Array([1, 2]) };
+  const arrays = { spheres, ids, layers: [2 ** 32 - 1, 0], weights: [-0.5, 1e-300], channels };
+  const written = await client.put("exact", arrays);
+  assert.deepEqual(written.channels, ["starMass", "star_age"]);
   assert.deepEqual(await client.spheres("exact"), {
     set: "exact",
     version: written.version,
+    period: null,
     spheres,
     ids: new Float64Array(ids),
     layers: new Float64Array([2 ** 32 - 1, 0]),
     weights: new Float64Array([-0.5, 1e-300]),
+    channels,
   });
   assert.deepEqual([...(await client.spheres("exact", { offset: 1, limit: 1 })).ids], [2 ** 53 - 1]);
 });
@@ -60,11 +65,12 @@ test("rows, flat arrays, views and BigInts say the same", async () => {
 
 test("a batch equals the daemon's answer in JSON, field for field", async () => {
   await client.generate("cloud", { count: 3000, radius: [0.01, 0.05], seed: 4 }, { period: [1, 1, 0] });
+  assert.deepEqual((await client.spheres("cloud", { limit: 0 })).period, [1, 1, 0]);
   const rays = Array.from({ length: 200 }, (_, i) => ({
     origin: [0.5, 0.5, i / 200],
     end: [2 * Math.cos(i), 2 * Math.sin(i), 0.5],
   }));
-  const fields = ["id", "distance", "exit", "sphere", "position", "approach", "impact", "image"];
+  const fields = ["id", "distance", "exit", "sphere", "position", "approach", "impact", "image", "normal", "term"];
   const reply = await fetch(`${env.URL}/v1/sets/cloud/rays`, {
     method: "POST",
     headers: { Authorization: `Bearer ${env.WRITE_KEY}`, "Content-Type": "application/json" },
@@ -109,6 +115,60 @@ test("options and columns of rays reach the daemon", async () => {
   assert.equal((await client.rays("row", X_RAY, { method: "flat" })).method, "flat");
 });
 
+test("Infinity and signed masks mean what they do in JavaScript", async () => {
+  assert.deepEqual(await idsAlongRow({}, { maxDistance: Infinity, limit: Infinity, layers: -1 }), [0, 1, 2]);
+  assert.deepEqual(await idsAlongRow({ maxDistance: [Infinity] }, { layers: ~2 }), [0, 2]);
+  const grid = new Grid([0, 0, 0], [[0, 1, 0]], [1], { direction: [1, 0, 0] });
+  for (const layers of [[1 << 31, -1, 1], new Int32Array([1 << 31, -1, 1])]) {
+    await client.put("masks", { spheres: ROW, layers });
+    assert.deepEqual([...(await client.spheres("masks")).layers], [2 ** 31, 2 ** 32 - 1, 1]);
+    for (const rays of [X_RAY, grid]) {
+      assert.deepEqual([...(await client.rays("masks", rays, { layers: 1 << 31, maxDistance: Infinity })).id], [0, 1]);
+    }
+  }
+  for (const options of [{ layers: -(2 ** 31) - 1 }, { layers: -1.5 }, { layers: NaN }, { maxDistance: NaN }]) {
+    for (const rays of [X_RAY, grid]) await assert.rejects(client.rays("row", rays, options), { status: 400 });
+  }
+});
+
+test("one row serves all rays, and each has its own radius", async () => {
+  const rays = {
+    origins: [
+      [0, 2, 0],
+      [0, 2, 0],
+      [0, 2, 0],
+    ],
+    directions: [1, 0, 0],
+    radius: [0, 0.75, 1],
+  };
+  assert.deepEqual((await client.rays("row", rays, { mode: "count" })).at(), [0, 1, 3]);
+});
+
+test("channels are summed by bin, patched alone and dropped", async () => {
+  await client.put("gas", { spheres: ROW, channels: { mass: [1, 2, 3] } });
+  await client.patch("gas", { ids: [2], channels: { Heat: new Float32Array([-4]) } });
+  const options = { mode: "sum", channels: ["mass", "Heat"] };
+  const { shape, at } = await client.rays("gas", X_RAY, { ...options, edges: new Float64Array([0, 2, 4, 8]) });
+  assert.deepEqual(shape, [1, 3, 2]);
+  assert.deepEqual(at(0), [
+    [1, 0],
+    [3.5, -2],
+    [9.5, -10],
+  ]);
+  assert.equal(at(0, -1, 1), -10);
+  assert.deepEqual((await client.rays("gas", X_RAY, { ...options, bins: 1, maxDistance: 8 })).at(0), [[14, -12]]);
+  assert.deepEqual((await client.patch("gas", { dropChannels: ["mass"] })).channels, ["Heat"]);
+  assert.deepEqual((await client.patch("gas", { weights: [3, 2, 1] }, { dropChannels: ["Heat"] })).channels, []);
+  await assert.rejects(client.rays("gas", X_RAY, options), { status: 400, message: /mass/ });
+});
+
+test("the nearest surfaces come by gap", async () => {
+  const nearest = async (options) =>
+    (await client.points("row", { points: [2.5, 0, 0] }, { mode: "nearest", ...options })).at(0);
+  assert.deepEqual(await nearest(), [{ id: 1, gap: 0.5 }]);
+  assert.deepEqual(await nearest({ limit: 3, maxDistance: 1, fields: ["id"] }), [{ id: 1 }, { id: 2 }]);
+});
+
 test("points find the spheres around them", async () => {
   assert.deepEqual((await client.points("row", { points: [4.75, 0, 0] })).at(0), [
     { id: 2, distance: 0.25 },
@@ -138,6 +198,7 @@ test("a set is patched, guarded by its version, listed and deleted", async () =>
     patched,
   );
   await assert.rejects(client.delete("life", { ifMatch: first.version }), { status: 412, code: "stale_version" });
+  await assert.rejects(client.put("life", { spheres: [] }, { ifNoneMatch: "*" }), { status: 412 });
   await client.delete("life");
   await assert.rejects(client.describe("life"), { status: 404 });
 });
@@ -147,10 +208,13 @@ test("files upload as text, Blobs or bytes", async () => {
   for (const [contents, options] of [
     [new Blob(["C 1.5 2 3 4\n"], { type: "application/vnd.ms-excel" }), { columns: ["_", "x", "y", "z", "r"] }],
     [new TextEncoder().encode('{"spheres":[[1.5,2,3,4]]}'), { format: "json" }],
+    ["Xc,y,z,R vir\n1.5,2,3,2\n", { columns: { x: "Xc", r: "R vir" }, radiusFactor: 2 }],
+    ["x,y,z,Mass\n1.5,2,3,9\n", { radius: 4, channels: ["mass"] }],
   ]) {
     await client.upload("file", contents, options);
     assert.deepEqual([...(await client.spheres("file")).spheres], [1.5, 2, 3, 4]);
   }
+  assert.deepEqual([...(await client.spheres("file")).channels.mass], [9]);
 });
 
 test("the log and the service's own routes are read", async () => {
@@ -164,8 +228,29 @@ test("the log and the service's own routes are read", async () => {
   assert.match(await client.metrics(), /^raysphere_log_rows_total \d/m);
 });
 
+test("the log says who asked what, and is filtered", async () => {
+  const name = "Zoë's 星 & co";
+  const named = new Client(env.URL, { key: env.READ_KEY, name });
+  const { queryId } = await named.rays("row", X_RAY, { minDistance: 0.5 });
+  await assert.rejects(named.rays("row", X_RAY, { limit: 0 }));
+  const [failed, good] = await client.queries({ client: name });
+  assert.deepEqual([good.id, good.client, good.peer, good.code], [queryId, name, "127.0.0.1", null]);
+  assert.deepEqual([good.options, failed.code], [{ min_distance: 0.5 }, "bad_input"]);
+  for (const [filters, rows] of [
+    [{ status: 400 }, [failed]],
+    [{ minMs: 1e9 }, []],
+    [{ since: new Date(good.time), until: failed.time }, [failed, good]],
+    [{ until: new Date(Date.parse(good.time) - 1) }, []],
+  ]) {
+    assert.deepEqual(await client.queries({ client: name, ...filters }), rows);
+  }
+  assert.ok((await client.queries({ notClient: name, limit: 1 }))[0].id < queryId);
+});
+
 test("refusals carry the daemon's status, code and detail", async () => {
   await assert.rejects(idsAlongRow({ directions: [0, 0, 0] }), RaysphereError);
+  await assert.rejects(idsAlongRow({ directions: [1, 0, 0, 0, 0, 0] }), { index: 1, limit: undefined });
+  await assert.rejects(client.generate("vast", { count: 1e12, radius: [0, 1] }), { limit: "--max-spheres" });
   await assert.rejects(idsAlongRow({}, { limt: 1 }), { status: 400, code: "bad_input", message: /limt/ });
   await assert.rejects(idsAlongRow({ maxDistances: [1] }), { status: 400, message: /max_distances/ });
   await assert.rejects(client.delete("row?x"), { status: 400, message: /name/ });
@@ -182,6 +267,8 @@ test("malformed arguments are named", async () => {
     [{ spheres: ROW, ids: [0, 1.5, 2] }, "ids[1] must be an integer below 2^53"],
     [{ spheres: ROW, ids: [0n, 1n, 2n ** 64n + 2n] }, "ids[2] must be an integer below 2^53"],
     [{ spheres: ROW, weights: 2 }, "weights must be an array"],
+    [{ spheres: ROW, channels: [1, 2, 3] }, "channels must be an object with an array for each name"],
+    [{ spheres: ROW, channels: { mass: [1, "2", 3] } }, "channels.mass[1] must be a number"],
     [ROW, /\{ spheres \}/],
   ]) {
     await assert.rejects(client.put("row", arrays), { name: "TypeError", message });

@@ -1,8 +1,14 @@
-"""Drops the options of a generated query that conflict with each other, or nearly every query would be refused."""
+"""Mends what a schema cannot say about a generated query, or nearly every one would be refused."""
 
 import schemathesis
 
-MODE_OF_OPTION = {"limit": "hits", "fields": "hits", "profile": "sum"}
+MODES_OF_OPTION = {
+    "limit": {"hits", "nearest"},
+    "fields": {"hits", "nearest"},
+    "group": {"count", "any", "sum", "covered"},
+    **dict.fromkeys(("profile", "channels", "bins", "edges", "sampling"), frozenset({"sum"})),
+}
+SOURCES = ("rays", "points", "grid", "surfaces")
 
 
 @schemathesis.hook
@@ -12,9 +18,13 @@ def before_call(context, case, kwargs):
     body = dict(case.body) if isinstance(case.body, dict) else {}
     query = {name: value for name, value in (case.query or {}).items() if name not in body}
     mode = {**query, **body}.get("mode", "hits")
-    conflicts = {option for option, needed in MODE_OF_OPTION.items() if needed != mode} | {"exclude"}
+    conflicts = {option for option, modes in MODES_OF_OPTION.items() if mode not in modes} | {"exclude"}
+    conflicts.update([source for source in SOURCES if source in body][1:])
     if "direction" in query:
         conflicts.add("end")
+    if case.path.endswith("points") and mode != "nearest":
+        conflicts.add("max_distance")
     case.query = {name: value for name, value in query.items() if name not in conflicts}
-    if body:
-        case.body = {name: value for name, value in body.items() if name not in conflicts}
+    if isinstance(case.body, dict):
+        probes = {} if body.keys() & SOURCES else {"surfaces": {"samples": 2}}
+        case.body = {name: value for name, value in {**body, **probes}.items() if name not in conflicts}

@@ -1,24 +1,17 @@
-"""The JavaScript client as a user gets it: a tarball installed outside the checkout, and an installed daemon."""
+"""The JavaScript client as a user gets it: installed outside the checkout, and with an installed daemon."""
 
 import json
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.daemon import ROOT, Daemon, environment
+from support.daemon import ROOT, Daemon
 from support.docs import code_blocks
+from support.node import TSC, run
 
 HERE = Path(__file__).parent
-TSC = [ROOT / "node_modules/.bin/tsc", "--noEmit", "--strict", "--module", "nodenext", "--target", "es2022"]
-
-
-def run(*command, cwd, **settings):
-    done = subprocess.run(command, cwd=cwd, env=environment(settings), capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -29,25 +22,67 @@ def binary(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("project")
-    run("make", "js-package", f"BUILD={folder}", cwd=ROOT)
-    (folder / "package.json").write_text('{"type": "module"}')
-    run("npm", "install", "--offline", "--no-audit", *folder.glob("raysphere-*.tgz"), cwd=folder)
+def checkout(tmp_path_factory):
+    """A repository of the project's files as they are now, with nothing built or installed."""
+    folder = tmp_path_factory.mktemp("checkout")
+    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    run("git", "init", cwd=folder)
+    run("git", "add", ".", cwd=folder)
+    run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "--no-gpg-sign", "--message=All", cwd=folder)
     return folder
 
 
-def test_package_has_the_daemons_version_and_no_dependencies(project, binary):
-    assert [path.name for path in project.glob("node_modules/[!.]*")] == ["raysphere"]
-    package = json.loads((project / "node_modules/raysphere/package.json").read_text())
-    assert package["version"] in run(binary, "--version", cwd=project).split()
+def install(package, folder):
+    (folder / "package.json").write_text('{"type": "module"}')
+    run("npm", "install", "--offline", "--no-audit", package, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def project(checkout, tmp_path_factory):
+    return install(f"git+{checkout.as_uri()}", tmp_path_factory.mktemp("project"))
+
+
+def files_of(project):
+    sources = next(project.glob("node_modules/raysphere/**/index.js")).parent
+    return {path.name: path.read_text() for path in sources.iterdir()}
+
+
+def test_git_and_tarballs_give_one_typed_package_without_dependencies(checkout, project, binary, tmp_path_factory):
+    projects = [project]
+    for command in (["npm", "pack", "--pack-destination={}"], ["make", "js-package", "BUILD={}"]):
+        folder = tmp_path_factory.mktemp("packed")
+        run(*(word.format(folder) for word in command), cwd=checkout)
+        projects.append(install(next(folder.glob("raysphere-*.tgz")), folder))
+
+    version = run(binary, "--version", cwd=project).split()
+    for folder in projects:
+        assert [path.name for path in folder.glob("node_modules/[!.]*")] == ["raysphere"]
+        assert json.loads((folder / "node_modules/raysphere/package.json").read_text())["version"] in version
+        assert files_of(folder) == files_of(project)
+        exported = run(
+            "node", "--print", "import('raysphere').then((m) => console.log(...Object.keys(m))), ''", cwd=folder
+        )
+        assert exported.split() == sorted(re.findall(r"export class (\w+)", files_of(folder)["index.d.ts"]))
+    run(*TSC, "--noEmit", *(shutil.copy(HERE / "typed_use.ts", folder) for folder in projects), cwd=project)
 
 
 def test_client_against_the_daemon(project, binary):
-    keys = {"WRITE_KEY": "key-for-writing-sets", "READ_KEY": "key-for-reading-sets"}
-    shutil.copy(HERE / "client.test.js", project)
-    with Daemon("--api-key", keys["WRITE_KEY"], "--read-key", keys["READ_KEY"], binary=binary) as daemon:
-        run("node", "--test", "client.test.js", cwd=project, URL=daemon.url, **keys)
+    settings = {"WRITE_KEY": "key-for-writing-sets", "READ_KEY": "key-for-reading-sets", "MAX_HITS": 20_000}
+    options = [
+        "--api-key",
+        settings["WRITE_KEY"],
+        "--read-key",
+        settings["READ_KEY"],
+        "--max-hits",
+        settings["MAX_HITS"],
+    ]
+    with Daemon(*options, binary=binary) as daemon:
+        for tests in HERE.glob("*.test.js"):
+            run("node", shutil.copy(tests, project), cwd=project, URL=daemon.url, **settings)
 
 
 def test_documented_snippets_print_what_they_say_and_type_check(project, binary):
@@ -57,6 +92,4 @@ def test_documented_snippets_print_what_they_say_and_type_check(project, binary)
         assert promised
         (project / "snippets.js").write_text(source)
         assert run("node", "snippets.js", cwd=project, FORCE_COLOR=0).split() == promised.split()
-
-    shutil.copy(HERE / "typed_use.ts", project)
-    run(*TSC, "--allowJs", "--checkJs", "--skipDefaultLibCheck", "snippets.js", "typed_use.ts", cwd=project)
+    run(*TSC, "--noEmit", "--allowJs", "--checkJs", "snippets.js", cwd=project)

@@ -1,5 +1,5 @@
 // What the shipped declarations must allow and refuse. Checked by tsc, never run.
-import { Client, type Hit, type SetInfo } from "raysphere";
+import { Client, Grid, Surfaces, type Hit, type SetInfo } from "raysphere";
 
 const client = new Client();
 const rays = { origins: [[0, 0, 0]], directions: new Float32Array([1, 0, 0]) };
@@ -8,7 +8,13 @@ export const sets: SetInfo[] = await client.sets({ signal: AbortSignal.timeout(1
 export const exit: number = (await client.rays("a", rays)).exit[0];
 export const any: Uint8Array = (await client.rays("a", rays, { mode: "any" })).any;
 export const hits: Pick<Hit, "sphere">[] = (await client.rays("a", rays, { fields: ["sphere"] })).at(0);
+export const gap: number = (await client.points("a", { points: [] }, { mode: "nearest" })).at(0)[0].gap;
+export const buried: Float64Array = (await client.points("a", new Surfaces(9), { mode: "any", group: 9 })).any;
+export const shape: number[] = (await client.points("a", Grid.box([0, 0, 0], [1, 1, 1], [2, 2, 2]))).shape;
+await client.rays("a", { grid: { origin: [0, 0, 0], steps: [[1, 0, 0]], shape: [9], eye: [0, 0, 1] } });
 
+// @ts-expect-error: an option of rays alone.
+await client.points("a", { points: [] }, { mode: "sum", bins: 4 });
 // @ts-expect-error: a field that was not asked for.
 (await client.rays("a", rays, { fields: ["id"] })).distance;
 // @ts-expect-error: a column of another mode.

@@ -1,193 +1,126 @@
 // One method for each route of the daemon, on `fetch`.
 import { errorFromResponse, RaysphereError } from "./error.js";
-import { camelCaseKeys, decodeResults, decodeSpheres, encodeArrays, encodeParameters } from "./wire.js";
+import { madeProbes, shapeOf } from "./probes.js";
+import { joinResults, storedSpheres } from "./results.js";
+import { askInParts } from "./splitting.js";
+import { decodeTensors } from "./tensors.js";
+import { camelCaseKeys, encodeArrays, encodeJson, encodeParameters, headerText, queryOptions } from "./wire.js";
 
-/** @import * as T from "./types.js" */
+/** @import * as T from "./index.js" */
+/** @import { Ask } from "./splitting.js" */
+
+/** @typedef {{ method?: string, body?: BodyInit, type?: string, accept?: string }} Message */
 
 const MEDIA_TYPES = { table: "text/plain", json: "application/json", safetensors: "application/x-safetensors" };
 
 /** @param {string} name */
 const setPath = (name) => `v1/sets/${encodeURIComponent(name)}`;
 
-/** A connection to one raysphere daemon. */
+/** @implements {T.Client} */
 export class Client {
   #url;
   #key;
+  #name;
+  #fetch;
 
   /**
    * @param {string | URL} [url]
-   * @param {{ key?: string }} [options]
+   * @param {T.ClientOptions} [options]
    */
-  constructor(url = "http://127.0.0.1:8470", { key } = {}) {
+  constructor(url = "http://127.0.0.1:8470", { key, name, fetch } = {}) {
     if (!/^https?:\/\//i.test(String(url))) throw new TypeError(`"${url}" must start with http:// or https://`);
     this.#url = new URL(String(url).replace(/\/?$/, "/"));
     this.#key = key;
+    this.#name = name;
+    this.#fetch = fetch;
   }
 
-  /**
-   * Creates or replaces a set.
-   * @param {string} name
-   * @param {T.Spheres} spheres
-   * @param {T.PutOptions} [options]
-   * @returns {Promise<T.WrittenSet>}
-   */
+  /** @type {T.Client["put"]} */
   async put(name, spheres, options) {
     return this.upload(name, encodeArrays(spheres), { ...options, format: "safetensors" });
   }
 
-  /**
-   * Creates or replaces a set with uniform random spheres, made on the device.
-   * @param {string} name
-   * @param {T.Recipe} recipe
-   * @param {T.PutOptions} [options]
-   * @returns {Promise<T.WrittenSet>}
-   */
+  /** @type {T.Client["generate"]} */
   async generate(name, recipe, options) {
-    return this.upload(name, JSON.stringify({ generate: recipe }), { ...options, format: "json" });
+    return this.upload(name, encodeJson({ generate: recipe }), { ...options, format: "json" });
   }
 
-  /**
-   * Creates or replaces a set from the contents of a file, by default a text table.
-   * @param {string} name
-   * @param {string | Blob | ArrayBuffer | ArrayBufferView} contents
-   * @param {T.UploadOptions} [options]
-   * @returns {Promise<T.WrittenSet>}
-   */
+  /** @type {T.Client["upload"]} */
   async upload(name, contents, { format = "table", ...options } = {}) {
     if (!Object.hasOwn(MEDIA_TYPES, format)) throw new TypeError("format must be table, json or safetensors");
     const body = /** @type {BodyInit} */ (contents);
     return this.#json(setPath(name), options, { method: "PUT", body, type: MEDIA_TYPES[format] });
   }
 
-  /**
-   * Inserts, overwrites and deletes spheres by id, all at once.
-   * @param {string} name
-   * @param {T.Changes} changes
-   * @param {T.SetOptions} [options]
-   * @returns {Promise<T.WrittenSet>}
-   */
+  /** @type {T.Client["patch"]} */
   async patch(name, changes, options) {
-    const body = encodeArrays(changes);
-    return this.#json(setPath(name), options, { method: "PATCH", body, type: MEDIA_TYPES.safetensors });
+    const { dropChannels = options?.dropChannels, ...arrays } = changes;
+    const parameters = { ...options, dropChannels: dropChannels?.length ? dropChannels : undefined };
+    const body = encodeArrays(arrays);
+    return this.#json(setPath(name), parameters, { method: "PATCH", body, type: MEDIA_TYPES.safetensors });
   }
 
-  /**
-   * @param {string} name
-   * @param {T.SetOptions} [options]
-   */
+  /** @type {T.Client["delete"]} */
   async delete(name, options) {
     await this.#send(setPath(name), options, { method: "DELETE" });
   }
 
-  /**
-   * @param {T.CallOptions} [options]
-   * @returns {Promise<T.SetInfo[]>}
-   */
+  /** @type {T.Client["sets"]} */
   async sets(options) {
     return (await this.#json("v1/sets", options)).sets.map(camelCaseKeys);
   }
 
-  /**
-   * @param {string} name
-   * @param {T.SetOptions} [options]
-   * @returns {Promise<T.SetInfo>}
-   */
+  /** @type {T.Client["describe"]} */
   async describe(name, options) {
     return this.#json(setPath(name), options);
   }
 
-  /**
-   * Reads a set back in id order, bit for bit.
-   * @param {string} name
-   * @param {T.SetOptions & { offset?: number, limit?: number }} [options]
-   * @returns {Promise<T.StoredSpheres>}
-   */
+  /** @type {T.Client["spheres"]} */
   async spheres(name, options) {
-    return decodeSpheres(await this.#send(`${setPath(name)}/spheres`, options, { accept: MEDIA_TYPES.safetensors }));
+    return storedSpheres(await this.#tensors(`${setPath(name)}/spheres`, options));
   }
 
-  /**
-   * Finds the spheres that each ray hits, in order of distance.
-   * @template {T.RayMode} [Mode="hits"]
-   * @template {T.RayField} [Field="id" | "distance" | "exit"]
-   * @param {string} name
-   * @param {T.Rays} rays
-   * @param {T.QueryOptions<Mode, Field> & T.RangeOptions & T.SetOptions} [options]
-   * @returns {Promise<T.Results<Mode, Field>>}
-   */
+  /** @type {T.Client["rays"]} */
   async rays(name, rays, options) {
-    return this.#search(`${setPath(name)}/rays`, rays, options);
+    return this.#search(name, "rays", rays, options);
   }
 
-  /**
-   * Finds the spheres that contain each point, nearest centre first.
-   * @template {T.PointMode} [Mode="hits"]
-   * @template {T.PointField} [Field="id" | "distance"]
-   * @param {string} name
-   * @param {T.Points} points
-   * @param {T.QueryOptions<Mode, Field> & T.SetOptions} [options]
-   * @returns {Promise<T.Results<Mode, Field>>}
-   */
+  /** @type {T.Client["points"]} */
   async points(name, points, options) {
-    return this.#search(`${setPath(name)}/points`, points, options);
+    return this.#search(name, "points", points, options);
   }
 
-  /**
-   * Reads the query log, newest first.
-   * @param {T.CallOptions & { set?: string, limit?: number, before?: number }} [options]
-   * @returns {Promise<T.LoggedQuery[]>}
-   */
+  /** @type {T.Client["queries"]} */
   async queries(options) {
     return (await this.#json("v1/queries", options)).queries.map(camelCaseKeys);
   }
 
-  /**
-   * Reads one row of the query log.
-   * @param {number} id
-   * @param {T.CallOptions} [options]
-   * @returns {Promise<T.LoggedQuery>}
-   */
+  /** @type {T.Client["query"]} */
   async query(id, options) {
     return this.#json(`v1/queries/${encodeURIComponent(id)}`, options);
   }
 
-  /**
-   * @param {T.CallOptions} [options]
-   * @returns {Promise<T.Device[]>}
-   */
+  /** @type {T.Client["devices"]} */
   async devices(options) {
     return (await this.#json("v1/devices", options)).devices.map(camelCaseKeys);
   }
 
-  /**
-   * Whether the daemon answers at all.
-   * @param {T.CallOptions} [options]
-   */
+  /** @type {T.Client["healthy"]} */
   async healthy(options) {
     return this.#probe("healthz", options);
   }
 
-  /**
-   * Whether the daemon can serve queries.
-   * @param {T.CallOptions} [options]
-   */
+  /** @type {T.Client["ready"]} */
   async ready(options) {
     return this.#probe("readyz", options);
   }
 
-  /**
-   * The daemon's metrics, in Prometheus's text format.
-   * @param {T.CallOptions} [options]
-   */
+  /** @type {T.Client["metrics"]} */
   async metrics(options) {
     return new TextDecoder().decode(await this.#send("metrics", options));
   }
 
-  /**
-   * The daemon's OpenAPI document.
-   * @param {T.CallOptions} [options]
-   * @returns {Promise<Record<string, any>>}
-   */
+  /** @type {T.Client["openapi"]} */
   async openapi(options) {
     return this.#json("openapi.json", options);
   }
@@ -207,20 +140,43 @@ export class Client {
   }
 
   /**
-   * @param {string} path
-   * @param {T.Rays | T.Points} probes
-   * @param {T.SetOptions} [options]
+   * @param {string} name
+   * @param {"rays" | "points"} kind
+   * @param {object} probes
+   * @param {T.SetOptions & T.SplitOptions} [options]
    */
-  async #search(path, probes, options) {
-    const type = MEDIA_TYPES.safetensors;
-    const body = encodeArrays(probes);
-    return decodeResults(await this.#send(path, options, { method: "POST", body, type, accept: type }));
+  async #search(name, kind, probes, { signal, ifMatch, batchSize, onProgress, ...options } = {}) {
+    const path = `${setPath(name)}/${kind}`;
+    const made = madeProbes(probes, options);
+    if (!made) {
+      if (batchSize ?? onProgress) throw new TypeError("batchSize and onProgress are for a grid or surfaces");
+      const message = { method: "POST", body: encodeArrays(probes), type: MEDIA_TYPES.safetensors };
+      return joinResults([await this.#tensors(path, { ...queryOptions(options), signal, ifMatch }, message)]);
+    }
+
+    /** @type {Ask} */
+    const ask = (body, version = ifMatch) => {
+      const message = { method: "POST", body: encodeJson(queryOptions(body)), type: MEDIA_TYPES.json };
+      return this.#tensors(path, { signal, ifMatch: version }, message);
+    };
+    const set = made.key === "surfaces" ? await this.describe(name, { signal, ifMatch }) : undefined;
+    const replies = await askInParts(ask, made, set, { batchSize, onProgress });
+    return joinResults(replies, (length) => shapeOf(made, length));
   }
 
   /**
    * @param {string} path
    * @param {T.SetOptions} [options]
-   * @param {{ method: string, body: BodyInit, type: string }} [message]
+   * @param {Message} [message]
+   */
+  async #tensors(path, options, message) {
+    return decodeTensors(await this.#send(path, options, { ...message, accept: MEDIA_TYPES.safetensors }));
+  }
+
+  /**
+   * @param {string} path
+   * @param {T.SetOptions} [options]
+   * @param {Message} [message]
    */
   async #json(path, options, message) {
     return camelCaseKeys(JSON.parse(new TextDecoder().decode(await this.#send(path, options, message))));
@@ -229,21 +185,23 @@ export class Client {
   /**
    * Returns the body of a successful reply.
    * @param {string} path
-   * @param {T.SetOptions} [options] All but `signal` and `ifMatch` become URL parameters.
-   * @param {{ method?: string, body?: BodyInit, type?: string, accept?: string }} [message]
+   * @param {T.PutOptions} [options] All but `signal`, `ifMatch` and `ifNoneMatch` become URL parameters.
+   * @param {Message} [message]
    */
-  async #send(path, { signal, ifMatch, ...parameters } = {}, { method, body, type, accept } = {}) {
+  async #send(path, { signal, ifMatch, ifNoneMatch, ...parameters } = {}, { method, body, type, accept } = {}) {
     const url = new URL(path, this.#url);
     url.search = encodeParameters(parameters);
     const headers = new Headers();
     if (type) headers.set("Content-Type", type);
     if (accept) headers.set("Accept", accept);
     if (this.#key) headers.set("Authorization", `Bearer ${this.#key}`);
+    if (this.#name) headers.set("X-Client-Name", headerText(this.#name));
     if (ifMatch !== undefined) headers.set("If-Match", `"${ifMatch}"`);
+    if (ifNoneMatch) headers.set("If-None-Match", ifNoneMatch);
 
     try {
-      const response = await fetch(url, { method, headers, body, signal, cache: "no-store" });
-      if (!response.ok) throw await errorFromResponse(response);
+      const response = await (this.#fetch ?? fetch)(url, { method, headers, body, signal, cache: "no-store" });
+      if (!response.ok) throw await errorFromResponse(response, url);
       return await response.arrayBuffer();
     } catch (cause) {
       // A TypeError is how fetch reports a connection that failed or broke.

@@ -3,13 +3,20 @@
 /** @typedef {{ dtype: string, shape: number[], data: ArrayBufferView }} Tensor */
 /** @typedef {Float64Array | Float32Array | Uint8Array} Column */
 
+/**
+ * @typedef {object} Reply
+ * @property {Record<string, string>} metadata
+ * @property {Record<string, Column>} columns
+ * @property {Record<string, number[]>} rowShapes Each column's axes after the first.
+ */
+
 const LENGTH_BYTES = 8;
 const ALIGNMENT = 8;
 
 /**
  * Arrays of reals as rows of `width`. Float32Array and Float64Array are sent as they are.
  * @param {string} name
- * @param {import("./types.js").Reals} values
+ * @param {import("./index.js").Reals} values
  * @param {number} [width]
  * @returns {Tensor}
  */
@@ -40,15 +47,16 @@ function flatten(name, values, width) {
 
 /**
  * @param {string} name
- * @param {import("./types.js").Integers} values
+ * @param {import("./index.js").Integers} values
+ * @param {(value: number) => number} [convert]
  * @returns {Tensor}
  */
-export function integerTensor(name, values) {
+export function integerTensor(name, values, convert = (value) => value) {
   const data = new BigInt64Array(requireArray(name, values).length);
   for (let i = 0; i < data.length; i++) {
     const value = typeof values[i] === "bigint" ? Number(values[i]) : values[i];
     if (!Number.isSafeInteger(value)) throw new TypeError(`${name}[${i}] must be an integer below 2^53`);
-    data[i] = BigInt(value);
+    data[i] = BigInt(convert(/** @type {number} */ (value)));
   }
   return { dtype: "I64", shape: [data.length], data };
 }
@@ -105,19 +113,19 @@ const COLUMN_READERS = {
 };
 
 /**
- * Reads a reply of the daemon. The columns are views of `buffer`; `widths` gives the numbers in a row of each.
+ * Reads a reply of the daemon. The columns are views of `buffer`.
  * @param {ArrayBuffer} buffer
  */
 export function decodeTensors(buffer) {
   const headerSize = Number(new DataView(buffer).getBigUint64(0, true));
   const header = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, LENGTH_BYTES, headerSize)));
-  /** @type {{ metadata: Record<string, string>, columns: Record<string, Column>, widths: Record<string, number> }} */
-  const decoded = { metadata: header.__metadata__, columns: {}, widths: {} };
+  /** @type {Reply} */
+  const decoded = { metadata: header.__metadata__, columns: {}, rowShapes: {} };
   delete header.__metadata__;
   for (const [name, { dtype, shape, data_offsets: span }] of Object.entries(header)) {
-    const [rows, width = 1] = shape;
-    decoded.columns[name] = COLUMN_READERS[dtype](buffer, LENGTH_BYTES + headerSize + span[0], rows * width);
-    decoded.widths[name] = width;
+    const length = shape.reduce((/** @type {number} */ a, /** @type {number} */ b) => a * b);
+    decoded.columns[name] = COLUMN_READERS[dtype](buffer, LENGTH_BYTES + headerSize + span[0], length);
+    decoded.rowShapes[name] = shape.slice(1);
   }
   return decoded;
 }

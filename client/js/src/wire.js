@@ -1,12 +1,20 @@
-// The client's arguments and results to and from the daemon's names and bodies.
-import { decodeTensors, encodeTensors, integerTensor, realTensor } from "./tensors.js";
+// The client's arguments in the daemon's names and bodies.
+import { encodeTensors, integerTensor, realTensor } from "./tensors.js";
 
-/** @import { Column } from "./tensors.js" */
+/** @import { Tensor } from "./tensors.js" */
 
-const INTEGER_TENSORS = new Set(["ids", "layers", "delete", "exclude"]);
+export const CHANNEL_PREFIX = "channels.";
+
+const INTEGER_TENSORS = new Set(["ids", "delete", "exclude"]);
 
 /** @type {Record<string, number | undefined>} */
 const ROW_WIDTHS = { spheres: 4, origins: 3, directions: 3, ends: 3, points: 3 };
+
+/**
+ * JavaScript's bitwise operators give signed numbers, so `1 << 31` and `~0` are negative.
+ * @param {number} mask
+ */
+const unsigned = (mask) => (mask < 0 && Number(mask) === (Number(mask) | 0) ? Number(mask) >>> 0 : mask);
 
 /**
  * The entries that have a value, with keys as the daemon spells them. Unknown keys stay, for the daemon to refuse.
@@ -29,11 +37,51 @@ export function camelCaseKeys(object) {
 }
 
 /**
- * Lists come out comma-separated.
- * @param {object} options
+ * A query's options, with JavaScript's ways to say "no bound" and "these bits" turned into the daemon's.
+ * @param {Record<string, any>} options
  */
+export function queryOptions({ maxDistance, limit, layers, ...others }) {
+  return {
+    ...others,
+    maxDistance: maxDistance === Infinity ? undefined : maxDistance,
+    limit: limit === Infinity ? Number.MAX_SAFE_INTEGER : limit,
+    layers: unsigned(layers),
+  };
+}
+
+/** @param {any} value Lists come out comma-separated, and an object as a list of `key:value`. */
+function parameterText(value) {
+  if (value instanceof Date) return value.toISOString();
+  if (typeof value !== "object" || Symbol.iterator in value) return String(value);
+  return String(Object.entries(value).map((pair) => pair.join(":")));
+}
+
+/** @param {object} options */
 export function encodeParameters(options) {
-  return new URLSearchParams(wireEntries(options)).toString();
+  return new URLSearchParams(wireEntries(options).map(([key, value]) => [key, parameterText(value)])).toString();
+}
+
+/** @param {object} body It may hold typed arrays and BigInts. */
+export function encodeJson(body) {
+  return JSON.stringify(body, (_, value) => {
+    if (ArrayBuffer.isView(value)) return Array.from(/** @type {Float64Array} */ (value));
+    if (typeof value === "bigint") return Number(value);
+    return value && typeof value === "object" && !Array.isArray(value) ? Object.fromEntries(wireEntries(value)) : value;
+  });
+}
+
+/**
+ * @param {[string, any]} entry
+ * @returns {[string, Tensor][]}
+ */
+function tensorsOf([name, values]) {
+  if (name === "layers") return [[name, integerTensor(name, values, unsigned)]];
+  if (INTEGER_TENSORS.has(name)) return [[name, integerTensor(name, values)]];
+  if (name !== "channels") return [[name, realTensor(name, values, ROW_WIDTHS[name])]];
+  if (typeof values !== "object" || Symbol.iterator in values) {
+    throw new TypeError("channels must be an object with an array for each name");
+  }
+  return Object.entries(values).flatMap(([channel, column]) => tensorsOf([CHANNEL_PREFIX + channel, column]));
 }
 
 /** @param {object} arrays */
@@ -41,61 +89,11 @@ export function encodeArrays(arrays) {
   if (Array.isArray(arrays) || ArrayBuffer.isView(arrays)) {
     throw new TypeError("arrays go in an object that names them: { spheres }, { origins, directions } or { points }");
   }
-  return encodeTensors(
-    wireEntries(arrays).map(([name, values]) => [
-      name,
-      INTEGER_TENSORS.has(name) ? integerTensor(name, values) : realTensor(name, values, ROW_WIDTHS[name]),
-    ]),
-  );
+  return encodeTensors(wireEntries(arrays).flatMap(tensorsOf));
 }
 
 /**
- * @param {ArrayBuffer} buffer
- * @returns {any}
+ * A header carries bytes, one in each character.
+ * @param {string} text
  */
-export function decodeSpheres(buffer) {
-  const { metadata, columns } = decodeTensors(buffer);
-  return { set: metadata.set, version: Number(metadata.version), ...columns };
-}
-
-/**
- * @param {ArrayBuffer} buffer
- * @returns {any}
- */
-export function decodeResults(buffer) {
-  const { metadata, columns, widths } = decodeTensors(buffer);
-  return {
-    set: metadata.set,
-    version: Number(metadata.version),
-    queryId: Number(metadata.query_id),
-    method: metadata.method,
-    timingMs: JSON.parse(metadata.timing_ms),
-    ...columns,
-    ...("offsets" in columns && listAccess(columns, widths)),
-  };
-}
-
-/**
- * @param {Record<string, Column>} columns
- * @param {Record<string, number>} widths
- */
-function listAccess({ offsets, ...fields }, widths) {
-  const length = offsets.length - 1;
-
-  const rowAsObject = (/** @type {number} */ row) =>
-    Object.fromEntries(
-      Object.entries(fields).map(([name, column]) => {
-        const width = widths[name];
-        return [name, width === 1 ? column[row] : [...column.subarray(row * width, (row + 1) * width)]];
-      }),
-    );
-
-  const at = (/** @type {number} */ query) => {
-    const index = query < 0 ? query + length : query;
-    const count = offsets[index + 1] - offsets[index];
-    if (Number.isNaN(count)) throw new RangeError(`there is no query ${query} in a batch of ${length}`);
-    return Array.from({ length: count }, (_, i) => rowAsObject(offsets[index] + i));
-  };
-
-  return { length, at };
-}
+export const headerText = (text) => String.fromCharCode(...new TextEncoder().encode(text));

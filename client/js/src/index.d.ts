@@ -1,0 +1,435 @@
+// The client's classes, arguments and results. The sources are checked against this file, so packing builds nothing.
+
+/** Numbers in a flat array, row after row, or in an array of rows. */
+export type Reals = Float64Array | Float32Array | readonly number[] | readonly (readonly number[])[];
+export type Integers = ArrayLike<number> | ArrayLike<bigint>;
+/** x, y and z. */
+export type Vector = readonly number[] | Float64Array | Float32Array;
+/** A Float32Array under `dtype: "f32"`. */
+export type RealColumn = Float64Array | Float32Array;
+
+/** A connection to one raysphere daemon. */
+export class Client {
+  constructor(url?: string | URL, options?: ClientOptions);
+
+  /** Creates or replaces a set. */
+  put(name: string, spheres: Spheres, options?: PutOptions): Promise<WrittenSet>;
+  /** Creates or replaces a set with uniform random spheres, made on the device. */
+  generate(name: string, recipe: Recipe, options?: PutOptions): Promise<WrittenSet>;
+  /** Creates or replaces a set from the contents of a file, by default a text table. */
+  upload(name: string, contents: FileContents, options?: UploadOptions): Promise<WrittenSet>;
+  /** Inserts, overwrites and deletes spheres by id, or changes only their values, all at once. */
+  patch(name: string, changes: Changes, options?: PatchOptions): Promise<WrittenSet>;
+  delete(name: string, options?: SetOptions): Promise<void>;
+  sets(options?: CallOptions): Promise<SetInfo[]>;
+  describe(name: string, options?: SetOptions): Promise<SetInfo>;
+  /** Reads a set back in id order, bit for bit. */
+  spheres(name: string, options?: SetOptions & { offset?: number; limit?: number }): Promise<StoredSpheres>;
+
+  /** Finds the spheres that each ray hits, in order of distance, or reduces them as `mode` says. */
+  rays<
+    Mode extends RayMode = "hits",
+    Field extends RayField = "id" | "distance" | "exit",
+    Group extends number = never,
+  >(
+    name: string,
+    rays: Rays | MadeProbes,
+    options?: QueryOptions<Mode, Field, Group> & RayOptions & SplitOptions & SetOptions,
+  ): Promise<Results<Mode, Field, Group>>;
+  /** Finds the spheres that contain each point, nearest centre first, or those whose surfaces are nearest. */
+  points<
+    Mode extends PointMode = "hits",
+    Field extends PointField = "id" | (Mode extends "nearest" ? "gap" : "distance"),
+    Group extends number = never,
+  >(
+    name: string,
+    points: Points | MadeProbes,
+    options?: QueryOptions<Mode, Field, Group> & SplitOptions & SetOptions,
+  ): Promise<Results<Mode, Field, Group>>;
+
+  /** Reads the query log, newest first. */
+  queries(options?: LogFilters & CallOptions): Promise<LoggedQuery[]>;
+  /** Reads one row of the query log. */
+  query(id: number, options?: CallOptions): Promise<LoggedQuery>;
+  devices(options?: CallOptions): Promise<Device[]>;
+  /** Whether the daemon answers at all. */
+  healthy(options?: CallOptions): Promise<boolean>;
+  /** Whether the daemon can serve queries. */
+  ready(options?: CallOptions): Promise<boolean>;
+  /** The daemon's metrics, in Prometheus's text format. */
+  metrics(options?: CallOptions): Promise<string>;
+  /** The daemon's OpenAPI document. */
+  openapi(options?: CallOptions): Promise<Record<string, any>>;
+}
+
+export interface ClientOptions {
+  key?: string;
+  /** Stands for this client in the daemon's log. */
+  name?: string;
+  /** Sends the requests in place of the global `fetch`. */
+  fetch?: (url: URL, request: RequestInit) => Promise<Response>;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+}
+
+export interface SetOptions extends CallOptions {
+  /** The version that the set must have. */
+  ifMatch?: number;
+}
+
+/** A request that the daemon refused, or that got no answer. The message is the daemon's `detail`. */
+export class RaysphereError extends Error {
+  constructor(message: string, facts: ErrorFacts);
+  /** The HTTP status, or 0 if no answer came. */
+  status: number;
+  /** The daemon's error code; or `unreachable`; or `http_error` if something else answered, such as a proxy. */
+  code: string;
+  /** Seconds to wait before trying again, if the daemon asks for that. */
+  retryAfter: number | undefined;
+  /** The daemon's option that was exceeded, such as `--max-hits`. */
+  limit: string | undefined;
+  /** The query or row at fault, counted from 0. */
+  index: number | undefined;
+}
+
+export type ErrorFacts = Pick<RaysphereError, "status" | "code"> &
+  Partial<Pick<RaysphereError, "retryAfter" | "limit" | "index">> & { cause?: unknown };
+
+// Sets
+
+export interface Spheres {
+  /** x, y, z and radius. */
+  spheres: Reals;
+  /** The row number by default. */
+  ids?: Integers;
+  /** 32-bit masks, signed or not; 1 by default. */
+  layers?: Integers;
+  /** 1 by default. */
+  weights?: Reals;
+  /** By name, one number for each sphere. */
+  channels?: Record<string, Reals>;
+}
+
+/** Without `spheres` or `delete`, the arrays follow `ids`, or else cover the whole set in id order. */
+export interface Changes extends Partial<Spheres> {
+  delete?: Integers;
+  dropChannels?: readonly string[];
+}
+
+export interface Recipe {
+  count: number;
+  /** The least and the greatest. */
+  radius: readonly number[];
+  seed?: number;
+  /** The low and high corners of the box of centres; the unit cube by default. */
+  bounds?: readonly Vector[];
+}
+
+export type FileContents = string | Blob | ArrayBuffer | ArrayBufferView;
+
+export type PatchOptions = SetOptions & Pick<Changes, "dropChannels">;
+
+export interface PutOptions extends SetOptions {
+  period?: Vector;
+  durable?: boolean;
+  /** Creates the set, and never replaces one. */
+  ifNoneMatch?: "*";
+}
+
+export interface UploadOptions extends PutOptions {
+  format?: "table" | "json" | "safetensors";
+  /** A table's columns in order, or their headers by role, as in `{ r: "Rvir" }`. */
+  columns?: readonly string[] | Record<string, string>;
+  /** The headers of the columns to keep as channels, each alone or as `name:header`. */
+  channels?: readonly string[];
+  /** For every row of a table. */
+  radius?: number;
+  /** Multiplies a table's radii. */
+  radiusFactor?: number;
+}
+
+export interface SetInfo {
+  name: string;
+  count: number;
+  version: number;
+  /** The low and high corners, radii included. Null if empty or not resident. */
+  bounds: number[][] | null;
+  period: number[] | null;
+  /** Sorted by name. */
+  channels: string[];
+  durable: boolean;
+  resident: boolean;
+  deviceBytes: number;
+}
+
+export type WriteTiming = Record<"queue" | "upload" | "build" | "store" | "total", number>;
+
+export interface WrittenSet extends SetInfo {
+  timingMs: WriteTiming;
+  skippedLines?: number;
+  /** Present if a table was read on a guess that the user should check. */
+  warnings?: string[];
+}
+
+export interface SetVersion {
+  set: string;
+  version: number;
+}
+
+export interface StoredSpheres extends SetVersion, Record<"spheres" | "ids" | "layers" | "weights", Float64Array> {
+  period: number[] | null;
+  channels: Record<string, Float64Array>;
+}
+
+// Probes
+
+export interface Points {
+  points: Reals;
+  /** One for each query. */
+  radius?: Reals;
+  /** For each query an id to ignore, or -1. */
+  exclude?: Integers;
+}
+
+/** One row of `origins`, `directions` or `ends` serves all rays. */
+export interface Rays extends Omit<Points, "points"> {
+  origins: Reals;
+  /** Of any non-zero length. Give these or `ends`. */
+  directions?: Reals;
+  ends?: Reals;
+  /** One for each ray. */
+  minDistance?: Reals;
+  /** One for each ray. */
+  maxDistance?: Reals;
+}
+
+/** Asks only for some of the probes. */
+export interface Stretch {
+  first?: number;
+  count?: number;
+}
+
+export interface GridOptions extends Stretch {
+  /** Rays start at the points, and run this way. */
+  direction?: Vector;
+  /** Rays start here, and run on through the points. */
+  eye?: Vector;
+}
+
+export interface ImageOptions {
+  centre: Vector;
+  direction: Vector;
+  /** The image's rows run from this side down. */
+  up: Vector;
+  width: number;
+  /** The rays' length, half of it before the centre. */
+  depth: number;
+  /** Rows and columns of square pixels. */
+  shape: readonly number[];
+}
+
+export interface Grid extends GridOptions {}
+
+/** The points origin + i steps[0] + j steps[1] + k steps[2], or a ray for each, made on the device. */
+export class Grid {
+  constructor(origin: Vector, steps: readonly Vector[], shape: readonly number[], options?: GridOptions);
+  /** The centres of a box's cells. */
+  static box(low: Vector, high: Vector, shape: readonly number[]): Grid;
+  /** A parallel ray through the centre of each pixel. */
+  static image(options: ImageOptions): Grid;
+  origin: Vector;
+  steps: readonly Vector[];
+  shape: readonly number[];
+  /** Of an image: its rays' `maxDistance`, unless the query gives another. */
+  depth?: number;
+}
+
+export interface SurfacesOptions extends Stretch {
+  /** Added to each sphere's radius. */
+  offset?: number;
+  /** For rays. */
+  seed?: number;
+}
+
+export interface Surfaces extends SurfacesOptions {}
+
+/** Probes on each sphere of the set, in id order, made on the device. Each excludes its own sphere. */
+export class Surfaces {
+  constructor(samples: number, options?: SurfacesOptions);
+  samples: number;
+}
+
+export type MadeProbes =
+  Grid | Surfaces | ({ grid: Grid } & Omit<Points, "points">) | ({ surfaces: Surfaces } & Pick<Points, "radius">);
+
+// Queries
+
+export type PointMode = "hits" | "count" | "any" | "sum" | "nearest" | "probes";
+export type RayMode = Exclude<PointMode, "nearest"> | "intervals" | "covered";
+export type PointField = "id" | "distance" | "sphere" | "image" | "term" | "gap";
+export type RayField = Exclude<keyof Hit, "gap">;
+export type Profile =
+  | "uniform"
+  | "top_hat"
+  | "cubic_spline"
+  | "quartic_spline"
+  | "quintic_spline"
+  | "wendland_c2"
+  | "wendland_c4"
+  | "wendland_c6";
+
+export interface QueryOptions<
+  Mode extends RayMode | PointMode,
+  Field extends keyof Hit,
+  Group extends number = number,
+> {
+  mode?: Mode;
+  fields?: readonly Field[];
+  limit?: number;
+  method?: "auto" | "flat" | "tree";
+  radius?: number;
+  /** A 32-bit mask, signed or not. */
+  layers?: number;
+  /** Where rays end, or the largest gap for `nearest`. May be Infinity. */
+  maxDistance?: number;
+  profile?: Profile;
+  /** Sums each of these in place of the weight, on a last axis. */
+  channels?: readonly string[];
+  /** Adds up this many consecutive results. */
+  group?: Group;
+  dtype?: "f64" | "f32";
+}
+
+export interface RangeOptions {
+  minDistance?: number;
+  maxDistance?: number;
+  inside?: "hit" | "skip";
+}
+
+export interface RayOptions extends RangeOptions {
+  bins?: number;
+  edges?: readonly number[] | RealColumn;
+  sampling?: "centre" | "area";
+}
+
+/** For a grid or surfaces. */
+export interface SplitOptions {
+  /** The most probes in one request. */
+  batchSize?: number;
+  /** Called after each request, with numbers of probes. */
+  onProgress?: (done: number, total: number) => void;
+}
+
+export interface Hit {
+  id: number;
+  distance: number;
+  exit: number;
+  sphere: number[];
+  position: number[];
+  normal: number[];
+  approach: number;
+  impact: number;
+  image: number[];
+  term: number;
+  gap: number;
+}
+
+/** One list for each query: rows `offsets[i]` to `offsets[i + 1]` of a flat column for each field. */
+export type Lists<Field extends keyof Hit> = Record<Field, RealColumn> & {
+  offsets: Float64Array;
+  /** The number of queries. */
+  length: number;
+  /** A query's list as objects, by its number or by its place in `shape`. */
+  at(...index: number[]): Pick<Hit, Field>[];
+};
+
+export type Nested = number | Nested[];
+
+/** One flat column, whose last axis runs fastest. */
+export interface Values {
+  /** The number at a place in `shape`, or with fewer indices, the nested arrays there. */
+  at(...index: number[]): Nested;
+}
+
+export interface ResultsByMode<Field extends keyof Hit, Group extends number = never> {
+  hits: Lists<Field>;
+  nearest: Lists<Field>;
+  intervals: Lists<"distance" | "exit">;
+  count: Values & { count: Float64Array };
+  /** With `group`, how many were true. */
+  any: Values & { any: [Group] extends [never] ? Uint8Array : Float64Array };
+  sum: Values & { sum: RealColumn };
+  covered: Values & { covered: RealColumn };
+  probes: Partial<Record<"points" | "origins" | "directions" | "exclude", RealColumn>>;
+}
+
+export type QueryTiming = Record<"queue" | "upload" | "compute" | "download" | "total", number>;
+
+export interface ReplyHead extends SetVersion {
+  /** Of the first request, if there were several. */
+  queryId: number;
+  method: "flat" | "tree";
+  timingMs: QueryTiming;
+  /** The axes of a whole grid after grouping, or else the number of results; then those of bins and channels. */
+  shape: number[];
+}
+
+export type Results<
+  Mode extends RayMode | PointMode,
+  Field extends keyof Hit,
+  Group extends number = never,
+> = ReplyHead & ResultsByMode<Field, Group>[Mode];
+
+// The log and the service
+
+export interface LogFilters {
+  set?: string;
+  limit?: number;
+  /** An id. */
+  before?: number;
+  since?: Date | string;
+  until?: Date | string;
+  status?: number;
+  minMs?: number;
+  client?: string;
+  notClient?: string;
+}
+
+export interface LoggedQuery {
+  id: number;
+  time: string;
+  set: string;
+  version: number | null;
+  kind: "rays" | "points";
+  mode: RayMode | PointMode | null;
+  method: "auto" | "flat" | "tree" | null;
+  queryCount: number;
+  hitCount: number;
+  status: number;
+  /** Of a failure. */
+  code: string | null;
+  timingMs: QueryTiming;
+  /** The address that asked. */
+  peer: string | null;
+  /** The client's name, else its User-Agent. */
+  client: string | null;
+  /** Those that were given, as the HTTP API spells them. */
+  options: Record<string, unknown> | null;
+  /** The body if it was short JSON, else null. */
+  request: unknown;
+}
+
+export interface Device {
+  index: number;
+  name: string;
+  platform: string;
+  driver: string;
+  version: string;
+  type: "gpu" | "cpu" | "other";
+  memoryBytes: number;
+  computeUnits: number;
+  usable: boolean;
+  selected: boolean;
+}

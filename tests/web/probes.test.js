@@ -1,0 +1,139 @@
+// Grids and surfaces, whole and in parts, against a daemon with a small --max-hits. test_js_client.py sets it up.
+import assert from "node:assert/strict";
+import { env } from "node:process";
+import { test } from "node:test";
+import { Client, Grid, Surfaces } from "raysphere";
+
+const MAX_HITS = Number(env.MAX_HITS);
+const client = new Client(env.URL, { key: env.WRITE_KEY });
+
+await client.generate("foam", { count: 40, radius: [0.05, 0.2], seed: 2 });
+await client.patch("foam", { channels: { mass: Array.from({ length: 40 }, (_, i) => i + 1) } });
+
+const VIEW = { centre: [0.5, 0.5, 0.5], direction: [1, 2, -3], up: [0, 0, 1], width: 2, depth: 2 };
+const IMAGE = Grid.image({ ...VIEW, shape: [6, 8] });
+const BOX = Grid.box([0, 0, 0], [1, 1, 1], [3, 4, 6]);
+
+/** The shape and the typed arrays of a result, with sums cut to the digits that do not depend on their order. */
+function contents(result) {
+  const columns = Object.entries(result).filter(([, value]) => ArrayBuffer.isView(value));
+  const settled = columns.map(([name, column]) => [name, name === "sum" ? Float32Array.from(column) : column]);
+  return { shape: result.shape, ...Object.fromEntries(settled) };
+}
+
+test("a box's grid holds the centres of its cells", async () => {
+  const { points } = await client.points("foam", Grid.box([0, 0, 2], [1, 4, 4], [1, 2, 2]), { mode: "probes" });
+  assert.deepEqual([...points], [0.5, 1, 2.5, 0.5, 1, 3.5, 0.5, 3, 2.5, 0.5, 3, 3.5]);
+});
+
+test("an image has its first row on top, and ends at its depth", async () => {
+  await client.put("marks", {
+    spheres: [
+      [1, 0.5, 0, 0.25],
+      [-1, -0.5, -9, 0.25],
+    ],
+  });
+  const view = { centre: [0, 0, 0], direction: [0, 0, -5], up: [0, 3, 1], width: 3, depth: 4, shape: [2, 3] };
+  const grid = Grid.image(view);
+  assert.deepEqual((await client.rays("marks", grid, { mode: "sum" })).at(), [
+    [0, 0, 0.5],
+    [0, 0, 0],
+  ]);
+  const hits = await client.rays("marks", grid, { maxDistance: Infinity, fields: ["distance"] });
+  assert.deepEqual(
+    [hits.at(0, 2), hits.at(2), hits.at(1, 0)],
+    [1.75, 1.75, 10.75].map((distance) => [{ distance }]),
+  );
+  assert.throws(() => hits.at(0, 3), RangeError);
+  assert.throws(() => Grid.image({ ...view, up: [0, 0, 1] }), /parallel/);
+});
+
+test("a map by area keeps the mass", async () => {
+  const options = { mode: "sum", profile: "wendland_c2", sampling: "area", channels: ["mass", "weight"] };
+  const { shape, sum } = await client.rays("foam", Grid.image({ ...VIEW, width: 3, depth: 3, shape: [6, 6] }), options);
+  assert.deepEqual(shape, [6, 6, 2]);
+  const total = (channel) => sum.reduce((all, value, i) => (i % 2 === channel ? all + value / 4 : all), 0);
+  assert.ok(Math.abs(total(0) / 820 - 1) < 1e-4 && Math.abs(total(1) / 40 - 1) < 1e-4);
+});
+
+test("results take the shape that grouping leaves", async () => {
+  const shapeOf = async (probes, group) => (await client.points("foam", probes, { mode: "any", group })).shape;
+  for (const [group, shape] of [
+    [undefined, [3, 4, 6]],
+    [2, [3, 4, 3]],
+    [6, [3, 4]],
+    [12, [3, 2]],
+    [72, [1]],
+    [9, [8]],
+  ]) {
+    assert.deepEqual(await shapeOf(BOX, group), shape);
+  }
+  assert.deepEqual(await shapeOf({ grid: { ...BOX, first: 2 } }), [70]);
+  assert.deepEqual(await shapeOf(new Surfaces(5), 5), [40]);
+});
+
+test("a job in parts equals the job in one request", async () => {
+  for (const [kind, probes, options] of [
+    ["rays", IMAGE, { fields: ["id", "normal"] }],
+    ["rays", IMAGE, { mode: "sum", bins: 3, channels: ["mass"], group: 4 }],
+    ["rays", { grid: IMAGE, exclude: Int32Array.from({ length: 48 }, (_, i) => i % 40) }, { mode: "intervals" }],
+    ["rays", new Surfaces(2, { seed: 5, first: 7, count: 60 }), { mode: "probes" }],
+    ["points", BOX, { mode: "nearest", limit: 2, dtype: "f32" }],
+    [
+      "points",
+      { surfaces: { samples: 3, offset: 0.1, first: 30 }, radius: Array.from({ length: 90 }, (_, i) => i / 900) },
+      { mode: "any", group: 3 },
+    ],
+  ]) {
+    const steps = [];
+    const onProgress = (done, total) => steps.push(done / total);
+    const parts = await client[kind]("foam", probes, { ...options, batchSize: 17, onProgress });
+    assert.deepEqual(contents(parts), contents(await client[kind]("foam", probes, options)));
+    assert.ok(steps.length > 2 && steps.at(-1) === 1 && steps.every((step, i) => step > (steps[i - 1] ?? 0)));
+  }
+});
+
+test("a reply past --max-hits is fetched in parts, and a job past --max-probes is refused", async () => {
+  const line = new Grid([0, 0.5, 0.5], [[1 / MAX_HITS / 3, 0, 0]], [3 * MAX_HITS]);
+  const { count } = await client.points("foam", line, { mode: "count" });
+  const { at } = await client.points("foam", line, { mode: "count", group: 3 * MAX_HITS });
+  assert.equal(count.length, 3 * MAX_HITS);
+  assert.ok(at(0) > 0);
+  assert.equal(
+    count.reduce((a, b) => a + b),
+    at(0),
+  );
+
+  const vast = Grid.box([0, 0, 0], [1, 1, 1], [1e4, 1e4, 1e4]);
+  await assert.rejects(client.points("foam", vast, { mode: "any", group: 1e8 }), { limit: "--max-probes" });
+  await assert.rejects(client.rays("foam", IMAGE, { mode: "sum", bins: MAX_HITS + 1 }), { status: 413 });
+});
+
+test("parts never mix versions", async () => {
+  await client.put("moving", { spheres: [[0, 0, 0, 1]] });
+  const writeAfterEach = async (url, request) => {
+    const reply = await fetch(url, request);
+    await client.patch("moving", { weights: [2] });
+    return reply;
+  };
+  const racing = new Client(env.URL, { key: env.READ_KEY, fetch: writeAfterEach });
+  for (const probes of [BOX, new Surfaces(9)]) {
+    await assert.rejects(racing.points("moving", probes, { batchSize: 5 }), { status: 412 });
+  }
+});
+
+test("a fault is named as it would be without parts", async () => {
+  const options = { batchSize: 4, mode: "count" };
+  const throughEye = new Grid([0, 0, 0], [[1, 0, 0]], [20], { eye: [13, 0, 0], first: 2 });
+  const { index } = await client.rays("foam", throughEye).catch((error) => error);
+  assert.ok(index > 4);
+  await assert.rejects(client.rays("foam", throughEye, options), { status: 400, index });
+  for (const [grid, more, message] of [
+    [{ ...BOX, count: 73 }, {}, /count/],
+    [{ ...BOX, shape: undefined }, {}, /shape/],
+    [{ ...BOX, shaep: [1] }, {}, /shaep/],
+    [BOX, { group: 5 }, /group/],
+  ]) {
+    await assert.rejects(client.points("foam", { grid }, { ...options, ...more }), { status: 400, message });
+  }
+});
