@@ -1,7 +1,5 @@
-// Turns pointer, wheel, keys and buttons into camera moves and picks.
+// Turns pointers, wheel, keys and buttons into moves of the camera and picks.
 import { byId } from "./dom.js";
-
-/** @import { Camera } from "./camera.js" */
 
 const CLICK_SLOP = 4; // Pixels that a pointer may travel in a click.
 const KEY_STEP = 0.06;
@@ -24,52 +22,66 @@ function placeOf({ clientX, clientY }) {
   return [(clientX - (left + right) / 2) * pixelPitch(), (clientY - (top + bottom) / 2) * pixelPitch()];
 }
 
-/**
- * @param {object} actions
- * @param {(change: (camera: Camera) => Camera) => void} actions.move
- * @param {(x: number, y: number) => void} actions.pick
- */
-export function bindControls({ move, pick }) {
-  /** @type {(pan: boolean, x: number, y: number) => void} */
-  const steer = (pan, x, y) => move((camera) => (pan ? camera.panned(x, y) : camera.orbited(x, y)));
-  /** @type {(factor: number, x?: number, y?: number) => void} */
-  const zoom = (factor, x, y) => move((camera) => camera.zoomed(factor, x, y));
+/** @type {(a: number[], b: number[]) => number} */
+const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
-  let last = [0, 0];
+/**
+ * @param {object} actions All in screen units.
+ * @param {(x: number, y: number) => void} actions.orbit
+ * @param {(x: number, y: number) => void} actions.pan
+ * @param {(factor: number, x: number, y: number) => void} actions.zoom
+ * @param {(x: number, y: number) => void} actions.pick
+ * @param {(place: number[] | null) => void} actions.hover
+ */
+export function bindControls({ orbit, pan, zoom, pick, hover }) {
+  /** @type {Map<number, number[]>} Where each pointer that is held down last acted. */
+  const held = new Map();
   let dragging = false;
-  const isHeld = (/** @type {PointerEvent} */ event) => canvas.hasPointerCapture(event.pointerId);
 
   canvas.addEventListener("pointerdown", (event) => {
-    if (event.button !== 0 || !event.isPrimary) return;
+    if (event.button !== 0 || held.size === 2) return;
     canvas.setPointerCapture(event.pointerId);
-    last = placeOf(event);
-    dragging = false;
+    held.set(event.pointerId, placeOf(event));
+    dragging = held.size > 1;
   });
   canvas.addEventListener("pointermove", (event) => {
-    if (!isHeld(event)) return;
-    const [x, y] = placeOf(event);
-    dragging ||= Math.hypot(x - last[0], y - last[1]) > CLICK_SLOP * pixelPitch();
+    const [last, place] = [held.get(event.pointerId), placeOf(event)];
+    hover(place);
+    if (!last) return;
+    dragging ||= distance(last, place) > CLICK_SLOP * pixelPitch();
     if (!dragging) return;
-    steer(event.shiftKey, x - last[0], y - last[1]);
-    last = [x, y];
+    const [x, y] = [place[0] - last[0], place[1] - last[1]];
+    const other = [...held.values()].find((finger) => finger !== last);
+    held.set(event.pointerId, place);
+    if (!other) return (event.shiftKey ? pan : orbit)(x, y);
+
+    // What lies midway between two fingers stays there.
+    pan(x / 2, y / 2);
+    zoom(distance(place, other) / distance(last, other) || 1, (place[0] + other[0]) / 2, (place[1] + other[1]) / 2);
   });
   canvas.addEventListener("pointerup", (event) => {
-    if (isHeld(event) && !dragging) pick(last[0], last[1]);
+    const place = held.get(event.pointerId);
+    if (held.delete(event.pointerId) && place && !dragging) pick(place[0], place[1]);
   });
+  canvas.addEventListener("pointercancel", (event) => held.delete(event.pointerId));
+  canvas.addEventListener("mouseleave", () => hover(null));
   canvas.addEventListener("wheel", (event) => {
     event.preventDefault();
-    zoom(ZOOM_STEP ** (-event.deltaY / 120), ...placeOf(event));
+    // A pinch on a touchpad arrives as small turns of the wheel with Ctrl held.
+    const steps = event.ctrlKey && Math.abs(event.deltaY) < 50 ? event.deltaY / 25 : event.deltaY / 120;
+    const [x, y] = placeOf(event);
+    zoom(ZOOM_STEP ** -steps, x, y);
   });
 
   canvas.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const [arrow, factor] = [ARROWS[event.key], ZOOM_KEYS[event.key]];
-    if (arrow) steer(event.shiftKey, arrow[0] * KEY_STEP, arrow[1] * KEY_STEP);
-    else if (factor) zoom(factor);
+    if (arrow) (event.shiftKey ? pan : orbit)(arrow[0] * KEY_STEP, arrow[1] * KEY_STEP);
+    else if (factor) zoom(factor, 0, 0);
     else if (event.key === "Enter") pick(0, 0);
     else return;
     event.preventDefault();
   });
-  byId("zoom-in").addEventListener("click", () => zoom(ZOOM_STEP));
-  byId("zoom-out").addEventListener("click", () => zoom(1 / ZOOM_STEP));
+  byId("zoom-in").addEventListener("click", () => zoom(ZOOM_STEP, 0, 0));
+  byId("zoom-out").addEventListener("click", () => zoom(1 / ZOOM_STEP, 0, 0));
 }

@@ -28,6 +28,19 @@ export function element(tag, ...children) {
 /** @param {(string | number)[]} cells */
 export const tableRow = (cells) => element("tr", ...cells.map((cell) => element("td", String(cell))));
 
+/**
+ * @param {HTMLElement} list
+ * @param {string[][]} facts Pairs of a term and what is said of it.
+ */
+export function showFacts(list, facts) {
+  list.replaceChildren(...facts.flatMap(([term, fact]) => [element("dt", term), element("dd", fact)]));
+}
+
+/** @param {string} text */
+export function showNotice(text) {
+  byId("notice").textContent = text;
+}
+
 /** @param {number} count */
 export const formatCount = (count) => count.toLocaleString("en");
 
@@ -50,13 +63,34 @@ export function formatReal(value) {
 }
 
 /**
- * Shows why something failed. An abort is no failure: a newer request has taken over.
- * @param {unknown} error
- * @param {Element} [where]
+ * At most this many significant digits.
+ * @param {number} value
  */
-export function showProblem(error, where = byId("problem")) {
-  if (!(error instanceof Error)) throw error;
-  if (error.name !== "AbortError") where.textContent = error.message;
+export function formatBriefly(value, digits = 4) {
+  const rounded = Number(value.toPrecision(digits));
+  const isPlain = rounded === 0 || (Math.abs(rounded) >= 1e-3 && Math.abs(rounded) < 10 ** (digits + 2));
+  return isPlain ? String(rounded) : rounded.toExponential();
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** Makes a test of whether some data differ from those it was last given, to spare the user's selection and focus. */
+export function changeDetector() {
+  let last = "";
+  return (/** @type {unknown} */ data) => last !== (last = JSON.stringify(data));
+}
+
+/**
+ * Does something now and for ever after, while the page can be seen.
+ * @param {() => Promise<number>} action Gives the milliseconds until its next turn.
+ */
+export async function repeat(action) {
+  for (;;) {
+    const pause = await action();
+    await new Promise((resolve) => setTimeout(resolve, pause));
+    if (document.hidden) await new Promise((resolve) => addEventListener("visibilitychange", resolve, { once: true }));
+  }
 }
 
 /** Makes a source of signals, each of which aborts the one before. */

@@ -1,14 +1,18 @@
-// What the daemon holds, as lists and tables: its sets, one set's facts, and the query log.
-import { byId, countOf, element, formatCount, formatMs, tableRow } from "./dom.js";
+// The daemon's sets as a list, and one set's facts.
+import { byId, changeDetector, element, formatBriefly, formatCount, showFacts } from "./dom.js";
+import { clamp } from "./vector.js";
 
-/** @import { LoggedQuery, SetInfo } from "/client/index.js" */
+/** @import { SetInfo } from "/client/index.js" */
+
+const hasChanged = changeDetector();
 
 /**
  * @param {SetInfo[]} sets
  * @param {SetInfo | undefined} current
  */
 export function showSets(sets, current) {
-  const hadFocus = byId("sets").contains(document.activeElement);
+  if (!hasChanged([sets, current])) return;
+  const focused = byId("sets").querySelector("a:focus")?.getAttribute("href");
   const links = sets.map((set) => {
     const link = element("a", element("span", set.name), element("span", formatCount(set.count)));
     link.href = `#${set.name}`;
@@ -17,48 +21,33 @@ export function showSets(sets, current) {
     return link;
   });
   byId("sets").replaceChildren(...links.map((link) => element("li", link)));
-  if (hadFocus) links.find((link) => link.ariaCurrent)?.focus();
+  links.find((link) => link.hash === focused)?.focus();
 
   byId("details").hidden = !current;
-  if (!current) return;
-  byId("set-name").textContent = current.name;
-  byId("facts").replaceChildren(
-    ...factsOf(current).flatMap(([term, fact]) => [element("dt", term), element("dd", fact)]),
-  );
+  byId("set-name").textContent = current?.name ?? "";
+  showFacts(byId("facts"), current ? factsOf(current) : []);
+}
+
+/**
+ * With the digits that give the length between the ends to four places, however far they lie from zero.
+ * @param {number} low
+ * @param {number} high
+ */
+function formatRange(low, high) {
+  const shared = Math.log10(Math.max(Math.abs(low), Math.abs(high)) / (high - low)) || 0;
+  const digits = clamp(4 + Math.round(shared), 4, 17);
+  return `${formatBriefly(low, digits)} to ${formatBriefly(high, digits)}`;
 }
 
 /** @param {SetInfo} set */
-function factsOf({ count, version, bounds, period, durable, deviceBytes }) {
-  const brief = (/** @type {number} */ value) => {
-    const rounded = Number(value.toPrecision(4));
-    return Math.abs(rounded) < 1e6 ? String(rounded) : rounded.toExponential();
-  };
+function factsOf({ count, version, bounds, period, channels, durable, deviceBytes }) {
   return [
     ["Spheres", formatCount(count)],
     ["Version", String(version)],
-    ...(bounds ? ["x", "y", "z"].map((name, axis) => [name, bounds.map((end) => brief(end[axis])).join(" to ")]) : []),
-    ["Period", period?.map(brief).join(", ") ?? "none"],
+    ...(bounds ? ["x", "y", "z"].map((name, axis) => [name, formatRange(bounds[0][axis], bounds[1][axis])]) : []),
+    ["Period", period?.map((length) => formatBriefly(length, 6)).join(", ") ?? "none"],
+    ["Channels", channels.join(", ") || "none"],
     ["Kept", durable ? "on disk" : "in memory only"],
     ["Device", `${(deviceBytes / 1e6).toFixed(1)} MB`],
   ];
-}
-
-/** @param {LoggedQuery[]} queries */
-export function showQueries(queries) {
-  const rows = queries.map(({ time, set, kind, queryCount, mode, method, hitCount, status, timingMs }) => {
-    const row = tableRow([
-      new Date(time).toLocaleTimeString("en-GB"),
-      set,
-      countOf(queryCount, kind === "rays" ? "ray" : "point"),
-      mode ?? "",
-      method ?? "",
-      formatCount(hitCount),
-      status,
-      formatMs(timingMs.compute),
-      formatMs(timingMs.total),
-    ]);
-    row.classList.toggle("failed", status >= 400);
-    return row;
-  });
-  byId("queries").replaceChildren(...rows);
 }

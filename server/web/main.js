@@ -1,164 +1,155 @@
-// The state of the page, and what each action does to it.
-import { Client, RaysphereError } from "/client/index.js";
-import { Camera } from "./camera.js";
-import { bindControls, pixelPitch } from "./controls.js";
+// Follows the daemon: which sets it holds, which of them the address names, and when that one changes.
+import { RaysphereError } from "/client/index.js";
 import { bindDialogs } from "./dialogs.js";
-import { byId, countOf, find, latestSignal, showProblem } from "./dom.js";
-import { showQueries, showSets } from "./listings.js";
-import { Picture } from "./picture.js";
-import { castRay, overlayRay, segmentThrough, showRay } from "./ray.js";
-import { Scene } from "./scene.js";
+import { byId, changeDetector, find, latestSignal, messageOf, repeat, showNotice } from "./dom.js";
+import { showSets } from "./listings.js";
+import { followLog } from "./log.js";
+import { client, currentKey, useKey } from "./session.js";
+import { events, explain, retry, viewSet } from "./viewer.js";
 
 /** @import { SetInfo } from "/client/index.js" */
-/** @import { CastRay } from "./ray.js" */
 
-const LOG_ROWS = 50;
+const POLL_MS = 1500;
+const LOCKED_POLL_MS = 15_000; // The daemon reports each refused key to its operator.
+const PATIENCE_MS = 20_000;
 
-const [keyField, cut, thicken] = ["#key", "#cut", "#thicken"].map((selector) => find(selector, HTMLInputElement));
-const signals = { sets: latestSignal(), ray: latestSignal(), log: latestSignal() };
+const keyField = find("#key", HTMLInputElement);
+const nextSignal = latestSignal();
+const hasChanged = changeDetector();
 
-let key = sessionStorage.getItem("key") ?? "";
-let client = new Client(location.origin, { key });
-let camera = new Camera();
-/** @type {SetInfo | undefined} */
-let set;
-/** @type {Scene | null} */
-let scene = null;
-/** @type {CastRay | null} */
-let ray = null;
+/** @type {"answering" | "locked" | "lost" | undefined} */
+let state;
+/** Counts the times that the daemon came back. It may then be another, with other spheres under the same version. */
+let returns = 0;
+let hurriedAt = -Infinity;
+/** @type {{ name: string, set?: SetInfo } | undefined} What the address named at the last look, and what was there. */
+let seen;
+/** @type {{ name: string, version?: number } | undefined} The page's own last write, of which it has already told. */
+let written;
+/** @type {{ name: string, version?: number } | undefined} A set as it was before a write that was aborted. */
+let spared;
 
-const picture = new Picture({
-  onDone(frame) {
-    if (frame.cost.hits === 0) explain("No sphere covers a pixel here. Use Thicken to show the small ones.");
-    refreshLog().catch(report);
-  },
-  onError: report,
-});
+/** Reads the sets anew. The banner is this function's alone, so it lasts exactly as long as its cause. */
+async function refresh() {
+  const superseded = nextSignal();
+  const signal = AbortSignal.any([superseded, AbortSignal.timeout(PATIENCE_MS)]);
+  try {
+    const sets = await client().sets({ signal });
+    if (state !== "answering") {
+      byId("device").textContent = (await client().devices({ signal })).find(({ selected }) => selected)?.name ?? "";
+      returns++;
+    }
+    state = "answering";
+    byId("problem").textContent = "";
+    follow(sets);
+  } catch (error) {
+    if (!superseded.aborted) showProblem(error);
+  }
+  followLog(state === "answering");
+}
 
 /** @param {unknown} error */
-function report(error) {
-  showProblem(error);
-  if (!(error instanceof RaysphereError && error.code === "unauthorized")) return;
-  byId("problem").textContent = key
-    ? "The daemon does not accept this key."
-    : "This daemon needs a key. Enter it above.";
-  keyField.focus();
+function showProblem(error) {
+  const locked = error instanceof RaysphereError && error.code === "unauthorized";
+  if (locked && state !== "locked") keyField.focus();
+  state = locked ? "locked" : "lost";
+  const refusal = currentKey() ? "The daemon does not accept this key." : "This daemon needs a key. Enter it above.";
+  const text = locked ? refusal : `The daemon cannot be read (${messageOf(error)}). The page keeps trying.`;
+  if (byId("problem").textContent !== text) byId("problem").textContent = text;
 }
 
 /**
- * Says why there is nothing to see.
- * @param {string} reason
+ * Shows the set that the address names. An address without a name is given the first set's.
+ * @param {SetInfo[]} sets
  */
-function explain(reason) {
-  byId("placeholder").textContent = reason;
-}
-
-/** Reads everything anew, and shows the set that the URL names, or else the first. */
-async function refresh() {
-  const signal = signals.sets();
-  const [sets, devices] = await Promise.all([client.sets({ signal }), client.devices({ signal })]);
-  byId("problem").textContent = "";
-  byId("device").textContent = devices.find((device) => device.selected)?.name ?? "";
-
-  const previous = set;
-  set = sets.find(({ name }) => `#${name}` === location.hash) ?? sets.at(0);
+function follow(sets) {
+  if (!location.hash && sets.length > 0) history.replaceState(null, "", `#${sets[0].name}`);
+  const name = location.hash.slice(1);
+  const set = sets.find((each) => each.name === name);
   showSets(sets, set);
-  if (set?.name !== previous?.name || set?.version !== previous?.version) {
-    picture.clear();
-    setRay(null);
+
+  if (hasChanged([returns, name, set && { ...set, deviceBytes: 0 }])) {
+    const isOwn = written?.name === name && written.version === set?.version;
+    if (seen?.name === name && name && !isOwn) tellOfChange(name, seen.set, set);
+    seen = { name, set };
+    viewSet(set);
+    if (!set)
+      explain(name ? `There is no set named "${name}".` : "There are no sets yet. Generate one, or upload a file.");
+  } else retry();
+
+  // A browser learns late that the last byte has left, so an abort can miss a write.
+  if (spared && sets.find((each) => each.name === spared?.name)?.version !== spared.version) {
+    showNotice(`${spared.name} has changed after all: the cancelled write went through, or someone else's did.`);
+    spared = undefined;
   }
-  if (set?.name === previous?.name) rebuildScene();
-  else resetView();
-  await refreshLog();
-}
-
-async function refreshLog() {
-  showQueries(await client.queries({ limit: LOG_ROWS, signal: signals.log() }));
-}
-
-function resetView() {
-  camera = new Camera();
-  cut.value = thicken.value = "0";
-  rebuildScene();
-}
-
-function rebuildScene() {
-  scene = set?.bounds ? new Scene(set, set.bounds, { cut: cut.valueAsNumber, thicken: thicken.valueAsNumber }) : null;
-  if (scene) redraw();
-  else if (!set) explain("There are no sets yet. Generate one, or upload a file.");
-  else explain(set.resident ? "This set is empty." : "This set is on disk, but the device has no room for it.");
-}
-
-function redraw() {
-  if (!scene) return;
-  explain("");
-  picture.draw({ client, scene, camera });
-  overlayRay(ray, camera);
-}
-
-/** @param {CastRay | null} chosen */
-function setRay(chosen) {
-  signals.ray();
-  ray = chosen;
-  showRay(ray, key !== "");
-  overlayRay(ray, camera);
-  picture.highlight(ray?.hits.map((hit) => hit.id) ?? []);
 }
 
 /**
- * @param {number} x
- * @param {number} y
+ * @param {string} name
+ * @param {SetInfo | undefined} before
+ * @param {SetInfo | undefined} now
  */
-async function pick(x, y) {
-  if (!scene) return;
-  const segment = segmentThrough(scene, camera, { x, y, pitch: pixelPitch() });
-  setRay(segment && (await castRay(client, scene, segment, signals.ray())));
-  await refreshLog();
+function tellOfChange(name, before, now) {
+  if (before && !now) showNotice(`The set ${name} is gone from the daemon.`);
+  else if (now && now.version !== before?.version)
+    showNotice(`The set ${name} has changed: this is version ${now.version}.`);
+  else if (now) showNotice(`The daemon answers again, and ${name} has been read anew.`);
 }
 
 async function deleteSet() {
+  const set = seen?.set;
   if (!set || !confirm(`Delete the set "${set.name}"?`)) return;
-  const { name, version } = set;
-  await client.delete(name, { ifMatch: version });
-  byId("notice").textContent = `Deleted ${name}.`;
-  await refresh();
+  try {
+    await client().delete(set.name, { ifMatch: set.version });
+    history.replaceState(null, "", location.pathname);
+    await refresh();
+    showNotice(`Deleted ${set.name}.`);
+  } catch (error) {
+    await refresh();
+    showNotice(`${set.name} was not deleted: ${messageOf(error)}`);
+  }
 }
 
-bindControls({
-  move(change) {
-    camera = change(camera);
-    redraw();
+bindDialogs({
+  onWritten(set) {
+    [written, spared] = [set, undefined];
+    if (location.hash !== `#${set.name}`) history.pushState(null, "", `#${set.name}`);
+    refresh();
   },
-  pick: (x, y) => pick(x, y).catch(report),
+  onAborted(name, version) {
+    const watched = (spared = { name, version });
+    setTimeout(() => spared === watched && (spared = undefined), PATIENCE_MS);
+  },
 });
-
-bindDialogs(
-  () => client,
-  ({ name, count, skippedLines }) => {
-    const skipped = skippedLines ? `, after skipping ${countOf(skippedLines, "title line")}` : "";
-    byId("notice").textContent = `Loaded ${countOf(count, "sphere")} into ${name}${skipped}.`;
-    history.pushState(null, "", `#${name}`);
-    refresh().catch(report);
-  },
-);
 
 byId("key-form").addEventListener("submit", (event) => {
   event.preventDefault();
-  key = keyField.value.trim();
-  sessionStorage.setItem("key", key);
-  client = new Client(location.origin, { key });
-  refresh().catch(report);
+  useKey(keyField.value.trim());
+  [state, seen] = [undefined, undefined];
+  showNotice("");
+  refresh();
 });
 
-byId("copy").hidden = !navigator.clipboard; // Browsers offer it only on localhost and over HTTPS.
-byId("copy").addEventListener("click", () => navigator.clipboard.writeText(byId("curl").textContent).catch(report));
-byId("delete").addEventListener("click", () => deleteSet().catch(report));
-byId("refresh").addEventListener("click", () => refresh().catch(report));
-byId("reset").addEventListener("click", resetView);
-cut.addEventListener("input", rebuildScene);
-thicken.addEventListener("input", rebuildScene);
-addEventListener("hashchange", () => refresh().catch(report));
-new ResizeObserver(redraw).observe(byId("stage"));
+for (const button of document.querySelectorAll("button[data-copies]")) {
+  button.toggleAttribute("hidden", !navigator.clipboard); // Browsers offer it only on localhost and over HTTPS.
+  const source = byId(String(button.getAttribute("data-copies")));
+  button.addEventListener("click", () => navigator.clipboard.writeText(source.textContent));
+}
 
-keyField.value = key;
-refresh().catch(report);
+byId("delete").addEventListener("click", deleteSet);
+addEventListener("hashchange", () => {
+  showNotice("");
+  refresh();
+});
+// A set that is written faster than it is drawn is left to the poll, or the picture would flicker.
+events.addEventListener("outdated", () => {
+  if (performance.now() - hurriedAt < POLL_MS) return;
+  hurriedAt = performance.now();
+  refresh();
+});
+
+keyField.value = currentKey();
+repeat(async () => {
+  await refresh();
+  return state === "locked" ? LOCKED_POLL_MS : POLL_MS;
+});

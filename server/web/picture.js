@@ -1,18 +1,26 @@
 // Keeps the canvas up to date: a coarse frame at once after each change, then finer ones while the view is still.
 import { byId, countOf, find, formatMs, latestSignal } from "./dom.js";
-import { shade } from "./shade.js";
-import { Frame } from "./trace.js";
 import { clamp } from "./vector.js";
 
-/** @import { Client } from "/client/index.js" */
-/** @import { Camera } from "./camera.js" */
-/** @import { Scene } from "./scene.js" */
+/**
+ * @typedef {object} Frame One view at one resolution.
+ * @property {number} width
+ * @property {number} height
+ * @property {number} raysToSmooth For each pixel, if its edges are not to look jagged.
+ * @property {boolean} blank
+ * @property {{ rays: number, computeMs: number }} cost
+ * @property {(signal: AbortSignal) => Promise<void>} trace
+ * @property {(context: CanvasRenderingContext2D, highlighted: Set<number>) => void} paint
+ */
 
-/** @typedef {{ client: Client, scene: Scene, camera: Camera }} View */
+/** @typedef {(width: number, height: number) => Frame} View */
+
+// Small enough for an abort to take effect soon, and for the page to answer input between two requests.
+export const PIXELS_PER_REQUEST = 2 ** 17;
 
 const PREVIEW_MS = 50; // What a frame may take while the view moves.
 const STILL_MS = 120; // The view is still after this long without a change.
-const SMOOTHING_MS = 1000; // A full frame that takes less is traced again with four rays to a pixel.
+const SMOOTHING_MS = 1000; // A full frame that takes less is traced again with more rays to a pixel.
 const MIN_PIXELS = 4096;
 const MAX_PIXELS = 2 ** 22;
 
@@ -28,13 +36,16 @@ export class Picture {
   #shown = null;
   /** @type {Set<number>} */
   #highlighted = new Set();
-  #onDone;
-  #onError;
+  #listeners;
 
-  /** @param {{ onDone: (frame: Frame) => void, onError: (error: unknown) => void }} listeners */
-  constructor({ onDone, onError }) {
-    this.#onDone = onDone;
-    this.#onError = onError;
+  /**
+   * @param {object} listeners
+   * @param {(frame: Frame | null) => void} listeners.onShown
+   * @param {(frame: Frame) => void} listeners.onDone
+   * @param {(error: unknown) => void} listeners.onError
+   */
+  constructor(listeners) {
+    this.#listeners = listeners;
   }
 
   /** @param {View} view */
@@ -51,6 +62,7 @@ export class Picture {
     canvas.width = 0;
     canvas.ariaBusy = "false";
     byId("trace-cost").textContent = "";
+    this.#listeners.onShown(null);
   }
 
   /** @param {number[]} ids */
@@ -71,12 +83,12 @@ export class Picture {
       const preview = await this.#show(view, clamp(this.#pixelsPerMs * PREVIEW_MS, MIN_PIXELS, fullPixels()), signal);
       this.#previewing = false;
       if (this.#waiting) return this.draw(this.#waiting);
-      this.#onDone(await this.#refine(view, preview, signal));
+      this.#listeners.onDone(await this.#refine(view, preview, signal));
       canvas.ariaBusy = "false";
     } catch (error) {
       if (signal.aborted) return;
-      this.clear();
-      this.#onError(error);
+      this.#previewing = false;
+      this.#listeners.onError(error);
     }
   }
 
@@ -89,10 +101,10 @@ export class Picture {
     await new Promise((resolve) => setTimeout(resolve, STILL_MS));
     signal.throwIfAborted();
     const full = fullPixels();
-    if (frame.pixels < full / 16) frame = await this.#show(view, full / 6, signal);
-    if (frame.pixels < full) frame = await this.#show(view, full, signal);
-    const worthSmoothing = devicePixelRatio > 1 || full / this.#pixelsPerMs < SMOOTHING_MS;
-    return worthSmoothing ? this.#show(view, 4 * full, signal) : frame;
+    if (pixelsOf(frame) < full / 16) frame = await this.#show(view, full / 6, signal);
+    if (pixelsOf(frame) < full) frame = await this.#show(view, full, signal);
+    const worthSmoothing = frame.raysToSmooth > 1 && (devicePixelRatio > 1 || full / this.#pixelsPerMs < SMOOTHING_MS);
+    return worthSmoothing ? this.#show(view, frame.raysToSmooth * full, signal) : frame;
   }
 
   /**
@@ -101,30 +113,32 @@ export class Picture {
    * @param {number} pixels
    * @param {AbortSignal} signal
    */
-  async #show({ client, scene, camera }, pixels, signal) {
+  async #show(view, pixels, signal) {
     const scale = Math.sqrt(Math.min(pixels, MAX_PIXELS) / fullPixels());
     const [width, height] = canvasSize().map((side) => Math.ceil(side * scale));
     const started = performance.now();
-    const frame = new Frame(scene, camera, width, height);
-    await frame.trace(client, signal);
+    const frame = view(width, height);
+    await frame.trace(signal);
     signal.throwIfAborted();
     this.#shown = frame;
     this.#paint();
-    this.#pixelsPerMs = frame.pixels / Math.max(performance.now() - started, 1);
+    this.#pixelsPerMs = pixelsOf(frame) / Math.max(performance.now() - started, 1);
 
     const { rays, computeMs } = frame.cost;
     byId("trace-cost").textContent = `${countOf(rays, "ray")} · ${formatMs(computeMs)} ms on the device`;
+    this.#listeners.onShown(frame);
     return frame;
   }
 
   #paint() {
     if (!this.#shown) return;
-    const image = shade(this.#shown, this.#highlighted);
-    canvas.width = image.width;
-    canvas.height = image.height;
-    canvas.getContext("2d")?.putImageData(image, 0, 0);
+    canvas.width = this.#shown.width;
+    canvas.height = this.#shown.height;
+    const context = canvas.getContext("2d");
+    if (context) this.#shown.paint(context, this.#highlighted);
   }
 }
 
-const canvasSize = () => [canvas.clientWidth || 1, canvas.clientHeight || 1];
+export const canvasSize = () => [canvas.clientWidth || 1, canvas.clientHeight || 1];
 const fullPixels = () => canvasSize().reduce((width, height) => width * height);
+const pixelsOf = (/** @type {Frame} */ { width, height }) => width * height;

@@ -1,8 +1,10 @@
 // One chosen ray: its hits in a table, along a strip and over the picture, and the curl line that asks for them.
 import { byId, countOf, find, formatReal, tableRow } from "./dom.js";
+import { client } from "./session.js";
+import { curlLine } from "./snippets.js";
 import { vector } from "./vector.js";
 
-/** @import { Client, Hit } from "/client/index.js" */
+/** @import { Hit } from "/client/index.js" */
 /** @import { Camera } from "./camera.js" */
 /** @import { Scene } from "./scene.js" */
 
@@ -20,42 +22,41 @@ const MAX_HITS = 1000;
  * @returns {Segment | null}
  */
 export function segmentThrough(scene, camera, { x, y, pitch }) {
-  const direction = camera.direction(x, y);
-  const span = scene.clip(camera.eye, direction);
+  const span = scene.clip(camera.pointAt(x, y), camera.ahead);
   if (!span) return null;
   const [origin, end] = [span.near, span.far].map((depth) =>
-    vector((axis) => scene.round(scene.toSet(camera.eye[axis] + depth * direction[axis], axis), pitch * camera.scale)),
+    scene.toSetBriefly(camera.pointAt(x, y, depth), pitch * camera.scale),
   );
   return { origin, end };
 }
 
 /**
- * @param {Client} client
  * @param {Scene} scene
  * @param {Segment} segment
  * @param {AbortSignal} signal
  * @returns {Promise<CastRay>}
  */
-export async function castRay(client, scene, { origin, end }, signal) {
+export async function castRay(scene, { origin, end }, signal) {
   const options = { limit: MAX_HITS, radius: scene.radius || undefined };
-  const lists = await client.rays(scene.name, { origins: origin, ends: end }, { ...options, signal });
+  const lists = await client().rays(
+    scene.name,
+    { origins: origin, ends: end },
+    { ...options, ifMatch: scene.version, signal },
+  );
   return { scene, origin, end, options, hits: lists.at(0) };
 }
 
 /** @param {Segment} segment */
 const lengthOf = ({ origin, end }) => Math.hypot(...vector((axis) => end[axis] - origin[axis]));
 
-/**
- * @param {CastRay | null} ray
- * @param {boolean} withKey
- */
-export function showRay(ray, withKey) {
+/** @param {CastRay | null} ray */
+export function showRay(ray) {
   byId("ray").hidden = !ray;
   byId("ray-prompt").hidden = Boolean(ray);
   byId("ray-summary").textContent = "";
   if (!ray) return;
 
-  const { hits } = ray;
+  const { scene, origin, end, options, hits } = ray;
   byId("ray-summary").textContent = `${hits.length === MAX_HITS ? "The first " : ""}${countOf(hits.length, "hit")}`;
   byId("ray-length").textContent = formatReal(lengthOf(ray));
   find("#strip", SVGElement).replaceChildren(...hits.map((hit) => stripBar(hit, lengthOf(ray) || 1)));
@@ -64,7 +65,7 @@ export function showRay(ray, withKey) {
       tableRow([i + 1, id, ...[distance, exit, exit - distance].map(formatReal)]),
     ),
   );
-  byId("curl").textContent = curlLine(ray, withKey);
+  byId("curl").textContent = curlLine(scene.name, { rays: [{ origin, end }], ...options });
 }
 
 /**
@@ -80,20 +81,6 @@ function stripBar({ id, distance, exit }, length) {
   bar.setAttribute("height", "60%");
   bar.appendChild(svgElement("title")).textContent = `Sphere ${id}`;
   return bar;
-}
-
-/**
- * The key itself stays out of the line, which may be copied anywhere.
- * @param {CastRay} ray
- * @param {boolean} withKey
- */
-function curlLine({ scene, origin, end, options }, withKey) {
-  const words = [
-    `curl '${location.origin}/v1/sets/${encodeURIComponent(scene.name)}/rays'`,
-    ...(withKey ? ['-H "Authorization: Bearer $RAYSPHERE_API_KEY"'] : []),
-    `-d '${JSON.stringify({ rays: [{ origin, end }], ...options })}'`,
-  ];
-  return words.join(" \\\n  ");
 }
 
 /**

@@ -1,8 +1,8 @@
-// The part of a set that the picture shows: a box, to which every ray is clipped.
+// The part of one version of a set that the picture shows: a box.
 //
 // The camera works in view units, in which the box is centred on zero and its corners lie on the unit sphere, so that
 // a molecule in metres and a galaxy in centimetres look alike.
-import { clamp, vector } from "./vector.js";
+import { clamp, dot, vector } from "./vector.js";
 
 /** @import { SetInfo } from "/client/index.js" */
 
@@ -17,11 +17,13 @@ export class Scene {
   /**
    * @param {SetInfo} set
    * @param {number[][]} bounds
-   * @param {{ cut: number, thicken: number }} settings Each from 0 to 1.
+   * @param {{ cut?: number, thicken?: number }} settings Each from 0 to 1.
    */
-  constructor(set, bounds, { cut, thicken }) {
+  constructor(set, bounds, { cut = 0, thicken = 0 }) {
     const [low, high] = bounds.map((corner) => corner.map(clampCoordinate));
     this.name = set.name;
+    /** Every query names this one, so that none is answered from another. */
+    this.version = set.version;
     this.period = set.period ?? [0, 0, 0];
 
     // Any cell of a periodic axis shows it all. This one runs from 0 to L, or from -L/2 to L/2, if the spheres do.
@@ -35,28 +37,39 @@ export class Scene {
     this.unit = Math.hypot(...halves) || Math.hypot(...this.centre) || 1;
     /** A bound on the set's coordinates, in view units. */
     this.reach = 1 + Math.max(...[...low, ...high].map(Math.abs)) / this.unit;
+    /** Whether they come anywhere near the daemon's largest number. */
+    this.isVast = this.reach * this.unit > MAX_COORDINATE / 1e10;
 
-    const thickest = MAX_THICKNESS * Math.min(this.unit, ...this.period.filter(Boolean));
-    /** The `radius` of every ray. */
-    this.radius = Number((thickest * thicken ** 2).toPrecision(2));
+    /** The largest `radius` that the page gives a ray. */
+    this.thickest = MAX_THICKNESS * Math.min(this.unit, ...this.period.filter(Boolean));
+    /** The `radius` of the picture's rays. */
+    this.radius = Number((this.thickest * thicken ** 2).toPrecision(2));
 
     const padding = this.radius / this.unit + MARGIN;
-    this.high = halves.map((half, axis) => half / this.unit + (this.period[axis] ? 0 : padding));
-    this.low = this.high.map((half) => -half);
-    this.height = 2 * this.high[2];
-    this.high[2] -= cut * this.height;
+    /** Half the sides of the box before any cut, in view units. */
+    this.halves = halves.map((half, axis) => half / this.unit + (this.period[axis] ? 0 : padding));
+    this.low = this.halves.map((half) => -half);
+    this.high = this.halves.map((half, axis) => (axis === 2 ? half * (1 - 2 * cut) : half));
+  }
+
+  /**
+   * Half the box's extent along a unit vector.
+   * @param {number[]} direction
+   */
+  halfAlong(direction) {
+    return dot(direction.map(Math.abs), this.halves);
   }
 
   /**
    * Where a line enters and leaves the box, and the axis of the face that it enters by. All in view units.
-   * @param {number[]} eye Outside the box.
+   * @param {number[]} point
    * @param {number[]} direction
    */
-  clip(eye, direction) {
-    const span = { near: 0, far: Infinity, face: 0 };
+  clip(point, direction) {
+    const span = { near: -Infinity, far: Infinity, face: 0 };
     for (let axis = 0; axis < 3; axis++) {
-      const toLow = (this.low[axis] - eye[axis]) / direction[axis];
-      const toHigh = (this.high[axis] - eye[axis]) / direction[axis];
+      const toLow = (this.low[axis] - point[axis]) / direction[axis];
+      const toHigh = (this.high[axis] - point[axis]) / direction[axis];
       if (Math.min(toLow, toHigh) > span.near) {
         span.near = Math.min(toLow, toHigh);
         span.face = axis;
@@ -66,13 +79,9 @@ export class Scene {
     return span.near < span.far ? span : null;
   }
 
-  /**
-   * One of the set's coordinates, from view units.
-   * @param {number} value
-   * @param {number} axis
-   */
-  toSet(value, axis) {
-    return clampCoordinate(this.centre[axis] + value * this.unit);
+  /** @param {number[]} point In view units. */
+  toSet(point) {
+    return vector((axis) => clampCoordinate(this.centre[axis] + point[axis] * this.unit));
   }
 
   /** @param {readonly number[]} point In the set's coordinates. */
@@ -81,39 +90,15 @@ export class Scene {
   }
 
   /**
-   * From a sphere's centre to a point in the sphere or in one of its periodic images, along one axis, in view units.
-   * @param {number} centre
-   * @param {number} point
-   * @param {number} axis
-   */
-  offset(centre, point, axis) {
-    const [direct, period] = [point - centre, this.period[axis]];
-    return (period ? direct - period * Math.round(direct / period) : direct) / this.unit;
-  }
-
-  /**
-   * The significant digits that coordinates need in order to place a ray within a hundredth of a pixel.
+   * A point in the set's coordinates, with only the digits that place it within a hundredth of a pixel.
+   * @param {number[]} point In view units.
    * @param {number} pixel Its width in view units.
    */
-  #digitsFor(pixel) {
-    return Math.log10((100 * this.reach) / pixel);
-  }
-
-  /**
-   * A coordinate of the set without the digits that the picture cannot tell apart.
-   * @param {number} value
-   * @param {number} pixel Its width in view units.
-   */
-  round(value, pixel) {
-    const digits = Math.min(Math.ceil(this.#digitsFor(pixel)), 17);
-    return Math.abs(value) < (pixel * this.unit) / 100 ? 0 : Number(value.toPrecision(digits));
-  }
-
-  /**
-   * Whether float32, with its 7 digits and its exponents up to 38, can carry the picture.
-   * @param {number} pixel Its width in view units.
-   */
-  fitsFloat32(pixel) {
-    return this.#digitsFor(pixel) < 7 && Math.abs(Math.log10(this.unit)) < 25;
+  toSetBriefly(point, pixel) {
+    const error = Math.min(pixel, MARGIN) / 100;
+    const digits = Math.min(Math.ceil(Math.log10(this.reach / error)), 17);
+    return this.toSet(point).map((value) =>
+      Math.abs(value) < error * this.unit ? 0 : Number(value.toPrecision(digits)),
+    );
   }
 }

@@ -1,16 +1,17 @@
 // Colours and lights a traced frame.
-import { EYE_DISTANCE } from "./camera.js";
-import { NO_SPHERE } from "./trace.js";
+import { ramp } from "./ramp.js";
 import { clamp } from "./vector.js";
 
-/** @import { Frame } from "./trace.js" */
+/** @import { SphereFrame } from "./trace.js" */
 
-const PALETTE = [
+export const NO_SPHERE = -1;
+
+const colourAt = ramp([
   [112, 88, 232],
   [58, 134, 245],
   [52, 196, 214],
   [168, 240, 196],
-];
+]);
 const HIGHLIGHT = [255, 168, 61];
 
 // Unit vectors to the right, downward and toward the eye.
@@ -20,20 +21,19 @@ const GLINT = [-0.228, -0.315, 0.921]; // Halfway between the light and the eye.
 const OCCLUSION_REACH = 0.04; // In screen units.
 
 /**
- * @param {Frame} frame
+ * @param {SphereFrame} frame
  * @param {Set<number>} highlighted Ids.
  */
 export function shade(frame, highlighted) {
   const image = new ImageData(frame.width, frame.height);
   const { data } = image;
   const depthAround = meanDepths(frame);
-  let [id, colour] = [NO_SPHERE, HIGHLIGHT];
-  for (let pixel = 0; pixel < frame.pixels; pixel++) {
-    if (frame.id[pixel] === NO_SPHERE) continue;
-    if (frame.id[pixel] !== id || pixel % frame.width === 0) {
-      id = frame.id[pixel];
-      colour = highlighted.has(id) ? HIGHLIGHT : sphereColour(id, frame.level[pixel]);
-    }
+  for (let pixel = 0; pixel < frame.id.length; pixel++) {
+    const id = frame.id[pixel];
+    if (id === NO_SPHERE) continue;
+    // Colour follows height, with a little scatter by id to tell neighbours apart.
+    const scatter = Math.imul(id, 0x9e3779b1) / 2 ** 32;
+    const colour = highlighted.has(id) ? HIGHLIGHT : colourAt(frame.level[pixel] + 0.16 * scatter);
     const x = frame.normal[2 * pixel];
     const y = frame.normal[2 * pixel + 1];
     const z = Math.sqrt(Math.max(0, 1 - x * x - y * y));
@@ -42,7 +42,7 @@ export function shade(frame, highlighted) {
 
     // What lies deeper than its surroundings gets less light (Luft, Colditz and Deussen 2006), as does what is far.
     const sunk = Math.max(0, frame.depth[pixel] - depthAround(pixel)) / frame.camera.scale;
-    const exposure = (0.25 + 0.75 / (1 + 14 * sunk)) * clamp(0.9 - 0.3 * (frame.depth[pixel] - EYE_DISTANCE), 0.5, 1);
+    const exposure = (0.25 + 0.75 / (1 + 14 * sunk)) * clamp(0.9 - 0.3 * frame.depth[pixel], 0.5, 1);
 
     for (let channel = 0; channel < 3; channel++) {
       data[4 * pixel + channel] = (colour[channel] * diffuse + glint) * exposure;
@@ -53,25 +53,13 @@ export function shade(frame, highlighted) {
 }
 
 /**
- * Colour follows height, with a little scatter by id to tell neighbours apart.
- * @param {number} id
- * @param {number} level
- */
-function sphereColour(id, level) {
-  const scatter = Math.imul(id, 0x9e3779b1) / 2 ** 32;
-  const place = clamp(level + 0.16 * scatter, 0, 0.999) * (PALETTE.length - 1);
-  const stop = Math.floor(place);
-  return PALETTE[stop].map((value, channel) => value + (PALETTE[stop + 1][channel] - value) * (place - stop));
-}
-
-/**
  * Gives the mean depth of the spheres in a square around any pixel that sees one.
- * @param {Frame} frame
+ * @param {SphereFrame} frame
  */
-function meanDepths({ width, height, pitch, depth }) {
+function meanDepths({ width, height, pitch, depth, id }) {
   const reach = Math.ceil(OCCLUSION_REACH / pitch);
   const depths = summedAreas(width, height, (pixel) => depth[pixel]);
-  const counts = summedAreas(width, height, (pixel) => Math.sign(depth[pixel]));
+  const counts = summedAreas(width, height, (pixel) => Number(id[pixel] !== NO_SPHERE));
   return (/** @type {number} */ pixel) => {
     const x = pixel % width;
     const y = (pixel - x) / width;

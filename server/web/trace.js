@@ -1,26 +1,28 @@
-// Asks the daemon for the nearest sphere behind each pixel.
-import { dot, vector } from "./vector.js";
+// The view of spheres: asks the daemon for the nearest one behind each pixel.
+//
+// Rays must start on the scene's box, which may cut the set. So each face of the box that is in view gets a grid of
+// its own: the pixels, slid along their lines of sight onto that face.
+import { Grid } from "/client/index.js";
+import { PIXELS_PER_REQUEST } from "./picture.js";
+import { client } from "./session.js";
+import { NO_SPHERE, shade } from "./shade.js";
+import { advance, dot } from "./vector.js";
 
-/** @import { Client, Lists, RealColumn } from "/client/index.js" */
 /** @import { Camera } from "./camera.js" */
+/** @import { Frame } from "./picture.js" */
 /** @import { Scene } from "./scene.js" */
 
+/** @typedef {{ face: number, top: number, left: number, bottom: number, right: number, longest: number }} Patch */
+
 /**
- * @typedef {object} PixelRays
- * @property {number} count
- * @property {RealColumn} origins
- * @property {RealColumn} ends
- * @property {Uint32Array} pixels The pixel of each ray.
- * @property {Uint8Array} faces The axis of the box's face that each ray starts on.
+ * What each pixel sees, before any colour or light.
+ * @implements {Frame}
  */
+export class SphereFrame {
+  raysToSmooth = 4;
+  cost = { rays: 0, computeMs: 0 };
+  blank = true;
 
-// Small enough for an abort to take effect soon, and for the page to answer input between two requests.
-const PIXELS_PER_REQUEST = 2 ** 17;
-
-export const NO_SPHERE = -1;
-
-/** What each pixel sees, before any colour or light. */
-export class Frame {
   /**
    * @param {Scene} scene
    * @param {Camera} camera
@@ -32,97 +34,126 @@ export class Frame {
     this.camera = camera;
     this.width = width;
     this.height = height;
-    this.pixels = width * height;
     /** A pixel's width in screen units. */
     this.pitch = 2 / Math.min(width, height);
 
-    this.id = new Float64Array(this.pixels).fill(NO_SPHERE);
-    /** From the eye, in view units. */
-    this.depth = new Float32Array(this.pixels);
+    this.id = new Float64Array(width * height).fill(NO_SPHERE);
+    /** From the scene's centre, in view units. */
+    this.depth = new Float64Array(width * height);
     /** The surface normal's parts to the right and downward. */
-    this.normal = new Float32Array(2 * this.pixels);
-    /** Of the sphere's centre: 0 at the bottom of the scene, 1 at the top. */
-    this.level = new Float32Array(this.pixels);
-
-    this.cost = { rays: 0, hits: 0, computeMs: 0 };
+    this.normal = new Float32Array(2 * width * height);
+    /** 0 at the bottom of the scene, 1 at the top. */
+    this.level = new Float32Array(width * height);
   }
 
-  /**
-   * @param {Client} client
-   * @param {AbortSignal} signal
-   */
-  async trace(client, signal) {
-    const { scene } = this;
-    const dtype = scene.fitsFloat32(this.pitch * this.camera.scale) ? "f32" : "f64";
-    for (let first = 0; first < this.pixels; first += PIXELS_PER_REQUEST) {
-      const rays = this.#aim(first, Math.min(first + PIXELS_PER_REQUEST, this.pixels), dtype);
-      if (rays.count === 0) continue;
-      const hits = await client.rays(
-        scene.name,
-        { origins: rays.origins, ends: rays.ends },
-        { limit: 1, fields: ["id", "distance", "sphere"], radius: scene.radius || undefined, dtype, signal },
-      );
-      for (let ray = 0; ray < rays.count; ray++) {
-        if (hits.offsets[ray + 1] > hits.offsets[ray]) this.#record(rays, ray, hits);
-      }
-      this.cost.rays += rays.count;
-      this.cost.hits += hits.id.length;
-      this.cost.computeMs += hits.timingMs.compute;
+  /** @param {AbortSignal} signal */
+  async trace(signal) {
+    const rows = Math.ceil(PIXELS_PER_REQUEST / this.width);
+    for (let top = 0; top < this.height; top += rows) {
+      for (const patch of this.#patches(top, Math.min(top + rows, this.height))) await this.#tracePatch(patch, signal);
     }
   }
 
+  /** @type {Frame["paint"]} */
+  paint(context, highlighted) {
+    context.putImageData(shade(this, highlighted), 0, 0);
+  }
+
   /**
-   * A segment across the scene's box for each pixel in the range that sees the box.
+   * @param {number} row
+   * @param {number} column
+   */
+  #pointAt(row, column) {
+    return this.camera.pointAt(
+      (column - (this.width - 1) / 2) * this.pitch,
+      (row - (this.height - 1) / 2) * this.pitch,
+    );
+  }
+
+  /**
+   * For each face that shows in these rows, the rectangle of pixels around it, and their longest way through the box.
    * @param {number} first
    * @param {number} end
-   * @param {"f32" | "f64"} dtype
-   * @returns {PixelRays}
    */
-  #aim(first, end, dtype) {
-    const { scene, camera, width, height, pitch } = this;
-    const Reals = dtype === "f32" ? Float32Array : Float64Array;
-    const room = end - first;
-    const [origins, ends] = [new Reals(3 * room), new Reals(3 * room)];
-    const [pixels, faces] = [new Uint32Array(room), new Uint8Array(room)];
-    let count = 0;
-    for (let pixel = first; pixel < end; pixel++) {
-      const x = ((pixel % width) - (width - 1) / 2) * pitch;
-      const y = (Math.floor(pixel / width) - (height - 1) / 2) * pitch;
-      const direction = camera.direction(x, y);
-      const span = scene.clip(camera.eye, direction);
-      if (!span) continue;
-      for (let axis = 0; axis < 3; axis++) {
-        origins[3 * count + axis] = scene.toSet(camera.eye[axis] + span.near * direction[axis], axis);
-        ends[3 * count + axis] = scene.toSet(camera.eye[axis] + span.far * direction[axis], axis);
+  #patches(first, end) {
+    /** @type {Patch[]} */
+    const patches = [];
+    for (let row = first; row < end; row++) {
+      for (let column = 0; column < this.width; column++) {
+        const span = this.scene.clip(this.#pointAt(row, column), this.camera.ahead);
+        if (!span) continue;
+        const patch = (patches[span.face] ??= {
+          face: span.face,
+          top: row,
+          left: column,
+          bottom: 0,
+          right: 0,
+          longest: 0,
+        });
+        patch.left = Math.min(patch.left, column);
+        patch.right = Math.max(patch.right, column + 1);
+        patch.bottom = row + 1;
+        patch.longest = Math.max(patch.longest, span.far - span.near);
       }
-      pixels[count] = pixel;
-      faces[count++] = span.face;
     }
-    return { count, origins: origins.subarray(0, 3 * count), ends: ends.subarray(0, 3 * count), pixels, faces };
+    return patches.filter(Boolean);
   }
 
   /**
-   * @param {PixelRays} rays
-   * @param {number} ray
-   * @param {Lists<"id" | "distance" | "sphere">} hits
+   * @param {Patch} patch
+   * @param {AbortSignal} signal
    */
-  #record({ origins, ends, pixels, faces }, ray, hits) {
+  async #tracePatch({ face, top, left, bottom, right, longest }, signal) {
     const { scene, camera } = this;
-    const [pixel, hit] = [pixels[ray], hits.offsets[ray]];
-    const along = vector((axis) => ends[3 * ray + axis] - origins[3 * ray + axis]);
-    const share = hits.distance[hit] && hits.distance[hit] / Math.sqrt(dot(along, along));
-    const position = vector((axis) => origins[3 * ray + axis] + share * along[axis]);
-    const outward = vector((axis) => scene.offset(hits.sphere[4 * hit + axis], position[axis], axis));
-    const point = scene.toView(position);
+    const { ahead } = camera;
+    /** @type {(point: number[], plane: number) => number[]} */
+    const slide = (point, plane) => advance(point, ahead, (plane - point[face]) / ahead[face]);
+    const pixelOf = (/** @type {number} */ ray) => [
+      top + Math.floor(ray / (right - left)),
+      left + (ray % (right - left)),
+    ];
+    const startOf = (/** @type {number[]} */ [row, column]) =>
+      scene.toSet(slide(this.#pointAt(row, column), (ahead[face] > 0 ? scene.low : scene.high)[face]));
+    const pixelSize = this.pitch * camera.scale * scene.unit;
+    const steps = [camera.down, camera.right].map((side) => slide(side, 0).map((part) => part * pixelSize));
+    const shape = [bottom - top, right - left];
+    // A grid's corners jut out of the box, and must not pass the daemon's largest number.
+    const rays = scene.isVast
+      ? { origins: Array.from({ length: shape[0] * shape[1] }, (_, ray) => startOf(pixelOf(ray))), directions: ahead }
+      : new Grid(startOf([top, left]), steps, shape, { direction: ahead });
+    const hits = await client().rays(scene.name, rays, {
+      limit: 1,
+      fields: ["id", "distance", "normal"],
+      maxDistance: scene.period.some(Boolean) ? longest * scene.unit : Infinity,
+      radius: scene.radius || undefined,
+      ifMatch: scene.version,
+      signal,
+    });
+    this.cost.rays += hits.length;
+    this.cost.computeMs += hits.timingMs.compute;
 
     // A ray that starts inside a sphere sees the flat face where the box cuts it.
-    const normal = share ? outward : vector((axis) => (axis === faces[ray] ? -Math.sign(along[axis]) : 0));
-    const length = Math.sqrt(dot(normal, normal)) || 1;
+    const flat = ahead.map((part, axis) => (axis === face ? -Math.sign(part) : 0));
+    for (let ray = 0; ray < hits.length; ray++) {
+      const hit = hits.offsets[ray];
+      if (hits.offsets[ray + 1] === hit) continue;
+      const [row, column] = pixelOf(ray);
+      const point = this.#pointAt(row, column);
+      const span = scene.clip(point, ahead);
+      if (span?.face !== face) continue;
+      const depth = span.near + hits.distance[hit] / scene.unit;
+      if (depth > span.far) continue;
 
-    this.id[pixel] = hits.id[hit];
-    this.depth[pixel] = dot(camera.eye, camera.back) - dot(point, camera.back);
-    this.normal[2 * pixel] = dot(normal, camera.right) / length;
-    this.normal[2 * pixel + 1] = dot(normal, camera.down) / length;
-    this.level[pixel] = (point[2] - outward[2] - scene.low[2]) / scene.height;
+      const pixel = row * this.width + column;
+      const normal = hits.distance[hit]
+        ? [hits.normal[3 * hit], hits.normal[3 * hit + 1], hits.normal[3 * hit + 2]]
+        : flat;
+      this.id[pixel] = hits.id[hit];
+      this.depth[pixel] = depth;
+      this.normal[2 * pixel] = dot(normal, camera.right);
+      this.normal[2 * pixel + 1] = dot(normal, camera.down);
+      this.level[pixel] = 0.5 + (point[2] + depth * ahead[2]) / (2 * scene.halves[2]);
+      this.blank = false;
+    }
   }
 }

@@ -10,6 +10,13 @@ export const vector = (part) => [part(0), part(1), part(2)];
 export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 
 /**
+ * @param {number[]} point
+ * @param {number[]} direction
+ * @param {number} distance
+ */
+export const advance = (point, direction, distance) => vector((axis) => point[axis] + distance * direction[axis]);
+
+/**
  * @param {number} value
  * @param {number} low
  * @param {number} high

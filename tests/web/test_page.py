@@ -1,114 +1,26 @@
-"""The page in headless Chromium, against a real daemon."""
-
-import base64
-import json
-import re
-import shutil
-import subprocess
+"""The page's picture of spheres: what it shows, and how it is moved and picked."""
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from support import oracle
-from support.daemon import PATIENCE, Daemon, environment, wait_until
+from support.daemon import wait_until
+from support.page import RAYS, cells, changed_share, covered, picture, run_ray_line
 from support.scenes import cloud
 
-KEY = "key-for-the-page-test"
-RAYS = re.compile("/rays")
-MARKUP = "<img/src=x>"
-READ_PIXELS = """canvas => {
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  return [canvas.height, canvas.width, btoa(Array.from(data, (byte) => String.fromCharCode(byte)).join(""))];
-}"""
+
+def centre_and_size(page):
+    """Of what the picture covers: its middle's row and column, and its area, in CSS pixels."""
+    image = picture(page)
+    pixel = page.locator("#picture").bounding_box()["width"] / image.shape[1]
+    rows, columns = np.nonzero(covered(image))
+    return (np.array([rows.mean(), columns.mean()]) + 0.5) * pixel, len(rows) * pixel**2
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need chromium on PATH"
-    expect.set_options(timeout=PATIENCE * 1000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
-
-
-@pytest.fixture(scope="module")
-def daemon():
-    with Daemon() as own:
-        yield own
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on an uncaught error, a breach of the content policy, or a request to anywhere but loopback."""
-    # At this pixel ratio the page always ends on its finest frame, however slow the machine.
-    context = browser.new_context(viewport={"width": 1000, "height": 520}, device_scale_factor=1.25)
-    context.set_default_timeout(PATIENCE * 1000)
-    tab, faults = context.new_page(), []
-    tab.on("pageerror", faults.append)
-    tab.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    tab.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-    yield tab
-    context.close()
-    assert not faults
-
-
-@pytest.fixture
-def show(page, daemon):
-    """Stores spheres, opens the page on them, and returns the finished picture."""
-
-    def show_set(name, spheres, **more):
-        daemon.api.put(name, spheres, **more)
-        page.goto(f"{daemon.url}/#{name}")
-        expect(page.locator("#set-name")).to_have_text(name)
-        return picture(page)
-
-    return show_set
-
-
-def picture(page):
-    """The finest frame, as rows of red, green, blue and alpha."""
-    canvas = page.locator("#picture")
-    expect(canvas).to_have_attribute("aria-busy", "false")
-    expect(page.locator("#problem")).to_be_hidden()
-    height, width, data = canvas.evaluate(READ_PIXELS)
-    return np.frombuffer(base64.b64decode(data), np.uint8).reshape(height, width, 4).astype(int)
-
-
-def covered(image):
-    return image[..., 3] > 0
-
-
-def changed_share(a, b):
-    return (abs(a - b).max(axis=2) > 8).sum() / covered(a).sum()
-
-
-def cells(page, body):
-    return page.locator(f"{body} tr").evaluate_all(
-        "rows => rows.map((row) => [...row.cells].map((c) => c.textContent))"
-    )
-
-
-def run_curl_line(page, **settings):
-    """Returns the body that the page's curl line sends, and the hits that it gets."""
-    expect(page.locator("#curl")).to_be_visible()
-    line = page.locator("#curl").text_content()
-    reply = subprocess.run(line, shell=True, env=environment(settings), capture_output=True, check=True).stdout
-    return json.loads(re.search(r"-d '(.*)'", line)[1]), json.loads(reply)["results"][0]["hits"]
-
-
-def fill_dialog(page, title, **fields):
-    page.get_by_role("navigation").get_by_role("button", name=title).click()
-    dialog = page.get_by_role("dialog")
-    for name, value in fields.items():
-        field = dialog.locator(f"[name={name}]")
-        (field.set_input_files if name == "file" else field.fill)(value)
-    dialog.get_by_role("button", name=title, exact=True).click()
-    return dialog
-
-
-def file_of(name, text):
-    return {"name": name, "mimeType": "application/octet-stream", "buffer": text.encode()}
+def place_of(page, row, column):
+    box = page.locator("#picture").bounding_box()
+    return {"x": box["x"] + column, "y": box["y"] + row}
 
 
 def test_a_sphere_is_a_centred_disc_lit_from_the_upper_left(show):
@@ -144,33 +56,27 @@ def test_a_periodic_cell_shows_the_images_of_its_spheres(show, page):
     assert min(left.mean(), right.mean()) > 0.02
     assert changed_share(reference, show("unwrapped", on_a_face + np.array([7, -2, 0, 0]), period=[1, 1, 1])) < 0.02
     page.locator("#picture").click()
-    request, _ = run_curl_line(page)
-    assert "end" in request["rays"][0]
+    assert "end" in run_ray_line(page)[0]
 
 
 def test_a_click_lists_the_hits_that_its_curl_line_gets(show, page, rng):
     spheres = cloud(rng, 500, 0.12)
     before = show("cloud", spheres)
     page.locator("#picture").click()
-    request, hits = run_curl_line(page)
-    oracle.check_ray(spheres, np.arange(500), request["rays"][0], hits)
+    ray, hits = run_ray_line(page)
+    oracle.check_ray(spheres, np.arange(500), ray, hits)
     assert len(hits) > 3
 
     wanted = [[i + 1, h["id"], h["distance"], h["exit"], h["exit"] - h["distance"]] for i, h in enumerate(hits)]
     assert np.array(cells(page, "#hits"), float) == pytest.approx(np.array(wanted), rel=1e-4)
     starts = page.locator("#strip rect").evaluate_all("bars => bars.map((bar) => parseFloat(bar.getAttribute('x')))")
-    length = np.linalg.norm(np.subtract(*request["rays"][0].values()))
+    length = np.linalg.norm(np.subtract(*ray.values()))
     assert starts == pytest.approx([100 * hit["distance"] / length for hit in hits])
 
     middle = tuple(np.array(before.shape[:2]) // 2)
     (red, _, blue, _), (lit_red, _, lit_blue, _) = before[middle], picture(page)[middle]
     assert red < blue
     assert lit_red > lit_blue, "the sphere under the pointer turns orange"
-
-    expect(page.locator("#queries tr").first).to_contain_text("1 ray")
-    _, name, _, mode, _, hit_count, status, compute, total = cells(page, "#queries")[0]
-    assert (name, mode, hit_count, status) == ("cloud", "hits", str(len(hits)), "200")
-    assert float(compute) <= float(total)
 
 
 def test_a_drag_orbits_in_coarse_frames_and_casts_no_ray(show, page, rng):
@@ -179,10 +85,9 @@ def test_a_drag_orbits_in_coarse_frames_and_casts_no_ray(show, page, rng):
     canvas.hover()
     page.mouse.down()
     with page.expect_request(RAYS) as first:
-        page.mouse.move(canvas.bounding_box()["x"] + 20, 200, steps=5)
+        page.mouse.move(canvas.bounding_box()["x"] + 20, 250, steps=5)
     page.mouse.up()
-    assert int(first.value.header_value("Content-Length")) < covered(start).size * 24 / 3
-    assert "dtype=f32" in first.value.url
+    assert np.prod(first.value.post_data_json["grid"]["shape"]) < covered(start).size / 4
     assert changed_share(start, picture(page)) > 0.5
     expect(page.locator("#ray")).to_be_hidden()
     page.get_by_role("button", name="Reset").click()
@@ -208,7 +113,7 @@ def test_keys_zoom_pan_and_cast(show, page):
     canvas.press("+")
     assert covered(picture(page)).sum() / start.sum() == pytest.approx(1.3**2, rel=0.02)
     canvas.press("Enter")
-    _, [hit] = run_curl_line(page)
+    _, [hit] = run_ray_line(page)
     assert hit["exit"] - hit["distance"] == pytest.approx(2, rel=1e-3)
     canvas.press("Shift+ArrowRight")
     assert np.nonzero(covered(picture(page)))[1].mean() > start.shape[1] / 2 + 5
@@ -233,54 +138,42 @@ def test_an_empty_set_says_so(page, daemon):
     expect(page.locator("#placeholder")).to_have_text("This set is empty.")
 
 
-def test_a_set_is_generated_and_deleted_behind_a_key(page, start_daemon):
-    guarded = start_daemon("--api-key", KEY)
-    page.goto(guarded.url)
-    expect(page.locator("#problem")).to_contain_text("needs a key")
-    expect(page.get_by_label("API key")).to_be_focused()
-    for key, where, text in (("wrong", "#problem", "does not accept"), (KEY, "#placeholder", "no sets yet")):
-        page.get_by_label("API key").fill(key)
-        page.keyboard.press("Enter")
-        expect(page.locator(where)).to_contain_text(text)
+def test_two_fingers_zoom_and_pan_and_cast_no_ray(show, page):
+    show("fingers", [[0, 0, 0, 1]])
+    start, size = centre_and_size(page)
+    touches = page.context.new_cdp_session(page)
 
-    fill_dialog(page, "Generate", name="made", count="2000", greatest="0.1")
-    expect(page.get_by_role("link", name="made")).to_contain_text("2,000")
-    page.reload()
-    expect(page.locator("#set-name")).to_have_text("made")
-    page.locator("#picture").click()
-    assert run_curl_line(page, RAYSPHERE_API_KEY=KEY)[1]
-    assert KEY not in page.content() + page.url
+    def touch(kind, *shifts):
+        points = [{**place_of(page, *(start + shift)), "id": i} for i, shift in enumerate(shifts)]
+        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
 
-    page.once("dialog", lambda question: question.accept())
-    page.get_by_role("button", name="Delete").click()
-    expect(page.locator("#placeholder")).to_contain_text("no sets yet")
+    touch("touchStart", [0, -80], [0, 80])
+    touch("touchMove", [-30, 0], [-30, 80])
+    touch("touchEnd")
+    page.evaluate("new Promise(requestAnimationFrame)")  # Moves are delivered with the next frame.
+    middle, pinched = centre_and_size(page)
+    assert middle - start == pytest.approx([-30, 40], abs=1.5)
+    assert pinched / size == pytest.approx(1 / 4, rel=0.05)
+    expect(page.locator("#ray")).to_be_hidden()
 
 
-def test_files_upload_and_replace_only_with_consent(page, daemon):
-    def stored():
-        return daemon.api.call("GET", "/v1/sets/my-bed/spheres")["spheres"]
-
-    page.goto(daemon.url)
-    fill_dialog(page, "Upload", file=file_of("my bed.csv", "\ufeffRun 3\r\nX;Y;Z;Diameter\r\n1,5;2;3;1\r\n"))
-    expect(page.locator("#notice")).to_have_text("Loaded 1 sphere into my-bed, after skipping 1 title line.")
-    assert stored() == [[1.5, 2, 3, 0.5]]
-
-    page.once("dialog", lambda question: question.dismiss())
-    with page.expect_event("dialog"):
-        dialog = fill_dialog(page, "Upload", file=file_of("my bed.JSON", '{"spheres":[[0,0,0,1],[1,1,1,1]]}'))
-    expect(dialog.get_by_role("button", name="Upload", exact=True)).to_be_enabled()
-    assert stored() == [[1.5, 2, 3, 0.5]]
-    page.once("dialog", lambda question: question.accept())
-    dialog.get_by_role("button", name="Upload", exact=True).click()
-    expect(page.locator("#notice")).to_have_text("Loaded 2 spheres into my-bed.")
-
-    fill_dialog(page, "Upload", file=file_of("atoms", "C 1 2 3 0.5\n"), columns="_, x, y, z, r", period="4 4 0")
-    expect(page.locator("#facts")).to_contain_text("4, 4, 0")
+@pytest.mark.parametrize("view", ["Spheres", "Column map"])
+def test_an_orbit_turns_about_what_was_zoomed_into(show, page, view):
+    """A small sphere, far in front of the set's centre and to one side."""
+    show("corners", [[0, 0, 0, 0], [1, 1, 1, 0], [0.8, 0.2, 0.9, 0.01]])
+    page.get_by_role("radio", name=view).check()
+    page.mouse.move(**place_of(page, *centre_and_size(page)[0]))
+    with page.expect_response(lambda response: "term" in response.url):
+        page.mouse.wheel(0, -1200)
+    middle, size = centre_and_size(page)
+    for key in ["ArrowLeft"] * 4 + ["ArrowUp"] * 2:
+        page.locator("#picture").press(key)
+    turned, turned_size = centre_and_size(page)
+    assert np.linalg.norm(turned - middle) < np.sqrt(size / np.pi) / 2
+    assert turned_size == pytest.approx(size, rel=0.1)
 
 
-def test_a_refusal_shows_the_users_text_as_text(page, daemon):
-    page.goto(daemon.url)
-    dialog = fill_dialog(page, "Upload", file=file_of("bad.csv", f"x,y,z,r\n1,2,3,4\n1,{MARKUP},3,4\n"))
-    expect(dialog.get_by_role("alert")).to_contain_text("line 3")
-    expect(dialog.get_by_role("alert")).to_contain_text(MARKUP)
-    expect(dialog.locator("img")).to_have_count(0)
+def test_bounds_far_from_the_origin_are_told_apart(show, page):
+    show("remote", [[1e9 + 0.25, -123456.5, 0, 0.125]])
+    for bounds in ("1000000000.125 to 1000000000.375", "-123456.625 to -123456.375", "-0.125 to 0.125"):
+        expect(page.locator("#facts")).to_contain_text(bounds)
