@@ -15,7 +15,7 @@ class EngineHook(BuildHookInterface):  # type: ignore[type-arg]
         if os.name != "posix" or os.uname().sysname != "Linux":
             raise SystemExit("raysphere's engine needs Linux. Elsewhere, install client/python and use a daemon.")
         if not shutil.which("make"):
-            raise SystemExit("raysphere cannot be built without make. Debian and conda-forge both call it make.")
+            raise SystemExit("raysphere cannot be built without make. On Debian or Ubuntu: apt-get install make")
         folder = "client/python/src/raysphere/_native" if version == "editable" else "build/package"
         command = ["make", "--silent", f"--jobs={len(os.sched_getaffinity(0))}", "BUILD=build", f"PACKAGE={folder}"]
         for target in ("check-build-tools", "package-files"):
