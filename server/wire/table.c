@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define SHORTEST_ROW "0,0,0\n"
+#define NO_BREAK_SPACES "\u00a0\u202f"
 #define PERIOD_MARK "##PERIODIC::" /* As YADE starts a periodic packing. */
 
 /* Where a role's numbers go: row i's to element i * stride. */
@@ -96,6 +97,20 @@ static bool judge_marks(struct table_reading *reading, struct error *err)
                 line_number(reading->layout.text, cell.text), cell_quote(cell).text);
 }
 
+static const char *remedy_for_cell(const struct table_reading *reading, size_t role, struct text_cell cell)
+{
+    struct cell_number number;
+    size_t digits_and_marks = strspn(cell.text, "0123456789+-.,' " NO_BREAK_SPACES);
+    if (strcspn(cell.text, "0123456789") < cell_length(cell) && digits_and_marks >= cell_length(cell) &&
+        !cell_read_number(cell, &number))
+        return "; write one decimal mark, and nothing between thousands";
+    if (role == ROLE_RADIUS && table_is_unnamed(&reading->layout))
+        return "; if the columns are not x y z r, " POSITIONS_HINT;
+    if (role == ROLE_ID && reading->layout.header)
+        return "; if the line is not a row, start it with #, or number the rows with ?columns=id:_";
+    return reading->findings.count ? "" : "; if the line is not a row, start it with #";
+}
+
 /* An optional column that only resembles a known one, such as "weight (kg)", may well hold something else. */
 static bool refuse_or_ignore(struct table_reading *reading, size_t role, struct text_cell cell, struct error *err)
 {
@@ -105,12 +120,10 @@ static bool refuse_or_ignore(struct table_reading *reading, size_t role, struct 
         if (!reading->findings.ignored[role].text) reading->findings.ignored[role] = cell;
         return true;
     }
-    const char *hint = reading->findings.count ? "" : "; if the line is not a row, start it with #";
-    if (role == ROLE_RADIUS && table_is_unnamed(layout)) hint = "; if the columns are not x y z r, " POSITIONS_HINT;
     return fail(err, ERROR_BAD_INPUT, "line %zu, field %zu (%s) must be %s, not %s%s",
                 line_number(layout->text, cell.text), pick->index + 1,
                 text_excerpt(pick->heading.text, pick->heading.end).text, reading->destinations[role].quantity->wording,
-                cell_length(cell) ? cell_quote(cell).text : "empty", hint);
+                cell_length(cell) ? cell_quote(cell).text : "empty", remedy_for_cell(reading, role, cell));
 }
 
 static bool read_cell(struct table_reading *reading, size_t role, struct text_cell cell, struct error *err)

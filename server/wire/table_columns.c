@@ -150,11 +150,15 @@ static void add_column(struct table_columns *columns, const struct table_wishes 
 {
     struct pick pick = parse_heading(heading, columns->most++);
     if (cell_length(heading)) columns->least = columns->most;
-    columns->names += is_name(heading);
-    columns->green |= cell_is_among(pick.name, "g green");
-    columns->blue |= cell_is_among(pick.name, "b blue");
-    columns->halo |= spells(pick.name, "xc");
-    columns->size |= cell_is_among(pick.name, "d dia size");
+    const struct usual_name *usual = NULL;
+    if (is_name(heading)) {
+        usual = find_usual_name(pick.name);
+        columns->names++;
+        columns->green |= cell_is_among(pick.name, "g green");
+        columns->blue |= cell_is_among(pick.name, "b blue");
+        columns->halo |= spells(pick.name, "xc");
+        columns->size |= cell_is_among(pick.name, "d dia size");
+    }
 
     size_t first_wish = MAX_ROLES;
     for (size_t role = 0; role < FIRST_CHANNEL + wishes->channels.count && cell_length(heading); role++) {
@@ -164,7 +168,6 @@ static void add_column(struct table_columns *columns, const struct table_wishes 
               role == ROLE_RADIUS && wishes->diameter);
         first_wish = MIN(first_wish, role);
     }
-    const struct usual_name *usual = find_usual_name(pick.name);
     if (!usual && first_wish == MAX_ROLES && !columns->unknown.text && !spells(heading, "_"))
         columns->unknown = heading;
     if (!usual || first_wish < FIRST_CHANNEL || wishes->headings[usual->role].text ||

@@ -65,7 +65,8 @@ static void doubt_comments(struct doubts *doubts)
         const char *line = mark;
         while (line > top && (line[-1] == ' ' || line[-1] == '\t')) line--;
         bool starts_line = line == top || line[-1] == '\n' || line[-1] == '\r';
-        if (!starts_line || mark[1] == ' ' || mark[1] == '\t' || line_classify(line) != LINE_COMMENT) continue;
+        bool plainly_comment = doubts->findings->count && (mark[1] == ' ' || mark[1] == '\t');
+        if (!starts_line || plainly_comment || line_classify(line) != LINE_COMMENT) continue;
         struct census census = census_best(&layout->columns, line);
         if (!census.good && (doubts->findings->count || !census.fits || census.numbers < 3)) continue;
         warn(doubts, line,
@@ -202,7 +203,7 @@ static const char *find_unit(struct text_cell word)
         "km kilometre kilometer",
         "inch inche",
         "ft feet",
-        "px pixel voxel",
+        "pixel voxel",
         "au",
         "pc",
         "kpc ckpc pkpc",
@@ -219,12 +220,12 @@ static const char *find_unit(struct text_cell word)
 static void find_stated_units(const struct table_layout *layout, struct text_cell stated[NO_SUBJECT])
 {
     enum subject subject = NO_SUBJECT;
-    bool unit_may_follow = false;
+    bool m_is_unit = false; /* Rather than a column of masses. */
     for (const char *at = layout->text; at < layout->first_row;) {
         struct text_cell word = word_at(at);
         if (!cell_length(word)) {
             if (strchr(",;\t\r\n", *at)) subject = NO_SUBJECT;
-            unit_may_follow |= strchr("([_/:=", *at++) != NULL;
+            m_is_unit |= strchr("([_/:=", *at++) != NULL;
             continue;
         }
         if (cell_is_among(word, "x y z pos position coordinate centre center"))
@@ -232,9 +233,10 @@ static void find_stated_units(const struct table_layout *layout, struct text_cel
         else if (cell_is_among(word, "r radius radii diameter") ||
                  cell_equals(word, layout->columns.picks[ROLE_RADIUS].name))
             subject = RADII;
-        else if (unit_may_follow && subject != NO_SUBJECT && !stated[subject].text && find_unit(word))
+        else if ((m_is_unit || cell_length(word) > 1) && subject != NO_SUBJECT && !stated[subject].text &&
+                 find_unit(word))
             stated[subject] = word;
-        unit_may_follow = cell_is_among(word, "in");
+        m_is_unit = cell_is_among(word, "in");
         at = word.end;
     }
 }

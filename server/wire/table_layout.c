@@ -264,6 +264,7 @@ bool table_layout_find(const char *text, const struct table_options *options, st
         return false;
     if (search.stray || (layout->header && !*stop)) return true;
     return fail(err, ERROR_BAD_INPUT,
-                "lines 1 to %zu have no row of numbers; give the table a header with x, y, z and r, or " POSITIONS_HINT,
+                "lines 1 to %zu have no row of numbers outside comments; give the table a header with x, y, z and r, "
+                "or " POSITIONS_HINT,
                 line_number(text, stop - 1));
 }

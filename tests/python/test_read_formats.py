@@ -302,6 +302,8 @@ def test_xyzd(read):
     binary = (np.array(SPHERES, "<f8") * [1, 1, 1, 2]).tobytes()
     assert read(binary, "a.xyzd").spheres.tolist() == SPHERES
     assert read("1.5 2 3 0.5\n-4 0.5 6 2\n", "a.xyzd").spheres.tolist() == SPHERES
+    with pytest.raises(FileFormatError, match="UTF-16"):
+        read("1.5 2 3 0.5000\n".encode("utf-16"), "a.xyzd")
     with pytest.raises(FileFormatError, match="63 bytes"):
         read(binary[:-1], "a.xyzd")
     with pytest.raises(FileFormatError, match="format='xyzd'"):

@@ -14,7 +14,7 @@ from raysphere._readers.arrays import read_npy, read_xyzd
 from raysphere._readers.foreign import describe, read_head, recognise, refuse_binary
 from raysphere._readers.lammps import read_dump
 from raysphere._readers.pqr import read_pqr
-from raysphere._readers.request import Names, Radius, Request, check_length
+from raysphere._readers.request import Names, Radius, Request, as_length
 from raysphere._readers.snapshot import read_snapshot
 from raysphere._readers.table import read_table, read_xyzr
 from raysphere._readers.xyz import read_xyz
@@ -82,7 +82,7 @@ def read_spheres(
     )
     with reporting(path, request):
         for name, factor in (factors | {"radius_factor": radius_factor}).items():
-            check_length(name, factor or 0)
+            as_length(name, factor or 0)
         request.choose_radius(radius)
         request.choose_columns(columns)
         request.choose_channels(channels)

@@ -8,6 +8,7 @@ import numpy as np
 
 from raysphere._errors import FileFormatError
 from raysphere._readers.columns import POSITIONS_HINT, find_columns
+from raysphere._readers.foreign import refuse_utf16
 from raysphere._readers.request import Request
 from raysphere._readers.table import load_text, spheres_of_table
 from raysphere._readers.text import open_bytes
@@ -31,6 +32,7 @@ def read_xyzd(path: Path, request: Request) -> SphereSet:
         content = file.read()
     if content.removeprefix(BOM_UTF8).isascii() and b"\0" not in content:
         return spheres_of_table(load_text(path), request, _XYZD)
+    refuse_utf16(content)
     if len(content) % 32:
         raise FileFormatError(f"has {len(content)} bytes, but each sphere takes 32: four doubles")
     return _spheres(np.frombuffer(content, "<f8").reshape(-1, 4), request, _XYZD)

@@ -10,6 +10,8 @@ from raysphere._readers.request import CHANNEL, Request
 LENGTHS = ("x", "y", "z", "radius")
 POSITIONS_HINT = "name all the columns with columns='id,x,y,z,r' or the like, where _ skips one"
 
+_GREEN_AND_BLUE = ({"g", "green"}, {"b", "blue"})
+
 
 @dataclass
 class Pick:
@@ -93,6 +95,12 @@ class Columns:
                     f"{place}: the column {self.headings[pick.rivals[0]]} repeats an earlier one;"
                     f" {choice}{POSITIONS_HINT}"
                 )
+        named = request.positions or "radius" in request.headings
+        if not named and self.name_of("radius") == "r" and all(colour & set(self.names) for colour in _GREEN_AND_BLUE):
+            request.doubts.append(
+                f"{place}: r was read as the radius, but beside g and b may be a colour;"
+                " pass radius= as a column's name or a number"
+            )
         units: dict[str, None] = {}
         for role in LENGTHS if request.radius_factor is None else "xyz":
             if role in self.picks and (unit := name_and_unit(self.heading_of(role))[1]):

@@ -20,6 +20,7 @@ class Foreign(NamedTuple):
     """Its heading in docs/files.md."""
 
 
+_IS_UTF16 = "is UTF-16, not UTF-8 text; save it as CSV in UTF-8"
 _HEAD_SIZE = 1 << 16
 _REAL = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
 
@@ -75,17 +76,27 @@ def describe(foreign: Foreign) -> str:
     )
 
 
+def refuse_utf16(head: bytes) -> None:
+    """By the zero beside each of the first characters."""
+    if re.match(rb"(?:\xff\xfe|\xfe\xff)?(?:(?:[^\0]\0){4}|(?:\0[^\0]){4})", head):
+        raise FileFormatError(_IS_UTF16)
+
+
 def refuse_binary(head: bytes) -> None:
     """Refuses what has a zero byte, which no text in UTF-8 has."""
     if b"\0" not in head:
         return
-    if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or re.match(rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}", head):
-        raise FileFormatError("is UTF-16, not UTF-8 text; save it as CSV in UTF-8")
+    refuse_utf16(head)
+    if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        raise FileFormatError(_IS_UTF16)
     if head.startswith(b"\x1f\x8b"):
         raise FileFormatError("is packed with gzip, not UTF-8 text; end its name with .gz")
     if _may_be_xyzd(head):
         raise FileFormatError("is binary, not UTF-8 text; if it holds doubles x, y, z and diameter, pass format='xyzd'")
-    raise FileFormatError("is binary, not UTF-8 text; unpack an archive, and save a workbook as CSV in UTF-8")
+    line = len(head[: head.index(0) + 1].splitlines())
+    raise FileFormatError(
+        f"is binary, not UTF-8 text: line {line} has a zero byte; unpack an archive, and save a workbook as CSV in UTF-8"
+    )
 
 
 def _may_be_xyzd(head: bytes) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 from raysphere._errors import FileFormatError
@@ -45,9 +45,11 @@ class Request:
         if isinstance(radius, str):
             self.headings["radius"] = radius
         elif radius is not None:
-            for value in radius.values() if isinstance(radius, Mapping) else [radius]:
-                check_length("radius", value)
-            self.radius = radius
+            self.radius = (
+                {label: as_length("radius", value) for label, value in radius.items()}
+                if isinstance(radius, Mapping)
+                else as_length("radius", radius)
+            )
             self.unwanted.add("radius")
 
     def choose_columns(self, columns: Names) -> None:
@@ -103,9 +105,11 @@ def part_endings(width: int) -> list[str]:
     return [f"_{part}" for part in ("xyz" if width == 3 else range(width))]
 
 
-def check_length(argument: str, value: object) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1e100:
-        raise FileFormatError(f"{argument}= must be a number from 0 to 1e100, not {value!r}")
+def as_length(argument: str, value: Any) -> float:
+    with suppress(TypeError, ValueError):
+        if 0 <= float(value) <= 1e100:
+            return float(value)
+    raise FileFormatError(f"{argument}= must be a number from 0 to 1e100, not {value!r}")
 
 
 def _items(names: Names) -> list[str]:

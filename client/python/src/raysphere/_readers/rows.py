@@ -14,13 +14,14 @@ from raysphere._headings import Match
 from raysphere._readers.columns import LENGTHS, Columns
 from raysphere._readers.request import CHANNEL, OPTIONAL_ROLES, Request
 from raysphere._readers.text import SPELLINGS, Rows, parse_number, quote
-from raysphere._readers.values import assemble, validity
+from raysphere._readers.values import IDS_HINT, assemble, validity
 from raysphere._sets import SphereSet
 from raysphere._tensors import Array
 
 Cells = Sequence[Sequence[str]]
 
 _TYPE_NAMES = ("element", "species", "type")
+_DIGITS_AND_MARKS = re.compile(r"(?=\D*[0-9])[-+.,'\s0-9]*")
 _LOOSE_COMMA = re.compile(r",(?!\d)")
 # As in "1,234", but not "0,125", "1,5" or "1234,567".
 _MAY_SET_OFF_THOUSANDS = re.compile(r"(?<!\d)[1-9]\d{0,2}[.,]\d{3}(?![\deEdD])")
@@ -97,7 +98,8 @@ class RowReader:
                 if not self._columns.fit(cells):
                     if row:  # An earlier fault comes first.
                         self._read_batch(batch.lines[:row], list(zip(*rows[:row], strict=False)))
-                    raise FileFormatError(f"line {batch.lines[row]} has {len(cells)} fields, not {least}{self._hint}")
+                    fields = f"{len(cells)} fields" if len(cells) != 1 else f"just {quote(cells[0])}: 1 field"
+                    raise FileFormatError(f"line {batch.lines[row]} has {fields}, not {least}{self._hint}")
         return list(zip(*rows, strict=False)) or [()] * least
 
     def _ignore(self, role: str, line: int, cell: str) -> bool:
@@ -114,7 +116,10 @@ class RowReader:
     def _describe_fault(self, role: str, cell: str, rule: str) -> str:
         name = role.removeprefix(CHANNEL)
         if parse_number(cell) is None:
-            return f"{name} is {quote(cell)}, not a number" + ("; ids=False numbers the rows" if role == "id" else "")
+            remedy = f"; if the line is not a row, start it with #; or {IDS_HINT}" if role == "id" else ""
+            if _DIGITS_AND_MARKS.fullmatch(cell):
+                remedy = "; write one decimal mark, and nothing between thousands"
+            return f"{name} is {quote(cell)}, not a number{remedy}"
         return f"{name} is {cell.strip()[:40]}, but must be {rule}{self._hint if role == 'radius' else ''}"
 
     def _note_marks(self, role: str, lines: Sequence[int], cells: Sequence[str], joined: str) -> None:

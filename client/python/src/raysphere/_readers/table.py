@@ -10,9 +10,10 @@ import numpy as np
 
 from raysphere._errors import FileFormatError
 from raysphere._readers.columns import POSITIONS_HINT
+from raysphere._readers.foreign import refuse_binary
 from raysphere._readers.request import Request
 from raysphere._readers.rows import RowReader
-from raysphere._readers.table_doubts import doubt_first_column, doubt_last_rows, doubt_lines, doubt_radii
+from raysphere._readers.table_doubts import doubt_first_column, doubt_last_rows, doubt_lines, doubt_units
 from raysphere._readers.table_layout import MOST_LINES_ABOVE, Layout
 from raysphere._readers.table_text import BLANKS, SEPARATORS, Kind, TableText
 from raysphere._readers.text import Rows, open_text, parse_number
@@ -25,8 +26,8 @@ _PERIOD_MARK = "##PERIODIC::"  # As YADE starts a periodic packing.
 def load_text(path: Path) -> TableText:
     with open_text(path) as file:
         table = TableText(file.read())
-    if (zero := table.text.find("\0")) >= 0:
-        raise FileFormatError(f"is binary, not UTF-8 text: line {table.number(zero)} has a zero byte")
+    if "\0" in table.text:
+        refuse_binary(table.text.encode())
     return table
 
 
@@ -52,7 +53,7 @@ def spheres_of_table(table: TableText, request: Request, unnamed: Sequence[str],
     request.doubts += doubt_lines(layout, len(found))
     if guessed and layout.unnamed:
         request.doubts += doubt_first_column(layout, found.spheres)
-    request.doubts += [*doubt_last_rows(layout, reader.lines, found.spheres), *doubt_radii(layout)]
+    request.doubts += [*doubt_last_rows(layout, reader.lines, found.spheres), *doubt_units(layout)]
     return replace(found, period=_stated_period(layout))
 
 

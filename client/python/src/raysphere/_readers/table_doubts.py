@@ -16,6 +16,7 @@ _SUM_TOLERANCE = 1e-3  # A total may have been rounded.
 _SUMMARIES = (
     "total subtotal grand sum summe gesamt mean average avg mittelwert median min minimum max maximum std stdev count"
 )
+_ANY_MARK = re.compile(r"#.*")
 _BARE_MARK = re.compile(r"#(?<!\S#)(?![ \t]).*")
 _WHOLE_WORD = re.compile(rf"{WORD.pattern}[0-9_]?")
 _WORD_OR_SIGN = re.compile(rf"{WORD.pattern}|[,;\t\n(\[_/:=]")
@@ -30,7 +31,7 @@ _UNITS = (  # Each entry has the spellings of one unit.
     "km kilometre kilometer",
     "inch inche",
     "ft feet",
-    "px pixel voxel",
+    "pixel voxel",
     "au",
     "pc",
     "kpc ckpc pkpc",
@@ -80,7 +81,7 @@ def _first_comment_like_a_row(layout: Layout, count: int) -> int | None:
     table, top = layout.table, 0 if layout.header is None else layout.table.line_end(layout.header)
     if count and any(pick.index == 0 for pick in layout.columns.picks.values()):
         return None  # No number starts with #.
-    for mark in _BARE_MARK.finditer(table.text, top):
+    for mark in (_BARE_MARK if count else _ANY_MARK).finditer(table.text, top):
         line = table.text.rfind("\n", 0, mark.start()) + 1
         if not table.text[line : mark.start()].strip(" \t") and kind_of(table.line(line)) == Kind.COMMENT:
             census = layout.best_census(line)
@@ -126,18 +127,11 @@ def _ends_with_sums(spheres: Array) -> bool:
     return all(abs(part[-1] - part[:-1].sum()) <= _SUM_TOLERANCE * np.abs(part[:-1]).sum() for part in spheres.T[::-1])
 
 
-def doubt_radii(layout: Layout) -> Iterator[str]:
-    columns, request = layout.columns, layout.request
-    if "radius" not in columns.picks:
+def doubt_units(layout: Layout) -> Iterator[str]:
+    if "radius" not in layout.columns.picks or layout.request.radius_factor is not None:
         return
-    colours = all(any(is_among(name, colour) for name in columns.names) for colour in ("g green", "b blue"))
-    if layout.header is not None and "radius" not in request.headings and colours and columns.name_of("radius") == "r":
-        yield (
-            f"line {layout.table.number(layout.header)}: r was read as the radius, but beside g and b may be a colour;"
-            " pass radius= as a column's name or a number"
-        )
     stated = _stated_units(layout)
-    if request.radius_factor is None and len({_find_unit(word[0]) for word in stated.values()}) > 1:
+    if len({_find_unit(word[0]) for word in stated.values()}) > 1:
         yield (
             f"line {layout.table.number(stated['radii'].start())} gives the radii the unit {quote(stated['radii'][0])},"
             f" but the positions have {quote(stated['positions'][0])}; convert the radii with radius_factor="
@@ -151,18 +145,18 @@ def _find_unit(word: str) -> str | None:
 def _stated_units(layout: Layout) -> dict[str, re.Match[str]]:
     """The first unit that the lines above the rows give each subject: "Radii in kpc", "position (Mpc/h)" or "r_um"."""
     stated: dict[str, re.Match[str]] = {}
-    subject, unit_may_follow = None, False
+    subject, m_is_unit = None, False  # It may also head a column of masses.
     for match in _WORD_OR_SIGN.finditer(layout.table.text, 0, layout.first_row):
         word = match[0]
         if not WORD.match(word):
             subject = None if word in ",;\t\n" else subject
-            unit_may_follow |= word in "([_/:="
+            m_is_unit |= word in "([_/:="
             continue
         if is_among(word, "x y z pos position coordinate centre center"):
             subject = "positions"
         elif is_among(word, "r radius radii diameter") or word.lower() == layout.columns.name_of("radius"):
             subject = "radii"
-        elif unit_may_follow and subject and _find_unit(word):
+        elif (m_is_unit or len(word) > 1) and subject and _find_unit(word):
             stated.setdefault(subject, match)
-        unit_may_follow = is_among(word, "in")
+        m_is_unit = is_among(word, "in")
     return stated

@@ -80,7 +80,7 @@ class Layout:
             self._check_without_header()
         if self._stray is None and (self.header is None or stop < len(table.text)):
             raise FileFormatError(
-                f"holds no table: lines 1 to {table.number(max(stop - 1, 0))} have no row of numbers;"
+                f"holds no table: lines 1 to {table.number(max(stop - 1, 0))} have no row of numbers outside comments;"
                 f" give it a header with x, y, z and r, or {POSITIONS_HINT}"
             )
 

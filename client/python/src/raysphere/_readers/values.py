@@ -13,16 +13,17 @@ from raysphere._tensors import Array
 Locate = Callable[[int], str]
 """Says where a row came from, such as "line 7"."""
 
+IDS_HINT = "ids=False numbers the rows instead"
+
 _INTEGER_BITS = {"id": 53, "layers": 32}
 _LARGEST = np.float64(1e100)
-_IDS_HINT = "; ids=False numbers the rows instead"
 
 
 def validity(role: str, values: Array) -> tuple[Array, str]:
     """Which values suit the role, and what completes "must be"."""
     if bits := _INTEGER_BITS.get(role):
         valid = (values >= 0) & (values < float(2**bits)) & (values % 1 == 0 if values.dtype.kind == "f" else True)
-        return valid, f"a whole number from 0 to 2^{bits} - 1{_IDS_HINT if role == 'id' else ''}"
+        return valid, f"a whole number from 0 to 2^{bits} - 1" + (f"; {IDS_HINT}" if role == "id" else "")
     low = 0 if role == "radius" else -_LARGEST
     return (values >= low) & (values <= _LARGEST) & np.isfinite(values), f"a number from {low:g} to 1e+100"
 
@@ -48,7 +49,7 @@ def assemble(columns: Mapping[str, Array], request: Request, locate: Locate, dia
     if repeat := _first_repeat(ids):
         first, second = repeat
         request.doubts.append(
-            f"{locate(second)} repeats the id {ids[first]} of {locate(first)}, so put will refuse the set{_IDS_HINT}"
+            f"{locate(second)} repeats the id {ids[first]} of {locate(first)}, so put will refuse the set; {IDS_HINT}"
         )
     return SphereSet(
         spheres,
