@@ -189,6 +189,13 @@ static void doubt_values(struct doubts *doubts)
 
 enum subject { POSITIONS, RADII, NO_SUBJECT };
 
+static enum subject subject_of(const struct table_layout *layout, struct text_cell word)
+{
+    if (cell_is_among(word, "x y z pos position coordinate centre center")) return POSITIONS;
+    bool heads_radii = cell_equals(word, layout->columns.picks[ROLE_RADIUS].name);
+    return heads_radii || cell_is_among(word, "r radius radii diameter") ? RADII : NO_SUBJECT;
+}
+
 /* Each entry has the spellings of one unit. */
 static const char *find_unit(struct text_cell word)
 {
@@ -215,28 +222,27 @@ static const char *find_unit(struct text_cell word)
     return NULL;
 }
 
-/* The first unit that the lines above the rows give each subject, as in "Radii in kpc", "position (Mpc/h)" or "r_um".
- */
+/* The first unit that the lines above the rows give each subject: "Radii in kpc", "position (Mpc/h)", "r_um" or
+ * "radii mm", but not "radius m", which may be two headings. */
 static void find_stated_units(const struct table_layout *layout, struct text_cell stated[NO_SUBJECT])
 {
     enum subject subject = NO_SUBJECT;
-    bool m_is_unit = false; /* Rather than a column of masses. */
+    bool announced = false, after_subject = false;
     for (const char *at = layout->text; at < layout->first_row;) {
         struct text_cell word = word_at(at);
         if (!cell_length(word)) {
             if (strchr(",;\t\r\n", *at)) subject = NO_SUBJECT;
-            m_is_unit |= strchr("([_/:=", *at++) != NULL;
+            announced |= strchr("([_/:=", *at++) != NULL;
             continue;
         }
-        if (cell_is_among(word, "x y z pos position coordinate centre center"))
-            subject = POSITIONS;
-        else if (cell_is_among(word, "r radius radii diameter") ||
-                 cell_equals(word, layout->columns.picks[ROLE_RADIUS].name))
-            subject = RADII;
-        else if ((m_is_unit || cell_length(word) > 1) && subject != NO_SUBJECT && !stated[subject].text &&
-                 find_unit(word))
+        enum subject named = subject_of(layout, word);
+        if (named != NO_SUBJECT)
+            subject = named;
+        else if (subject != NO_SUBJECT && !stated[subject].text &&
+                 (announced || (after_subject && cell_length(word) > 1)) && find_unit(word))
             stated[subject] = word;
-        m_is_unit = cell_is_among(word, "in");
+        announced = cell_is_among(word, "in");
+        after_subject = named != NO_SUBJECT && cell_length(word) > 1;
         at = word.end;
     }
 }

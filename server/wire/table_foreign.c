@@ -9,19 +9,10 @@
 #define HEAD_SIZE (64 * KIB)
 #define PYTHON_HINT "the Python client's read_spheres, or its command `raysphere load`"
 
-struct signature {
-    const char *text, *name;
-};
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* By a byte order mark, or by a zero beside each of the first two characters. */
 static bool is_utf16(const char *text, const char *end)
 {
-    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) return true;
+    if (strncmp(text, "\xff\xfe", 2) == 0 || strncmp(text, "\xfe\xff", 2) == 0) return true;
     return end - text >= 4 && !text[0] != !text[1] && !text[0] == !text[2] && !text[1] == !text[3];
 }
 
@@ -42,7 +33,9 @@ bool table_refuse_other_data(const char *text, const char *end, struct error *er
 
 void table_name_format(const char *text, const char *end, struct error *err)
 {
-    static const struct signature signatures[] = {
+    static const struct signature {
+        const char *text, *name;
+    } signatures[] = {
         {"ITEM: ", "a LAMMPS dump"},  {"_atom_site", "a CIF file"},         {"ATOM  ", "a PQR or PDB file"},
         {"ATOM 1 ", "a PQR file"},    {"HETATM", "a PQR or PDB file"},      {"Properties=", "extended XYZ"},
         {" xlo xhi", "LAMMPS data"},  {"# vtk DataFile", "a VTK file"},     {"<VTKFile", "a VTK file"},

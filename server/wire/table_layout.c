@@ -84,7 +84,8 @@ static enum likeness likeness_to_header(const struct table_layout *layout, const
 {
     if (names->picks[ROLE_X].match && names->picks[ROLE_Y].match && names->picks[ROLE_Z].match) return IS_HEADER;
     if (names->least != layout->columns.least || names->names != names->least) return UNLIKE;
-    if (names->pick_count) return IS_HEADER;
+    for (size_t i = 0; i < names->pick_count; i++)
+        if (names->picks[names->order[i]].match == MATCH_EXACT) return IS_HEADER;
     bool comment = line_classify(line) == LINE_COMMENT;
     bool axes = has_letter(line, 'x') && has_letter(line, 'y') && has_letter(line, 'z');
     if (separator != BLANK_RUNS || axes) return comment ? MAY_BE_HEADER : IS_HEADER;

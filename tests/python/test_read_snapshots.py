@@ -98,8 +98,12 @@ def test_any_dataset_is_a_radius_or_a_channel(write, client):
     stored = client.spheres("py-snapshot")
     assert stored.spheres.tolist() == SPHERES
     assert {name: values.tolist() for name, values in stored.channels.items()} == {
-        "v_x": [1, 4], "v_y": [2, 5], "v_z": [3, 6],
-        "Metals_0": [7, 9], "Metals_1": [8, 10], "Elements_Iron": [1, 2],
+        "v_x": [1, 4],
+        "v_y": [2, 5],
+        "v_z": [3, 6],
+        "Metals_0": [7, 9],
+        "Metals_1": [8, 10],
+        "Elements_Iron": [1, 2],
     }
 
 

@@ -138,6 +138,7 @@ def test_separators_line_ends_quotes_and_headers_combine(load, separator):
         'x,y,z,r\n1.5,2,3,0.25\n"# half, way",,,\n-4,0.5,6,1\n',
         "name,x,y,z,r\na,1.5,2,3,0.25\n# b,9,9,9,9\nc,-4,0.5,6,1\n",
         "# made with a script\n# x and y as measured here\n" + BLANK_ROWS,
+        "# Sphere centres and radii\n" + BLANK_ROWS,
         "#format x_y_z_r\n" + BLANK_ROWS,
         # Titles.
         "Packed bed, run 3\n\nSaved 2026-12-25,,,\nx,y,z,r\n" + ROWS,
@@ -283,6 +284,7 @@ def follow(load, text, options, remedy):
         case("# px py pz dia\n" + BLANK_DIAMETERS, 1, "may be a header.*columns=", {"columns": "x,y,z,diameter"}),
         case("# east, north, up, width\n" + DIAMETERS, 1, "may be a header", {"columns": "x,y,z,diameter"}),
         case("# u v w size\n" + BLANK_DIAMETERS, 1, "may be a header", {"columns": "x,y,z,diameter"}),
+        case("# Sphere centres and diameters\n" + BLANK_DIAMETERS, 1, "may be", {"columns": "x,y,z,diameter"}),
         case("V1 V2 V3 V4\n" + BLANK_DIAMETERS, 1, "may be a header", {"columns": "x,y,z,diameter"}),
         case("NA,NA,NA,0.75\n" + ROWS, 1, 'may be a row.*start it with "# "', ("NA,NA,NA", "# NA,NA,NA")),
         case("lost,lost,lost,0.75\n" + ROWS, 1, "may be a row", ("lost,lost,lost", "# ")),

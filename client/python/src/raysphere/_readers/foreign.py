@@ -95,7 +95,8 @@ def refuse_binary(head: bytes) -> None:
         raise FileFormatError("is binary, not UTF-8 text; if it holds doubles x, y, z and diameter, pass format='xyzd'")
     line = len(head[: head.index(0) + 1].splitlines())
     raise FileFormatError(
-        f"is binary, not UTF-8 text: line {line} has a zero byte; unpack an archive, and save a workbook as CSV in UTF-8"
+        f"is binary, not UTF-8 text: line {line} has a zero byte;"
+        " unpack an archive, and save a workbook as CSV in UTF-8"
     )
 
 

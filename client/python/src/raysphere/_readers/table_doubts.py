@@ -145,18 +145,23 @@ def _find_unit(word: str) -> str | None:
 def _stated_units(layout: Layout) -> dict[str, re.Match[str]]:
     """The first unit that the lines above the rows give each subject: "Radii in kpc", "position (Mpc/h)" or "r_um"."""
     stated: dict[str, re.Match[str]] = {}
-    subject, m_is_unit = None, False  # It may also head a column of masses.
+    subject, announced, after_subject = None, False, False
     for match in _WORD_OR_SIGN.finditer(layout.table.text, 0, layout.first_row):
         word = match[0]
         if not WORD.match(word):
             subject = None if word in ",;\t\n" else subject
-            m_is_unit |= word in "([_/:="
+            announced |= word in "([_/:="
             continue
-        if is_among(word, "x y z pos position coordinate centre center"):
-            subject = "positions"
-        elif is_among(word, "r radius radii diameter") or word.lower() == layout.columns.name_of("radius"):
-            subject = "radii"
-        elif (m_is_unit or len(word) > 1) and subject and _find_unit(word):
+        if named := _subject_of(layout, word):
+            subject = named
+        elif subject and (announced or (after_subject and len(word) > 1)) and _find_unit(word):
             stated.setdefault(subject, match)
-        m_is_unit = is_among(word, "in")
+        announced, after_subject = is_among(word, "in"), named is not None and len(word) > 1
     return stated
+
+
+def _subject_of(layout: Layout, word: str) -> str | None:
+    if is_among(word, "x y z pos position coordinate centre center"):
+        return "positions"
+    heads_radii = word.lower() == layout.columns.name_of("radius")
+    return "radii" if heads_radii or is_among(word, "r radius radii diameter") else None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from raysphere._errors import FileFormatError
+from raysphere._headings import Match
 from raysphere._readers.columns import LENGTHS, POSITIONS_HINT, Columns, add_channels
 from raysphere._readers.request import Request
 from raysphere._readers.table_text import BLANKS, SEPARATORS, WORD, Kind, TableText, is_among, kind_of
@@ -181,11 +182,11 @@ class Layout:
             return _Likeness.IS_HEADER
         if names.least != self.columns.least or not all(_is_name(heading) for heading in names.headings[: names.least]):
             return _Likeness.UNLIKE
-        if names.picks:
+        if any(pick.match == Match.EXACT for pick in names.picks.values()):
             return _Likeness.IS_HEADER
         if separator != BLANKS or set("xyz") <= set(self.table.line(line).lower()):
             return _Likeness.MAY_BE_HEADER if kind == Kind.COMMENT else _Likeness.IS_HEADER
-        has_size = any(is_among(name, "d dia size") for name in names.names)
+        has_size = any(is_among(name, "d dia diam diameter size") for name in names.names)
         return _Likeness.MAY_BE_HEADER if kind == Kind.CONTENT or has_size else _Likeness.UNLIKE
 
     def _check_without_header(self) -> None:
