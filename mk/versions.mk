@@ -9,12 +9,12 @@ daemon_tests = $(patsubst %,tests/daemon/test_%.py,$(1))
 use_library = mkdir -p $(VERSIONS)/$(1)/alone && ln -sf $(VERSIONS)/$(1)/lib/$(2) $(VERSIONS)/$(1)/alone/ && \
 	export LD_LIBRARY_PATH=$(VERSIONS)/$(1)/alone && ldd $(BUILD)/raysphere | grep -q $(VERSIONS)/$(1)/alone/$(2)
 
-.PHONY: test-versions test-libmicrohttpd test-libsqlite test-pocl
+.PHONY: test-versions test-libmicrohttpd test-sqlite test-pocl
 
 test-versions:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(PARALLEL) all venv $(FAULT_LIBRARIES)
-	@$(MAKE) --no-print-directory -j1 test-libmicrohttpd test-libsqlite test-pocl
+	@$(MAKE) --no-print-directory -j1 test-libmicrohttpd test-sqlite test-pocl
 
 $(VERSIONS)/%/.ready:
 	@command -v micromamba >/dev/null || { echo "This needs micromamba, to install $* from conda-forge." >&2; exit 1; }
@@ -25,9 +25,11 @@ test-libmicrohttpd: $(VERSIONS)/libmicrohttpd/.ready all venv
 	@basename $(<D)/conda-meta/libmicrohttpd-*.json .json
 	$(call use_library,libmicrohttpd,libmicrohttpd.so.12) && $(PYTEST) $(call daemon_tests,access http limits shutdown)
 
-test-libsqlite: $(VERSIONS)/libsqlite/.ready all venv $(FAULT_LIBRARIES)
+# The sqlite3 shell works only with its own version of the library.
+test-sqlite: $(VERSIONS)/sqlite/.ready all venv $(FAULT_LIBRARIES)
 	@basename $(<D)/conda-meta/libsqlite-*.json .json
-	$(call use_library,libsqlite,libsqlite3.so.0) && $(PYTEST) $(call daemon_tests,audit backup disk log sets store)
+	$(call use_library,sqlite,libsqlite3.so.0) && PATH="$(<D)/bin:$$PATH" \
+	    $(PYTEST) $(call daemon_tests,audit backup disk log sets store)
 
 test-pocl: $(VERSIONS)/pocl-cpu/.ready all venv
 	@basename $(<D)/conda-meta/pocl-core-*.json .json

@@ -80,6 +80,13 @@ int fdatasync(int descriptor)
     return REAL(fdatasync)(descriptor);
 }
 
+/* Some builds of SQLite call this instead. */
+int fsync(int descriptor)
+{
+    controls->syncs += is_open_on(descriptor, wal);
+    return REAL(fsync)(descriptor);
+}
+
 int fstatvfs(int descriptor, struct statvfs *disk)
 {
     int result = REAL(fstatvfs)(descriptor, disk);
