@@ -1,0 +1,48 @@
+"""The files that the examples read when they are given none. Each has an answer in closed form."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+
+def plummer_snapshot() -> Path:
+    """A Plummer sphere of gas in equilibrium, of unit mass and scale radius, that expands as v = r."""
+    lattice = (np.indices((40, 40, 40)).reshape(3, -1).T - 19.5) / 20
+    ball = lattice[(lattice**2).sum(axis=1) < 0.999]
+    positions = ball / np.sqrt(1 - (ball**2).sum(axis=1, keepdims=True))  # Stretching a lattice adds no noise.
+    spread = 1 + (positions**2).sum(axis=1)
+    with h5py.File("plummer.hdf5", "w") as file:
+        file.create_group("Header")
+        file["PartType0/Coordinates"] = positions
+        file["PartType0/Velocities"] = positions
+        file["PartType0/Masses"] = np.full(len(ball), 3 / (4 * np.pi * 20**3))
+        file["PartType0/Density"] = 3 / (4 * np.pi) * spread**-2.5
+        file["PartType0/InternalEnergy"] = 1000 * spread**-0.5
+    return Path("plummer.hdf5")
+
+
+def helix() -> Path:
+    """A chain of atoms, about 3.8 angstroms apart, in which a probe of 1.4 can touch no three at once."""
+    turn = 0.6 * np.arange(60)
+    radii = np.random.default_rng(1).choice([1.2, 1.52, 1.55, 1.7, 1.8], len(turn))
+    np.savetxt("helix.xyzr", np.column_stack([6 * np.cos(turn), 6 * np.sin(turn), 2.2 * turn, radii]))
+    return Path("helix.xyzr")
+
+
+def close_packing() -> Path:
+    """Touching spheres of radius 1, face-centred cubic, in a periodic box."""
+    sites = np.indices((4, 4, 4)).reshape(3, -1).T
+    centres, side = np.sqrt(2) * sites[sites.sum(axis=1) % 2 == 0], 4 * np.sqrt(2)
+    header = f"ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n{len(centres)}\nITEM: BOX BOUNDS pp pp pp\n"
+    header += f"0 {side}\n" * 3 + "ITEM: ATOMS x y z radius"
+    np.savetxt("packing.dump", np.column_stack([centres, np.ones(len(centres))]), header=header, comments="")
+    return Path("packing.dump")
+
+
+def satellites() -> Path:
+    """A sphere of radius 1, and small ones around it at growing distances."""
+    distance, angle = np.geomspace(1.2, 4, 8), 2.4 * np.arange(8)
+    small = np.column_stack([distance * np.cos(angle), distance * np.sin(angle), np.zeros(8), np.full(8, 0.05)])
+    np.savetxt("satellites.xyzr", np.vstack([[0, 0, 0, 1], small]))
+    return Path("satellites.xyzr")

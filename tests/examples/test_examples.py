@@ -1,0 +1,78 @@
+"""Each example, run as a script on its sample file, against the closed form."""
+
+import runpy
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from support.daemon import ROOT, environment
+
+CENTRAL_KELVIN = 48_500
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Returns the script's variables, once it has drawn its picture."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    for name, value in environment({"MPLBACKEND": "agg"}).items():
+        monkeypatch.setenv(name, value)
+
+    def run_script(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        variables = runpy.run_path(ROOT / "examples" / f"{name}.py", run_name="__main__")
+        assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        return SimpleNamespace(**variables)
+
+    return run_script
+
+
+def test_temperature_map_is_the_projection_of_a_plummer_sphere(run):
+    example = run("temperature_map")
+    ticks = ((np.arange(128) + 0.5) / 128 - 0.5) * example.width
+    spread = 1 + ticks**2 + ticks[:, None] ** 2
+    inner = spread < 2
+    np.testing.assert_allclose(example.column[inner], 1 / (np.pi * spread[inner] ** 2), rtol=0.03)
+    kelvin = CENTRAL_KELVIN * 9 * np.pi / 32 / np.sqrt(spread)
+    np.testing.assert_allclose(example.temperature.filled(0)[inner], kelvin[inner], rtol=0.03)
+
+
+def test_sightline_follows_a_plummer_sphere(run):
+    example = run("sightline")
+    inner = abs(example.distance) < 1
+    density, kelvin, velocity = (np.ma.filled(values, 0)[inner] for values in example.profiles.values())
+    spread = 1 + example.distance[inner] ** 2
+    np.testing.assert_allclose(density, 3 / (4 * np.pi) * spread**-2.5, rtol=0.06)
+    np.testing.assert_allclose(kelvin, CENTRAL_KELVIN / np.sqrt(spread), rtol=0.01)
+    np.testing.assert_allclose(velocity, example.distance[inner], atol=0.015)
+
+
+def test_each_atom_of_a_chain_loses_a_cap_to_each_neighbour(run):
+    example = run("accessible_area")
+    reach, bond = example.atoms[:, 3] + 1.4, np.linalg.norm(np.diff(example.atoms[:, :3], axis=0), axis=1)
+    plane = (bond**2 + reach[:-1] ** 2 - reach[1:] ** 2) / (2 * bond)
+    heights = np.append(reach[:-1] - plane, 0) + np.append(0, reach[1:] - (bond - plane))
+    np.testing.assert_allclose(example.areas, 2 * np.pi * reach * (2 * reach - heights), rtol=0.015)
+
+
+def test_an_example_reads_the_file_that_it_is_given(run, tmp_path):
+    (tmp_path / "protein.pqr").write_text("ATOM 1 C ALA 1 0.0 0.0 0.0 0.1 1.6\nATOM 2 H ALA 1 9.0 9.0 9.0 0.1 0.6\n")
+    np.testing.assert_allclose(run("accessible_area", "protein.pqr").areas, [36 * np.pi, 16 * np.pi])
+
+
+def test_pores_of_a_close_packing(run):
+    """Up to a gap of 2 / sqrt(3) - 1, each swollen sphere overlaps its twelve neighbours and no three meet."""
+    gaps = run("pore_sizes").gaps
+    for gap in (0, 0.05, 0.1, 0.15):
+        filled = np.pi / np.sqrt(18) * ((1 + gap) ** 3 - 3 * gap**2 * (3 + 2 * gap))
+        assert (gaps > gap).mean() == pytest.approx(1 - filled, abs=0.002)
+    assert gaps.max() == pytest.approx(np.sqrt(2) - 1, abs=0.04)
+
+
+def test_a_small_sphere_sees_a_large_one_by_its_solid_angle(run):
+    example = run("view_factors")
+    known = (1 - np.sqrt(1 - 1 / (example.spheres[1:, :3] ** 2).sum(axis=1))) / 2
+    assert (abs(example.factors[1:, 0] - known) < 4 * np.sqrt(known / example.rays_each)).all()
+    assert not example.factors.diagonal().any()
