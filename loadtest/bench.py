@@ -17,7 +17,7 @@ from typing import NamedTuple
 from loadtest.report import Report
 from loadtest.run import IN_PROCESS, THROUGH_HTTP, Run
 from loadtest.scenes import JOBS, SCENES, SIZES
-from loadtest.sections import bulk, calls, cliffs, device, features, gas, sizes, small, tools
+from loadtest.sections import bulk, calls, cliffs, device, features, gas, sizes, small, tables, tools
 from loadtest.service import Service, command_line
 from support.daemon import BUILD
 
@@ -45,6 +45,7 @@ SECTIONS = {
     "features": Section(features.measure_features, has_baseline=True),
     "auto": Section(sizes.measure_auto, has_baseline=True),
     "growth": Section(sizes.measure_growth, has_baseline=True),
+    "tables": Section(tables.measure_tables),
     "local": Section(calls.measure_local),
     "local-grids": Section(partial(calls.measure_maps, way=IN_PROCESS)),
     "local-molecule": Section(partial(calls.measure_molecule, way=IN_PROCESS)),
