@@ -23,6 +23,7 @@ void pacer_allow(struct pacer *pacer, const struct device *device, struct search
 void pacer_measure(struct pacer *pacer, const struct stream *stream, const struct search *search, uint32_t work)
 {
     double ms = stream_latest_kernel_ms(stream);
+    pacer->walked_ms += ms;
     if (ms <= 0 || !work) return;
     /* A launch that ran out of walkers early left part of the device idle, which says nothing against its pace. */
     bool ended_early = work < search->pause_work && ms < stream->device->tuning.launch_ms;

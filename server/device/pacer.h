@@ -6,6 +6,7 @@
 
 struct pacer {
     double work_per_ms; /* Measured as the walk goes. 0 before the first launch of its kind. */
+    double walked_ms;   /* On the device, in the launches so far. */
     /* Asked at each pause, with the share of the walkers that are done. */
     bool (*may_go_on)(void *context, double share_done);
     void *context;

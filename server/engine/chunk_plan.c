@@ -85,7 +85,7 @@ static void find_more_scratch(struct job *job, const struct search_request *chun
 
 /* One probe has kept a walker too long. Sharing it among more keeps launches short, so more work comes last. */
 static void share_heavy_probe(const struct engine *engine, struct job *job, const struct search_request *chunk,
-                              const struct search_outcome *outcome, double spent_ms)
+                              const struct search_outcome *outcome)
 {
     struct heavy_probe *heavy = &job->progress.heavy;
     size_t slices = MAX(chunk->slices, outcome->slices);
@@ -101,7 +101,7 @@ static void share_heavy_probe(const struct engine *engine, struct job *job, cons
         error_set(&job->error, ERROR_TOO_LARGE, "%s[%zu] alone takes more than 2^31 tests; shorten it",
                   kind_names[job->query.options.kind], chunk->first);
         error_set_index(&job->error, chunk->first);
-    } else if (job_may_go_on(engine, job, BOOST * spent_ms)) {
+    } else if (job_may_go_on(engine, job, BOOST * chunk->pacer->walked_ms)) {
         heavy->boosts++;
     }
 }
@@ -117,7 +117,7 @@ static void refuse_overflow(struct job *job)
 }
 
 void learn_from_chunk(const struct engine *engine, struct job *job, const struct search_request *chunk,
-                      enum search_verdict verdict, const struct search_outcome *outcome, double spent_ms)
+                      enum search_verdict verdict, const struct search_outcome *outcome)
 {
     if (verdict == SEARCH_ANSWERED) {
         move_on(&job->progress, chunk, outcome);
@@ -125,7 +125,7 @@ void learn_from_chunk(const struct engine *engine, struct job *job, const struct
         find_more_scratch(job, chunk, outcome);
     } else if (verdict == SEARCH_OUT_OF_WORK) {
         job->progress.chunk = howmany(chunk->count, STEP);
-        if (chunk->count == 1) share_heavy_probe(engine, job, chunk, outcome, spent_ms);
+        if (chunk->count == 1) share_heavy_probe(engine, job, chunk, outcome);
     } else if (verdict == SEARCH_OVERFLOW) {
         refuse_overflow(job);
     } else if (verdict == SEARCH_TOO_MANY_ROWS) {

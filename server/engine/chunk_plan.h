@@ -10,6 +10,6 @@ struct search_budget budget_within_room(struct device *device, struct search_bud
 /* Without the pacer and the previous stream. */
 struct search_request next_chunk(const struct engine *engine, const struct job *job);
 
-/* Moves the job on, prepares another try, or gives it its error. `spent_ms` is what the chunk took. */
+/* Moves the job on, prepares another try, or gives it its error. */
 void learn_from_chunk(const struct engine *engine, struct job *job, const struct search_request *chunk,
-                      enum search_verdict verdict, const struct search_outcome *outcome, double spent_ms);
+                      enum search_verdict verdict, const struct search_outcome *outcome);

@@ -14,7 +14,7 @@
 #include <math.h>
 #include <string.h>
 
-/* The longest that a chunk should take. It is a guest's whole turn; otherwise it is what a retry can lose. */
+/* The longest that a chunk's walk should take. It is a guest's whole turn; otherwise it is what a retry can lose. */
 #define GUEST_CHUNK_MS 200
 #define LEADER_CHUNK_MS 10000
 
@@ -39,10 +39,11 @@ struct turn {
     struct chunker *chunker;
     struct job *job;
     struct stream *stream, *other; /* A guest has no other. */
+    double guests_due_ms;
 
     /* Of the chunk under way. */
     size_t count;
-    double started_ms, guests_due_ms;
+    struct pacer pacer;
     bool has_paused;
 };
 
@@ -91,9 +92,7 @@ static void admit_guests(struct turn *turn)
         struct job *guest = queue_try_take(&chunker->worker->queue);
         if (guest) take_turn(chunker, guest, turn->other, NULL);
     }
-    double away_ms = now_ms() - began_ms;
-    turn->started_ms += away_ms;
-    turn->guests_due_ms = now_ms() + away_ms / (double)guests;
+    turn->guests_due_ms = now_ms() + (now_ms() - began_ms) / (double)guests;
 }
 
 static double longest_chunk_ms(const struct turn *turn)
@@ -112,7 +111,7 @@ static void fit_to_time(const struct turn *turn, double whole_ms)
 /* A leader is cut short only at its first pause, where little is lost. */
 static bool is_too_long(struct turn *turn, double share_done)
 {
-    double whole_ms = (now_ms() - turn->started_ms) / share_done;
+    double whole_ms = turn->pacer.walked_ms / share_done;
     bool is_guest = !turn->other, may_be_cut = is_guest || (!turn->has_paused && turn->count > 1 && share_done > 0);
     turn->has_paused = true;
     if (!may_be_cut || whole_ms <= longest_chunk_ms(turn)) return false;
@@ -141,24 +140,22 @@ static void run_chunk(struct turn *turn)
 {
     struct engine *engine = turn->chunker->engine;
     struct job *job = turn->job;
-    struct pacer pacer = {job->progress.work_per_ms, at_pause, turn};
     struct search_request chunk = next_chunk(engine, job);
-    chunk.pacer = &pacer;
+    chunk.pacer = &turn->pacer;
     chunk.previous = turn->other;
     turn->count = chunk.count;
-    turn->started_ms = now_ms();
+    turn->pacer = (struct pacer){.work_per_ms = job->progress.work_per_ms, .may_go_on = at_pause, .context = turn};
     turn->has_paused = false;
 
     struct search_outcome outcome;
     enum search_verdict verdict = search_run(turn->stream, &chunk, &job->results, &outcome);
-    double spent_ms = now_ms() - turn->started_ms;
     count_batch(engine, 1);
-    job->progress.work_per_ms = pacer.work_per_ms;
+    job->progress.work_per_ms = turn->pacer.work_per_ms;
     settle(engine, turn->other, job);
     if (verdict != SEARCH_ANSWERED) settle(engine, turn->stream, job);
     if (job->error.code != ERROR_NONE) return;
-    learn_from_chunk(engine, job, &chunk, verdict, &outcome, spent_ms);
-    if (verdict == SEARCH_ANSWERED) fit_to_time(turn, spent_ms);
+    learn_from_chunk(engine, job, &chunk, verdict, &outcome);
+    if (verdict == SEARCH_ANSWERED) fit_to_time(turn, turn->pacer.walked_ms);
     show_progress(&job->progress, job->progress.answered);
 }
 

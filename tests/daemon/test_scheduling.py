@@ -27,7 +27,8 @@ def device(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def daemon(device):
-    with Daemon("--query-timeout", 1000, env=device.env) as daemon:
+    """On the CPU, since one launch on a GPU would begin all the rays of a test."""
+    with Daemon("--device", "cpu", "--query-timeout", 1000, env=device.env) as daemon:
         put_pile(daemon.api, 20_000)
         yield daemon
 
@@ -53,17 +54,21 @@ def scattered_rays(rng, count):
 
 @pytest.mark.parametrize("options", ["", "limit=1", "limit=3", "mode=count", "mode=covered", "method=flat"])
 def test_a_slower_device_gets_shorter_launches_and_loses_no_work(api, device, rng, options):
-    if api.call("GET", "/v1/devices")["devices"][0]["type"] != "cpu":
-        pytest.skip("one launch on a GPU begins all these rays")
     api.binary("PUT", "/v1/sets/cloud?durable=false", spheres=cloud(rng, 3000, 0.04))
-    rays, runs = scattered_rays(rng, 3000), {}
-    for speed, device.command_ns in (("quick", 1000), ("slow", 10**9)):
+    rays = scattered_rays(rng, 3000)
+
+    def ask_twice(command_ns):
+        """The second time, the daemon knows the pace."""
+        device.command_ns = command_ns
         ask(api, f"cloud/rays?{options}", **rays)
-        runs[speed] = ask(api, f"cloud/rays?{options}", **rays)
+        return ask(api, f"cloud/rays?{options}", **rays)
+
+    quick, quick_launches, _ = ask_twice(1000)
+    slow, slow_launches, searches = ask_twice(50_000_000)
     device.command_ns = 0
-    assert_same_tensors(runs["slow"][0], runs["quick"][0])
-    assert runs["quick"][1:] == (1, 1)
-    assert runs["slow"][1] > 20
+    assert_same_tensors(slow, quick)
+    assert quick_launches == searches == 1
+    assert slow_launches > 20
 
 
 def test_others_take_turns_beside_long_queries(daemon, api):
@@ -131,7 +136,7 @@ def test_a_heavy_ray_is_stopped_at_its_deadline(start_daemon):
 
 
 def test_scratch_follows_the_hits_and_a_repeated_batch_needs_no_second_try(start_daemon, rng):
-    api, rays = start_daemon().api, scattered_rays(rng, 2000)
+    api, rays = start_daemon("--device", "cpu").api, scattered_rays(rng, 2000)
     generate(api, "thin", 2000, 0.01)
     generate(api, "thick", 2000, 0.15)
     before = api.metrics()["raysphere_device_memory_peak_bytes"]
