@@ -52,7 +52,7 @@ def scattered_rays(rng, count):
     return {"origins": rng.random((count, 3)), "directions": rng.normal(size=(count, 3))}
 
 
-@pytest.mark.parametrize("options", ["", "limit=1", "limit=3", "mode=count", "mode=covered", "method=flat"])
+@pytest.mark.parametrize("options", ["", "limit=1", "limit=3", "mode=count", "mode=covered", "mode=count&method=flat"])
 def test_a_slower_device_gets_shorter_launches_and_loses_no_work(api, device, rng, options):
     api.binary("PUT", "/v1/sets/cloud?durable=false", spheres=cloud(rng, 3000, 0.04))
     rays = scattered_rays(rng, 3000)
