@@ -49,16 +49,8 @@ INLINE bool begin_walker(const struct scene *scene, __global const uint *probe_o
     uint ticket = atomic_inc(&scene->status->walkers), turn = search->slices > 1 ? ticket / search->slices : ticket;
     if (turn >= search->probe_count) return false;
     uint probe = probe_order ? probe_order[turn] : turn, slice = ticket - turn * search->slices;
-    uint steps = walker->steps;
-    struct pages spare = walker->spare;
-    *walker = (struct walker){
-        .index = search->numbered_in_order ? ticket : probe * search->slices + slice,
-        .probe_index = probe,
-        .probe = load_probe(search, scene->io, probe, RAYS, PERIODIC),
-        .bound = {INFINITY},
-        .steps = steps,
-        .spare = spare,
-    };
+    reset_walker(walker, search->numbered_in_order ? ticket : probe * search->slices + slice, probe);
+    walker->probe = load_probe(search, scene->io, probe, RAYS, PERIODIC);
     if (SHRINKING)
         walker->bound = (struct rank){*PROBE_ROW(const double, search, scene->io, PROBE_MAX_DISTANCE, probe), UINT_MAX};
     else if (COLLECTOR == COLLECT_BINS)
@@ -142,7 +134,11 @@ walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint 
     open_stack(stack);
     struct traversal traversal = {.next = NO_CHILD};
     struct images_met images = {0};
-    struct walker walker = {.index = NO_WALKER, .state = SATISFIED};
+    struct walker walker;
+    walker.index = NO_WALKER;
+    walker.state = SATISFIED;
+    walker.image = 0;
+    walker.is_last = walker.steps = walker.spare.page = walker.spare.end = 0;
 
     while (walker.state != GIVEN_UP) {
         bool in_region = traversal.next != NO_CHILD || next_region(&scene, &walker, &images);

@@ -16,10 +16,9 @@ struct pages {
     uint page, end;
 };
 
+/* Never assign a whole one. NVIDIA's compiler then keeps it in memory and not in registers, which halves the speed. */
 struct walker {
-    uint index, probe_index;
     struct probe probe;
-    uint next_part;
     double3 image; /* The copy of a periodic set that it is in. */
 
     /* It takes the hits from own_from on that come before the bound. Its neighbours own the rest of the ray, and a
@@ -27,19 +26,31 @@ struct walker {
     double own_from;
     struct rank bound;
     struct rank last_found; /* In the order of the answer, of the `found` hits since the bound moved. */
-    uint found;
-    uint first_bin, end_bin;
-
-    uint count, slot;
     double sum;
+
+    uint index, probe_index, next_part;
+    uint first_bin, end_bin;
+    uint count, found, slot;
     uint work;
-    bool is_last; /* The launch has done its share, so the work-item ends with this walker. */
+    uint is_last; /* The launch has done its share, so the work-item ends with this walker. */
     enum { WALKING, SATISFIED, GIVEN_UP } state;
 
     /* These pass on to the work-item's next walker. */
     uint steps; /* Not yet paid for. */
     struct pages spare;
 };
+
+/* Leaves the probe itself, and what passes on from the work-item's last walker. */
+INLINE void reset_walker(struct walker *walker, uint index, uint probe_index)
+{
+    walker->index = index;
+    walker->probe_index = probe_index;
+    walker->bound.distance = INFINITY;
+    walker->bound.row = walker->bound.image = 0;
+    walker->own_from = walker->sum = 0;
+    walker->next_part = walker->count = walker->found = walker->work = 0;
+    walker->state = WALKING;
+}
 
 INLINE bool precedes(struct rank rank, struct rank other)
 {
