@@ -33,8 +33,8 @@ export function showMap(map) {
     [camera.ahead, camera.right, camera.down].some((side) => Math.abs(side[axis]) === 1);
   byId("map-repeats").hidden = scene.period.every((period, axis) => !period || isSquareOn(axis));
   byId("map-python").textContent = pythonLines(shown);
-  const binary = "-H 'Accept: application/x-safetensors' -o map.safetensors";
-  byId("map-curl").textContent = curlLine(scene.name, { grid, ...options }, binary);
+  const binary = ["-H 'Accept: application/x-safetensors'", "-o map.safetensors"];
+  byId("map-curl").textContent = curlLine(scene.name, { grid, ...options }, ...binary);
 }
 
 /** @param {LogScale} scale */

@@ -18,8 +18,8 @@ export function curlLine(name, body, ...more) {
   return words.join(" \\\n  ");
 }
 
-/** @param {unknown} value Numbers, names and lists of them. */
-const literal = (value) => JSON.stringify(value).replaceAll(",", ", ");
+/** @param {unknown} value Numbers, names and lists of them. A grid's steps come out one under the other. */
+const literal = (value) => JSON.stringify(value).replaceAll(",", ", ").replaceAll("], [", "],\n           [");
 
 /** @param {MapFrame} map */
 export function pythonLines({ scene, grid, options }) {

@@ -93,7 +93,7 @@ test("a batch equals the daemon's answer in JSON, field for field", async () => 
 });
 
 test("each mode gives its own column", async () => {
-  const ask = async (mode) => (await client.rays("row", X_RAY, { mode }))[mode];
+  const ask = async (mode) => structuredClone(await client.rays("row", X_RAY, { mode }))[mode];
   assert.deepEqual(await ask("count"), new Float64Array([3]));
   assert.deepEqual(await ask("any"), new Uint8Array([1]));
   assert.deepEqual(await ask("sum"), new Float64Array([1 + 10 * 2 + 100 * 3]));

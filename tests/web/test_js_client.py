@@ -43,7 +43,8 @@ def install(package, folder):
 
 @pytest.fixture(scope="module")
 def project(checkout, tmp_path_factory):
-    return install(f"git+{checkout.as_uri()}", tmp_path_factory.mktemp("project"))
+    [url] = re.findall(r"^npm install (\S+)", (ROOT / "docs/javascript.md").read_text(), re.MULTILINE)
+    return install(url.replace("/path/to/raysphere", str(checkout)), tmp_path_factory.mktemp("project"))
 
 
 def files_of(project):

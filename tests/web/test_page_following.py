@@ -135,7 +135,7 @@ def test_the_log_shows_who_asked_and_hides_the_page_itself(page, start_daemon):
         ("Client", MARKUP, [MARKUP]),
         ("Status", "400", ["ada"]),
         ("Set", "other", []),
-        ("Least ms", "1e9", []),
+        ("Min ms", "1e9", []),
         ("Since", "2201-01-01T00:00", []),
         ("Until", "2001-01-01T00:00", []),
     ):

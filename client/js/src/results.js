@@ -46,7 +46,7 @@ export function joinResults(replies, arrange = (length) => [length]) {
   const [[name, column]] = Object.entries(columns);
   const shape = arrange(column.length / sizeOf(rowShapes[name]));
   const areProbes = "points" in columns || "origins" in columns;
-  return { ...head, ...(areProbes ? { shape } : valueAccess(column, [...shape, ...rowShapes[name]])) };
+  return areProbes ? { ...head, shape } : withValueAccess(head, column, [...shape, ...rowShapes[name]]);
 }
 
 /**
@@ -92,12 +92,14 @@ function nested(column, [length, ...inner], place) {
 }
 
 /**
+ * `at` is not enumerable, so that the result can be cloned or posted to a worker.
+ * @param {object} head
  * @param {Column} column
  * @param {number[]} shape
  */
-function valueAccess(column, shape) {
+function withValueAccess(head, column, shape) {
   const at = (/** @type {number[]} */ ...index) => nested(column, shape.slice(index.length), flatIndex(index, shape));
-  return { shape, at };
+  return Object.defineProperty({ ...head, shape }, "at", { value: at });
 }
 
 /**
