@@ -7,7 +7,6 @@
 
 #include <string.h>
 
-#define SHORTEST_ROW "0,0,0\n"
 #define NO_BREAK_SPACES "\u00a0\u202f"
 #define PERIOD_MARK "##PERIODIC::" /* As YADE starts a periodic packing. */
 
@@ -184,7 +183,8 @@ static bool has_own_column(const struct table_layout *layout, size_t role)
 static bool allocate_columns(struct table_reading *reading, size_t text_size, struct arena *arena, struct error *err)
 {
     const struct table_layout *layout = &reading->layout;
-    size_t capacity = 0, most = text_size / MAX(strlen(SHORTEST_ROW), layout->columns.least) + 1;
+    size_t shortest_row = layout->columns.least + 1; /* Its separators, a digit and a line end. */
+    size_t capacity = 0, most = text_size / shortest_row + 1;
     for (const char *line = layout->first_row; *line && capacity < most; line = line_next(line)) capacity++;
     for (size_t role = 0; role < MAX_ROLES; role++) {
         if (!has_own_column(layout, role)) continue;

@@ -40,6 +40,7 @@ enum line_kind line_classify(const char *line)
     static const char *const failures[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
                                            "#NUM!", "#NAME?",  "#NULL!",  "#ERROR!"};
     while (is_blank(*line)) line++;
+    if (is_plain(*line)) return LINE_CONTENT;
     /* A spreadsheet saves a comment that holds a separator as one quoted cell. */
     if (line[0] == '"' && line[1] == '#' && rest_is_empty(line + 1 + strcspn(line + 1, "\"\r\n"))) line++;
     if (*line != '#') return rest_is_empty(line) ? LINE_EMPTY : LINE_CONTENT;

@@ -146,7 +146,6 @@ def test_row_numbers_stand_in_for_unusable_ids(write, ids):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"radius": 1, "particle_type": 1}, r"no PartType1; choose among \(PartType0\) with particle_type="),
         ({"radius": 1, "volume_factor": 1}, "only one of"),
         ({"radius": 1, "channels": "Heat"}, r"no Heat among \(Coordinates, Density, Masses, Short\)"),
         ({"radius": 1, "channels": "Short"}, "Short does not have a row for each particle"),
@@ -159,6 +158,14 @@ def test_row_numbers_stand_in_for_unusable_ids(write, ids):
 def test_refusals(write, options, message):
     with pytest.raises(FileFormatError, match=message):
         read_spheres(write({}, Coordinates=CENTRES, Masses=[1, 1], Density=[1, 0], Short=[1]), **options)
+
+
+def test_a_snapshot_without_gas(write):
+    with h5py.File(path := write({}), "a") as file:
+        file["PartType4/Coordinates"] = CENTRES
+    with pytest.raises(FileFormatError, match=r"no PartType0; choose among \(PartType4\) with particle_type="):
+        read_spheres(path, radius=1)
+    assert read_spheres(path, radius=1, particle_type=4).spheres[:, :3].tolist() == CENTRES.tolist()
 
 
 def test_a_snapshot_that_is_cut_off(write, read):

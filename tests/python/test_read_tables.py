@@ -213,6 +213,7 @@ def test_a_column_that_only_resembles_a_known_one_may_hold_something_else(load):
         ("1.5 2 3\n-4 0.5 6\n", {"radius": 0.5}, HALVES),
         (ROWS, {"columns": "x,y,z,r", "radius": 0.5}, HALVES),
         ("x,y,z,diameter\n1.5,2,3,1\n-4,0.5,6,4\n", {"radius_factor": 0.5}, SPHERES),
+        ("a\n" + "1\n" * 999, {"columns": "x:a,y:a,z:a,r:a"}, [[1, 1, 1, 1]] * 999),
         ("x,y,z,r", {}, []),
     ],
     ids=short,
