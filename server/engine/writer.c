@@ -42,9 +42,9 @@ static struct set *new_version(struct engine *engine, struct job *job, const str
                             &job->error))
         return NULL;
 
-    struct set_info info = {.durable = patch ? old->info.durable : puts_on_disk(engine, write)};
+    struct set_info info = {.durable = patch ? job->info.durable : puts_on_disk(engine, write)};
     memcpy(info.name, job->set, sizeof info.name);
-    memcpy(info.period, patch ? old->info.period : write->period, sizeof info.period);
+    memcpy(info.period, patch ? job->info.period : write->period, sizeof info.period);
     return registry_make_room(&engine->registry, &job->error) ? set_new(engine->device, &info, &job->error) : NULL;
 }
 
@@ -69,7 +69,7 @@ static void write_set(struct worker *worker, struct job *job, struct set *old)
 
 static void delete_set(struct engine *engine, struct job *job, const struct set *old)
 {
-    if (job_finds_set(job, old) && (!old->info.durable || store_delete_set(engine->store, job->set, &job->error)))
+    if (job_finds_set(job, old) && (!job->info.durable || store_delete_set(engine->store, job->set, &job->error)))
         registry_swap(&engine->registry, job->set, NULL);
 }
 

@@ -74,10 +74,9 @@ static const char find_top[] =
     " OR sole_client = ?10 OR slowest_ms < ?15))"
     " SELECT min(coalesce(top, -1)) FROM tops";
 
-#define SELECT_ROWS                                                                                                  \
-    "SELECT id, strftime('%s', substr(time, 1, 19)) * 1000000 + substr(time, 21, 6), set_name, version, kind, mode," \
-    " method, query_count, hit_count, status, queue_ms, upload_ms, compute_ms, download_ms, total_ms, peer, client," \
-    " options, code, request"
+#define SELECT_ROWS                                                                                                \
+    "SELECT id, " ROW_TIME_US ", set_name, version, kind, mode, method, query_count, hit_count, status, queue_ms," \
+    " upload_ms, compute_ms, download_ms, total_ms, peer, client, options, code, request"
 #define MATCHES                                                                   \
     " AND time BETWEEN ?6 AND ?7 AND (?8 = 0 OR status = ?8) AND total_ms >= ?15" \
     " AND (?9 IS NULL OR client = ?9) AND (?10 IS NULL OR client IS NOT ?10)"

@@ -91,7 +91,7 @@ static bool open_header(const struct iovec *pieces, size_t size, struct arena *a
 static bool read_entries(struct reader *reader, struct names names, const struct row_type *const *types,
                          struct column *columns, struct channel_columns *channels, struct safetensors_header *header)
 {
-    const char *table[NAME_SLOTS] = {[CHANNEL_KEY] = CHANNEL_PREFIX "NAME", [METADATA_KEY] = SAFETENSORS_METADATA};
+    const char *table[NAME_SLOTS] = {[CHANNEL_KEY] = (CHANNEL_PREFIX "NAME"), [METADATA_KEY] = SAFETENSORS_METADATA};
     for (int key = 0; key < CHANNEL_KEY; key++)
         if (names.mask & BIT(key)) table[key] = names.table[key];
     struct names keys = {table, names.mask | BIT(METADATA_KEY) | (channels ? BIT(CHANNEL_KEY) : 0)};

@@ -5,6 +5,7 @@ import itertools
 import sqlite3
 from urllib.parse import urlencode
 
+from support.daemon import wait_until
 from support.database import ask, change
 
 CONDITIONS = {
@@ -17,7 +18,7 @@ CONDITIONS = {
     "client": "client = ?",
     "not_client": "client IS NOT ?",
 }
-# As after a migration: rows that no span describes.
+# As a migration leaves them.
 OLD_ROWS = """
     WITH RECURSIVE ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < 10000)
     INSERT INTO queries
@@ -40,12 +41,19 @@ def test_filters_alone_and_in_pairs_find_what_sql_does(start_daemon, tmp_path, r
             daemon.api.send("GET", f"/v1/sets/{name}/points?point=0,0,0", headers=client and {"X-Client-Name": client})
             daemon.api.call("GET", "/v1/queries?limit=1")
         daemon.kill()
-    assert ask(db, "SELECT group_concat(coalesce(sole_client, '-')) FROM query_spans") == "page,-,-"
 
     api = start_daemon(db=db).api
+    wait_until(lambda: ask(db, "SELECT min(first_id) FROM query_spans") == 1, "the old rows' spans")
+    assert ask(db, "SELECT group_concat(coalesce(sole_client, '-')) FROM query_spans") == "-,-,-,page,-,-"
+    change(db, "DELETE FROM query_spans WHERE 4000 BETWEEN first_id AND last_id")  # These rows are read one by one.
     with contextlib.closing(sqlite3.connect(db)) as oracle:
         recent = oracle.execute("SELECT id, time, total_ms FROM queries WHERE id > 10000").fetchall()
-        times = ["1969-07-20T20:17:00Z", "2001-09-09T01:47:00.000000Z", *(recent[i][1] for i in (0, 2, 3, -1))]
+        times = [
+            "1969-07-20T20:17:00Z",
+            "2001-09-09T01:47:00.000000Z",
+            "2001-09-09T03:25:05.000000Z",
+            *(recent[i][1] for i in (0, 2, 3, -1)),
+        ]
         filters = [
             *(("set", name) for name in "abc"),
             *(("before", i) for i in (4097, recent[4][0])),

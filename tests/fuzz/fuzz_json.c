@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct trial trial;
     trial_begin(&trial, FORMAT_JSON, data, size);
-    if (trial_run(&trial) && trial.request.body) {
+    if (trial_run(&trial) && trial.request.body && trial.request.body_size) {
         const char *end = trial.request.body + trial.request.body_size, *text = text_skip_mark(trial.request.body, end);
         REQUIRE(wire_is_json(text, (size_t)(end - text)));
         if (!has_long_number(text)) compare_with_cjson(&trial, text);
