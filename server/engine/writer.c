@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+#define LONGEST_ROUND_MS 200 /* After this long, the last refusal says nothing of the lock. */
+
 static bool within_max_spheres(const struct engine *engine, uint64_t count, struct error *err)
 {
     uint64_t most = MIN(engine->config.max_spheres, MAX_SPHERES - 1);
@@ -83,7 +85,7 @@ struct last_refusal {
 static bool disk_is_ready(struct engine *engine, struct job *job, struct last_refusal *last)
 {
     double queued_ms = job->submitted_ms + job->write_timing.queue, tried_ms = now_ms();
-    if (last->error.code != ERROR_BUSY || last->tried_ms < queued_ms) {
+    if (last->error.code != ERROR_BUSY || last->tried_ms < MAX(queued_ms, tried_ms - LONGEST_ROUND_MS)) {
         if (store_check_writable(engine->store, &job->error)) return true;
         *last = (struct last_refusal){tried_ms, job->error};
     }
