@@ -14,8 +14,8 @@ TABLE = "x,y,z,r\n1,2,3,4\n"
 
 @pytest.fixture(autouse=True)
 def no_pictures(page):
-    """Their requests are held for ever, which spares the processor."""
-    page.route(RAYS, lambda route: None)
+    """Refusing their requests spares the processor."""
+    page.route(RAYS, lambda route: route.abort())
 
 
 def file_of(name, text):
