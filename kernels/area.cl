@@ -30,17 +30,6 @@ INLINE bool needs_pixel_means(const struct search *search, __global const uchar 
     return smaller(to_edge.x, to_edge.y) < radius;
 }
 
-/* The signed share of the sphere that is seen between its centre and a point, given in radii. */
-INLINE double share_to_corner(__global const struct profile *profile, double x, double y)
-{
-    double2 scaled = fmin(fabs((double2)(x, y)), 1.0) * QUADRANT_CELLS;
-    uint i = min((uint)scaled.x, QUADRANT_CELLS - 1u), j = min((uint)scaled.y, QUADRANT_CELLS - 1u);
-    __global const double *low = &profile->quadrant[i][j], *high = &profile->quadrant[i + 1][j];
-    double first = fma(scaled.y - j, low[1] - low[0], low[0]), second = fma(scaled.y - j, high[1] - high[0], high[0]);
-    double share = fma(scaled.x - i, second - first, first);
-    return (x < 0) != (y < 0) ? -share : share;
-}
-
 /* The share of the sphere that lies beyond a plane at `depth` radii from its centre. Of a shell of radius q, that is a
  * cap of area 2 pi q (q - depth). */
 INLINE double share_beyond(__global const struct profile *profile, double depth)
@@ -58,29 +47,101 @@ INLINE double share_beyond(__global const struct profile *profile, double depth)
     return depth < 0 ? 1 - 2 * M_PI * share : 2 * M_PI * share;
 }
 
-/* The share of a sphere that a pixel sees. A range that cuts the sphere scales all its pixels alike. */
-INLINE double pixel_share(const struct search *search, __global const uchar *io, uint probe_index,
-                          const struct probe *probe, double3 centre, double3 image, double radius)
-{
-    if (radius == 0) return 0;
-    __global const struct pixels *pixels = pixels_of(search, io);
-    __global const struct profile *profile = profile_of(search, io);
-    double3 place = place_in_view(search, pixels, centre, image);
-    double per_radius = 1 / larger(radius, pixels->smallest_radius);
-    double index = pixels->first + probe_index, row = floor((index + 0.5) / pixels->shape[1]);
-    double2 pixel = (double2)(row, fma(-row, pixels->shape[1], index)), scale = vload2(0, pixels->sides) * per_radius;
-    double2 low = ((pixel - 0.5) - place.xy) * scale, high = ((pixel + 0.5) - place.xy) * scale;
-    if (any(low >= 1) || any(high <= -1)) return 0;
+/* How a sphere lies over the pixels. */
+struct footprint {
+    double centre[2]; /* In pixels. */
+    double scale[2];  /* Its radii to a pixel. */
+    double in_range;  /* Its share within the rays' range, by which all its pixels are scaled alike. */
+};
 
-    double share = (share_to_corner(profile, high.x, high.y) - share_to_corner(profile, low.x, high.y)) -
-                   (share_to_corner(profile, high.x, low.y) - share_to_corner(profile, low.x, low.y));
-    double in_range = 0;
+INLINE struct footprint footprint_of(const struct search *search, __global const uchar *io, double3 centre,
+                                     double3 image, double radius)
+{
+    __global const struct pixels *pixels = pixels_of(search, io);
+    double3 place = place_in_view(search, pixels, centre, image);
+    double per_radius = 1 / larger(radius, pixels->smallest_radius), in_range = 0;
+    /* Of a sphere whose centre lies outside the range, only a cap is seen. */
+    double outside = larger(larger(pixels->range[0] - place.z, place.z - pixels->range[1]), 0) * per_radius;
+    double per_rim = outside > 0 && outside < 1 ? per_radius / sqrt(fma(-outside, outside, 1)) : per_radius;
 #pragma unroll 1
     for (uint end = 0; end < 2; end++) {
-        double beyond = share_beyond(profile, ((end ? probe->to : probe->from) - place.z) * per_radius);
+        double beyond = share_beyond(profile_of(search, io), (pixels->range[end] - place.z) * per_radius);
         in_range += end ? -beyond : beyond;
     }
-    return larger(share, 0) * larger(in_range, 0);
+    return (struct footprint){{place.x, place.y},
+                              {pixels->sides[0] * per_rim, pixels->sides[1] * per_rim},
+                              radius > 0 && outside < 1 ? larger(in_range, 0) : 0};
+}
+
+/* Row and column. */
+INLINE double2 pixel_of(const struct search *search, __global const uchar *io, uint probe_index)
+{
+    __global const struct pixels *pixels = pixels_of(search, io);
+    double index = pixels->first + probe_index, row = floor((index + 0.5) / pixels->shape[1]);
+    return (double2)(row, fma(-row, pixels->shape[1], index));
+}
+
+/* A GPU is slow to convert between integers and doubles, but quick to add 2^52, whose last bit counts ones. */
+#define WHOLE_BIAS 0x1.8p52
+
+INLINE double widen_whole(uint number)
+{
+    return as_double(as_ulong(WHOLE_BIAS) | number) - WHOLE_BIAS;
+}
+
+/* Where a pixel's lowest corner falls in the quadrant table. */
+struct corner {
+    double across, up; /* Within its cell. */
+    double unit;       /* With the sign of its quadrant. */
+    uint cell;
+};
+
+INLINE struct corner find_corner(const struct footprint *footprint, double share_unit, double row, double column)
+{
+    double x = ((row - 0.5) - footprint->centre[0]) * footprint->scale[0];
+    double y = ((column - 0.5) - footprint->centre[1]) * footprint->scale[1];
+    double across = smaller(fabs(x), 1) * QUADRANT_CELLS, i = (across - 0.5) + WHOLE_BIAS;
+    double up = smaller(fabs(y), 1) * QUADRANT_CELLS, j = (up - 0.5) + WHOLE_BIAS;
+    return (struct corner){across - (i - WHOLE_BIAS), up - (j - WHOLE_BIAS),
+                           (x < 0) != (y < 0) ? -share_unit : share_unit,
+                           (uint)as_ulong(i) * (QUADRANT_CELLS + 1) + (uint)as_ulong(j)};
+}
+
+INLINE uint4 read_cell(__global const struct profile *profile, uint cell)
+{
+    return ((__global const uint4 *)profile->quadrant)[cell];
+}
+
+/* The signed share of the sphere that is seen between its centre and the corner. */
+INLINE double share_to_corner(struct corner corner, const uint *cell)
+{
+    return corner.unit * fma(corner.across, fma(corner.up, widen_whole(cell[3]), widen_whole(cell[1])),
+                             fma(corner.up, widen_whole(cell[2]), widen_whole(cell[0])));
+}
+
+/* Of the pixel with these corners, in the order of the pixels. What is left beside the sphere is only rounding. */
+INLINE double share_between(double first, double second, double third, double fourth)
+{
+    double share = (fourth - second) - (third - first);
+    return share > 1e-15 ? share : 0;
+}
+
+/* The share of a sphere that a pixel sees. */
+INLINE double pixel_share(const struct search *search, __global const uchar *io, uint probe_index, double3 centre,
+                          double3 image, double radius)
+{
+    struct footprint footprint = footprint_of(search, io, centre, image, radius);
+    __global const struct profile *profile = profile_of(search, io);
+    double2 pixel = pixel_of(search, io, probe_index);
+    double corners[4];
+#pragma unroll
+    for (uint i = 0; i < 4; i++) {
+        struct corner corner = find_corner(&footprint, profile->share_unit, pixel.x + i / 2, pixel.y + i % 2);
+        uint cell[4];
+        vstore4(read_cell(profile, corner.cell), 0, cell);
+        corners[i] = share_to_corner(corner, cell);
+    }
+    return share_between(corners[0], corners[1], corners[2], corners[3]) * footprint.in_range;
 }
 
 /* For the filters, and to tell which walker takes the sphere: the one whose stretch comes closest. */

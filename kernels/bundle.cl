@@ -1,145 +1,215 @@
 /* Counts or sums for probes that are neighbours, with one walk for each bundle of them. The program is built once for
  * each RAYS and PERIODIC. A bundle that turns out too loose for the spheres around it leaves its probes to walk.cl. */
 
-#define NO_MEMBER UINT_MAX
 #define PAUSED UINT_MAX
+#define NO_MEMBER UINT_MAX
 
-INLINE void walk_part(const struct scene *scene, struct bundle *bundle, double3 heading, uint root, struct slots *slots,
-                      struct progress *progress)
+/* A bundle that straddles a corner of a periodic cell falls into this many classes. */
+#define MOST_CLASSES 8
+
+/* What loading and bounding the probes takes of the work allowance. */
+#define STEPS_PER_BUNDLE 64
+
+/* For the first item. Moves on to the next image of the part, of which there is just one without a period. */
+INLINE bool next_image_of(const struct search *search, __global const struct part *part, bool is_first,
+                          __local struct course *course)
+{
+    if (!PERIODIC) return is_first;
+    struct cone cone = course->cone;
+    struct probe axis = {TRIPLE(cone.start) + TRIPLE(cone.centre), TRIPLE(cone.unit), 0, cone.length};
+    struct stretch whole = {0, cone.length};
+    struct image_cursor images = course->images;
+    if (is_first) images = open_images(search, &axis, widest(&cone), part, whole);
+    uint steps = 0;
+    bool found = next_image(search, &axis, widest(&cone), part, whole, &images, &steps);
+    course->images = images;
+    course->steps += steps;
+    vstore3((double3)(images.x.current, images.y.current, images.z.current), 0, course->image);
+    return found;
+}
+
+/* For the first item. The next region is a nested part, if one waits, and else the next image of the part itself. */
+INLINE void next_region(const struct scene *scene, const struct bundle *bundle, uint index, bool is_first)
+{
+    __local struct course *course = &bundle->common->course;
+    course->steps = 1;
+    course->progress = NO_IMAGE_LEFT;
+    if (bundle->parts.size)
+        index = bundle->common->parts[bundle->parts.size - 1];
+    else if (!next_image_of(scene->search, &scene->parts[index], is_first, course))
+        return;
+    struct cone cone = course->cone;
+    struct rough_cone rough = {0};
+    bool enters = make_rough_cone(scene->search, &cone, TRIPLE(course->image), &scene->parts[index], &rough);
+    course->progress = enters ? IN_REGION : CLEAR_OF_REGION;
+    course->rough = rough;
+    course->root = scene->parts[index].root;
+}
+
+INLINE void walk_part(const struct scene *scene, struct bundle *bundle, uint index, struct slots *slots)
 {
     const struct search *search = scene->search;
-    __global const struct part *part = &scene->parts[root];
-    struct cone cone = bound_bundle(bundle->common, slots, heading, bundle->radius + search->pixel_reach, part);
-    double radius = widest(&cone), period = largest_magnitude(TRIPLE(search->cell.period));
-    if (!(radius < (PERIODIC ? period : INFINITY))) progress->state = TOO_LOOSE;
-    if (radius < 0) return;
+    __local struct course *course = &bundle->common->course;
+    struct cone cone =
+        bound_bundle(bundle->common, slots, query_radius(scene) + search->pixel_reach, &scene->parts[index]);
+    if (leads()) course->cone = cone;
+    if (!(widest(&cone) < (PERIODIC ? 2 * largest_magnitude(TRIPLE(search->cell.period)) : INFINITY)))
+        bundle->state = TOO_LOOSE;
+    if (widest(&cone) < 0) return;
 
-    struct probe axis = {cone.start + cone.centre, cone.unit, 0, cone.length};
-    struct stretch whole = {0, cone.length};
-    struct image_cursor images = {0};
-    if (PERIODIC && progress->state == SHARING) images = open_images(search, &axis, radius, part, whole);
-    while (progress->state == SHARING) {
-        if (PERIODIC && !next_image(search, &axis, radius, part, whole, &images, &progress->steps)) return;
-        bundle->image = PERIODIC ? (double3)(images.x.current, images.y.current, images.z.current) : 0;
-        for (uint next = root; next != NO_CHILD; next = next_nested_part(bundle->common, progress)) {
-            struct rough_cone rough;
-            if (make_rough_cone(search, &cone, bundle->image, &scene->parts[next], &rough))
-                walk_region(scene, bundle, &rough, scene->parts[next].root, slots, progress);
-        }
-        if (!PERIODIC) return;
-        if (++progress->steps / STEPS_PER_WORK_UNIT > search->max_walker_work) progress->state = TOO_LOOSE;
+    bundle->parts.size = 0;
+    for (bool is_first = true; bundle->state == SHARING; is_first = false) {
+        MEET();
+        if (leads()) next_region(scene, bundle, index, is_first);
+        MEET();
+        if (course->progress == NO_IMAGE_LEFT) return;
+        bundle->parts.size -= bundle->parts.size > 0;
+        bundle->steps += course->steps;
+        check_allowance(scene, bundle);
+        if (course->progress == IN_REGION) walk_region(scene, bundle, slots);
     }
 }
 
-/* Wrapping parts neighbours, so those of the `waiting` probes take part that were wrapped as the first was. Returns
- * them and, in every item, that first probe. */
-INLINE slot_mask choose_members(const struct scene *scene, struct bundle *bundle, slot_mask waiting, uint *first,
-                                struct slots *slots, struct progress *progress)
+INLINE void load_slot(const struct scene *scene, uint index, bool joins, uint slot, struct slots *slots)
 {
     const struct search *search = scene->search;
+    struct probe probe = load_probe(search, scene->io, index, RAYS, PERIODIC);
+    double origin[3] = {probe.origin.x, probe.origin.y, probe.origin.z},
+           unit[3] = {probe.unit.x, probe.unit.y, probe.unit.z};
+#pragma unroll
+    for (uint axis = 0; axis < 3; axis++) {
+        slots->origin[axis][slot] = joins ? origin[axis] : NAN;
+        slots->unit[axis][slot] = unit[axis];
+    }
+    slots->from[slot] = probe.from;
+    slots->to[slot] = probe.to;
+    slots->excluded[slot] = search->excludes ? *PROBE_ROW(const long, search, scene->io, PROBE_EXCLUDE, index) : -1;
+}
+
+/* Wrapping parts neighbours, so a class is those of the `waiting` probes that were wrapped as the first of them was.
+ * Loads it into the slots. False if none is waiting in any item. */
+INLINE bool take_class(const struct scene *scene, struct bundle *bundle, slot_mask waiting, slot_mask *members,
+                       struct slots *slots)
+{
     __local struct common *common = bundle->common;
     MEET();
-    if (get_local_id(0) == 0) common->first_member = NO_MEMBER, common->members = 0;
+    if (leads()) common->first_member = NO_MEMBER;
     MEET();
-    if (waiting) atomic_min(&common->first_member, bundle->probes[popcount((waiting & -waiting) - 1)]);
+    if (waiting) atomic_min(&common->first_member, member_in(popcount((waiting & -waiting) - 1)));
     MEET();
-    *first = common->first_member;
-    if (*first == NO_MEMBER) return 0;
-    bundle->wraps = wraps_of(scene, *first);
-
-    slot_mask members = 0;
+    if (common->first_member == NO_MEMBER) return false;
+    uint first = bundle->probes[common->first_member];
+    double3 wraps = wraps_of(scene, first);
+    *members = 0;
 #pragma unroll 2
     for (uint slot = 0; slot < BUNDLE_SLOTS; slot++) {
-        bool joins = waiting >> slot & 1 && all(wraps_of(scene, bundle->probes[slot]) == bundle->wraps);
-        uint index = joins ? bundle->probes[slot] : *first;
-        struct probe probe = load_probe(search, scene->io, index, RAYS, PERIODIC);
-        if (!joins) probe.origin = NAN;
-        slots->origin[0][slot] = probe.origin.x, slots->origin[1][slot] = probe.origin.y;
-        slots->origin[2][slot] = probe.origin.z, slots->unit[0][slot] = probe.unit.x;
-        slots->unit[1][slot] = probe.unit.y, slots->unit[2][slot] = probe.unit.z;
-        slots->from[slot] = probe.from, slots->to[slot] = probe.to;
-        slots->excluded[slot] = search->excludes ? *PROBE_ROW(const long, search, scene->io, PROBE_EXCLUDE, index) : -1;
-        slots->count[slot] = 0;
-        members |= (slot_mask)joins << slot;
+        uint probe = waiting >> slot & 1 ? bundle->probes[member_in(slot)] : first;
+        bool joins = waiting >> slot & 1 && all(wraps_of(scene, probe) == wraps);
+        load_slot(scene, probe, joins, slot, slots);
+        *members |= (slot_mask)joins << slot;
     }
-    add_to(&common->members, popcount(members));
+    if (common->first_member / BUNDLE_SLOTS == get_local_id(0)) {
+        vstore3(wraps, 0, common->course.wraps);
+        vstore3((double3)0, 0, common->course.image);
+        /* A slot that takes no part holds the direction of the first probe. */
+        uint slot = 0;
+        vstore3(IN_SLOT(slots->unit), 0, common->course.heading);
+    }
     MEET();
-    progress->members = common->members;
-    return members;
+    return true;
 }
 
-/* Adds what the slots hold to what the pairs that were put off have left. */
-INLINE void hand_in(const struct scene *scene, const struct bundle *bundle, slot_mask members,
-                    const struct slots *slots)
+/* For as many channels as a slot has room for. */
+INLINE void walk_channels(const struct scene *scene, struct bundle *bundle, slot_mask members, struct slots *slots,
+                          __global uint *counts)
 {
     const struct search *search = scene->search;
+    EACH_SLOT
+        slots->count[slot] = slots->unsettled[slot] = 0;
+#pragma unroll
+    for (uint k = 0; k < CHANNELS_AT_ONCE; k++)
+        EACH_SLOT
+            slots->sums[k][slot] = 0;
+    for (uint root = 0; root < search->part_count && bundle->state == SHARING; root++)
+        walk_part(scene, bundle, root, slots);
+
 #pragma unroll 2
     for (uint slot = 0; slot < BUNDLE_SLOTS; slot++) {
         if (!(members >> slot & 1)) continue;
-        uint probe = bundle->probes[slot];
-        if (bundle->first_channel == 0)
-            bundle->counts[probe] = min(bundle->counts[probe] + slots->count[slot], search->limit);
-        if (!takes_sums(scene)) continue;
-        __global double *sums = scene->sums + (ulong)probe * search->width + bundle->first_channel;
+        uint walker = bundle->probes[member_in(slot)] * search->slices + bundle->slice;
+        counts[walker] = min(slots->count[slot], search->limit);
 #pragma unroll
         for (uint k = 0; k < CHANNELS_AT_ONCE; k++)
-            if (bundle->first_channel + k < search->width) sums[k] += slots->sums[k][slot];
+            if (takes_sums(scene) && bundle->first_channel + k < search->width)
+                scene->sums[(ulong)walker * search->width + bundle->first_channel + k] = slots->sums[k][slot];
     }
 }
 
-/* A work-group takes the next bundle of `order`, which may hold NO_PROBE, unless the launch has done its share.
- * `counts` and `sums` start as zeros. The probes that are left over go to `strays`, with nothing of use in those. */
-KERNEL(BUNDLE_ITEMS)
-walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order, uint order_size, __global uint *restrict counts,
-             __global double *restrict sums, __global uint *restrict strays)
+/* False if it has given up. */
+INLINE bool walk_bundle(const struct scene *scene, struct bundle *bundle, slot_mask present, __global uint *counts)
+{
+    struct slots slots;
+    slot_mask waiting = present, members;
+    if (takes_areas(scene) && !lay_out_corners(scene, bundle, present, &slots)) return false;
+    for (uint class = 0; take_class(scene, bundle, waiting, &members, &slots); class ++) {
+        bundle->state = class < MOST_CLASSES ? SHARING : TOO_LOOSE;
+        for (bundle->first_channel = 0; bundle->first_channel < scene->search->width;
+             bundle->first_channel += CHANNELS_AT_ONCE)
+            walk_channels(scene, bundle, members, &slots, counts);
+        if (bundle->state == TOO_LOOSE || !PERIODIC) break;
+        waiting ^= members;
+    }
+    return bundle->state != TOO_LOOSE;
+}
+
+/* A work-group takes the next ticket, unless the launch has done its share. That is a slice of a bundle of `order`,
+ * which may hold NO_PROBE. A bundle that gives up says so in `given_up`, which starts as zeros, and adds its probes to
+ * `strays`. The group's size is not declared, or NVIDIA's compiler would ignore the limit on registers. */
+__kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order, uint order_size,
+                           __global uint *restrict counts, __global double *restrict sums,
+                           __global uint *restrict given_up, __global uint *restrict strays)
 {
     __local struct common common;
-    __local struct chord_table chords;
+    __local double2 chords[CHORD_PIECES + 1];
     struct scene scene = {SCENE_ARGUMENTS, 0, 0, sums};
     __global struct status *status = scene.status;
     uint item = get_local_id(0);
-
-    if (item == 0) {
+    if (leads()) {
         common.parts_appended = common.nodes_appended = common.leaves_appended = common.places_appended = 0;
-        common.use = common.crowded_round = common.open_round = 0;
+        common.pairs_appended = common.owners = common.use = common.members = 0;
+        for (uint news = 0; news < NUM_NEWS; news++) common.news[news] = 0;
         common.ticket = atomic_add(&status->work, 0) < search.pause_work ? atomic_inc(&status->walkers) : PAUSED;
     }
     MEET();
     if (common.ticket == PAUSED) return;
+
+    uint index = common.ticket / search.slices, first = index * BUNDLE_SIZE;
+    struct bundle bundle = {&common, chords, order + first, .slice = common.ticket % search.slices};
+    slot_mask present = 0;
+    for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
+        present |= (slot_mask)(first + member_in(slot) < order_size && bundle.probes[member_in(slot)] != NO_PROBE)
+                   << slot;
+    EACH_SLOT
+        common.settlers[member_in(slot)] = 0;
+    add_to(&common.members, popcount(present));
     if (RAYS && takes_sums(&scene))
-        for (uint i = item; i < sizeof chords / sizeof(double2); i += BUNDLE_ITEMS)
-            ((__local double2 *)&chords)[i] = ((__global const double2 *)&profile_of(&search, io)->chords)[i];
-    uint first_place = (common.ticket * BUNDLE_ITEMS + item) * BUNDLE_SLOTS;
-    pair put_off[MOST_PUT_OFF];
-    struct bundle bundle = {&common,           &chords, order + first_place, counts, probe_radius(&search, io, 0),
-                            .put_off = put_off};
+        for (uint i = item; i <= CHORD_PIECES; i += BUNDLE_ITEMS)
+            chords[i] = ((__global const double2 *)profile_of(&search, io)->chords)[i];
+    MEET();
+    bundle.size = common.members;
+    if (!bundle.size) return;
 
-    slot_mask waiting = 0;
+    bool shared = walk_bundle(&scene, &bundle, present, counts);
+    if (leads()) {
+        /* The ticket rounds up as often as the remainders add up to. */
+        atomic_add(&status->work,
+                   (bundle.steps + STEPS_PER_BUNDLE + common.ticket % STEPS_PER_WORK_UNIT) / STEPS_PER_WORK_UNIT);
+        if (!shared) common.gives_up_first = !atomic_or(&given_up[index], 1);
+    }
+    if (shared) return;
+    MEET();
+    if (!common.gives_up_first) return;
+    strays += atomic_add(&status->strays, popcount(present));
     for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
-        waiting |= (slot_mask)(first_place + slot < order_size && bundle.probes[slot] != NO_PROBE) << slot;
-    struct progress progress = {0};
-    struct slots slots;
-    do {
-        uint first;
-        slot_mask members = choose_members(&scene, &bundle, waiting, &first, &slots, &progress);
-        if (first == NO_MEMBER) break;
-        double3 heading = load_probe(&search, io, first, RAYS, PERIODIC).unit;
-        progress.state = SHARING;
-        bundle.first_channel = 0;
-        do {
-#pragma unroll
-            for (uint k = 0; k < CHANNELS_AT_ONCE; k++) EACH_SLOT slots.sums[k][slot] = 0;
-            for (uint root = 0; root < search.part_count && progress.state == SHARING; root++)
-                walk_part(&scene, &bundle, heading, root, &slots, &progress);
-            hand_in(&scene, &bundle, members, &slots);
-        } while (progress.state == SHARING && (bundle.first_channel += CHANNELS_AT_ONCE) < search.width);
-        if (progress.state != TOO_LOOSE) waiting ^= members;
-    } while (PERIODIC && progress.state != TOO_LOOSE);
-
-    if (item == 0)
-        atomic_add(&status->work, (progress.steps + common.ticket % STEPS_PER_WORK_UNIT) / STEPS_PER_WORK_UNIT);
-    if (!waiting) return;
-    strays += atomic_add(&status->strays, popcount(waiting));
-    for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
-        if (waiting >> slot & 1) *strays++ = bundle.probes[slot];
+        if (present >> slot & 1) *strays++ = bundle.probes[member_in(slot)];
 }

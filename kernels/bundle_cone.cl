@@ -1,17 +1,10 @@
-/* Bounds the probes of a bundle by a ball that moves along an axis and whose radius changes evenly on the way.
+/* Fits a cone to the probes of a bundle.
  *
  * Each ray is extended to two planes that all their stretches lie between. If it meets them within r0 of c0 and within
  * r1 of c1, then a share s of the way it is within (1 - s) r0 + s r1 of (1 - s) c0 + s c1. Points have one ball. */
 
 /* Far more than the few roundings here and in the exact test can move a probe, relative to the lengths involved. */
 #define CONE_MARGIN 0x1p-44
-
-struct cone {
-    double3 centre; /* Of the part that it was fitted to. `start` counts from here. */
-    double3 start, unit;
-    double length;
-    double first_radius, last_radius; /* With the query's. Negative if no probe comes near, infinite if they fan out. */
-};
 
 INLINE double widest(const struct cone *cone)
 {
@@ -50,53 +43,56 @@ INLINE double ball_around(__local struct common *common, const struct slots *slo
     return sqrt(reach[0]) * (1 + CONE_MARGIN) + CONE_MARGIN * (reach[1] + fabs(depth)) + 1e-150;
 }
 
-/* `heading` is the direction of one of the rays. Every item must call. */
-INLINE struct cone bound_bundle(__local struct common *common, const struct slots *slots, double3 heading,
-                                double radius, __global const struct part *part)
+/* Every item must call, and gets the same. */
+INLINE struct cone bound_bundle(__local struct common *common, const struct slots *slots, double radius,
+                                __global const struct part *part)
 {
-    double3 centre = TRIPLE(part->centre), end;
-    struct cone cone = {.centre = centre, .unit = heading};
+    double3 centre = TRIPLE(part->centre), heading = TRIPLE(common->course.heading), start, end;
+    struct cone cone = {{centre.x, centre.y, centre.z}, .unit = {heading.x, heading.y, heading.z}};
     if (!RAYS) {
-        cone.first_radius = cone.last_radius = radius + ball_around(common, slots, centre, heading, 0, &cone.start);
+        cone.first_radius = cone.last_radius = radius + ball_around(common, slots, centre, heading, 0, &start);
+        vstore3(start, 0, cone.start);
         return cone;
     }
 
-    double spans[3] = {-INFINITY, -INFINITY, -INFINITY}; /* Least depth, greatest depth, least cosine. */
+    enum { NEAREST, FARTHEST, LEAST_COSINE, LAST_START, FIRST_END, NUM_SPANS }; /* What is least is negated. */
+    double spans[NUM_SPANS] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY};
 #pragma unroll 2
     for (uint slot = 0; slot < BUNDLE_SLOTS; slot++) {
         double3 origin = IN_SLOT(slots->origin) - centre, unit = IN_SLOT(slots->unit);
-        double from = slots->from[slot], to = slots->to[slot], cosine = inner(unit, heading);
+        if (isnan(origin.x)) continue;
+        double from = slots->from[slot], to = slots->to[slot], cosine = inner(unit, heading),
+               depth = inner(origin, heading);
+        double blur = CONE_MARGIN * inner(fabs(origin), 1);
+        spans[LEAST_COSINE] = larger(-cosine, spans[LEAST_COSINE]);
+        spans[LAST_START] = larger(fma(from, cosine + CONE_MARGIN, depth + blur), spans[LAST_START]);
+        spans[FIRST_END] = larger(-fma(to, cosine - CONE_MARGIN, depth - blur), spans[FIRST_END]);
         if (!PERIODIC) {
-            double closest = -inner(origin, unit), reach = inner(TRIPLE(part->half_size), fabs(unit)) + radius;
-            reach += CONE_MARGIN * (reach + inner(fabs(origin), 1));
+            double closest = -inner(origin, unit);
+            double reach = (inner(TRIPLE(part->half_size), fabs(unit)) + radius) * (1 + CONE_MARGIN) + blur;
             from = larger(from, closest - reach);
             to = smaller(to, closest + reach);
         }
-        if (isnan(origin.x)) continue;
-        spans[2] = larger(-cosine, spans[2]);
         if (from > to) continue;
-        spans[0] = larger(-fma(from, cosine, inner(origin, heading)), spans[0]);
-        spans[1] = larger(fma(to, cosine, inner(origin, heading)), spans[1]);
+        spans[NEAREST] = larger(-fma(from, cosine, depth), spans[NEAREST]);
+        spans[FARTHEST] = larger(fma(to, cosine, depth), spans[FARTHEST]);
     }
-    take_greatest(common, spans, 3);
-    if (spans[1] == -INFINITY || spans[2] > -0.5) {
-        cone.first_radius = cone.last_radius = spans[1] == -INFINITY ? -1 : INFINITY;
+    take_greatest(common, spans, NUM_SPANS);
+    cone.uncut_from = spans[LAST_START];
+    cone.uncut_to = -spans[FIRST_END];
+    if (spans[FARTHEST] == -INFINITY || spans[LEAST_COSINE] > -0.5) {
+        cone.first_radius = cone.last_radius = spans[FARTHEST] == -INFINITY ? -1 : INFINITY;
         return cone;
     }
 
-    radius += CONE_MARGIN * (fabs(spans[0]) + fabs(spans[1]));
-    cone.first_radius = radius + ball_around(common, slots, centre, heading, -spans[0], &cone.start);
-    cone.last_radius = radius + ball_around(common, slots, centre, heading, spans[1], &end);
-    cone.length = sqrt(inner(end - cone.start, end - cone.start));
-    if (cone.length > 1e-150) cone.unit = (end - cone.start) / cone.length;
+    radius += CONE_MARGIN * (fabs(spans[NEAREST]) + fabs(spans[FARTHEST]));
+    cone.first_radius = radius + ball_around(common, slots, centre, heading, -spans[NEAREST], &start);
+    cone.last_radius = radius + ball_around(common, slots, centre, heading, spans[FARTHEST], &end);
+    vstore3(start, 0, cone.start);
+    cone.length = sqrt(inner(end - start, end - start));
+    if (cone.length > 1e-150) vstore3((end - start) / cone.length, 0, cone.unit);
     return cone;
 }
-
-/* The cone in the frame of a part, or of an image of it. */
-struct rough_cone {
-    struct rough_probe axis;
-    float widest;
-};
 
 /* False if the cone stays clear of the part.
  *
@@ -105,15 +101,15 @@ struct rough_cone {
 INLINE bool make_rough_cone(const struct search *search, const struct cone *cone, double3 image,
                             __global const struct part *part, struct rough_cone *rough)
 {
-    double3 period = TRIPLE(search->cell.period), shift = cone->centre - TRIPLE(part->centre),
-            start = cone->start + shift;
+    double3 period = TRIPLE(search->cell.period), shift = TRIPLE(cone->centre) - TRIPLE(part->centre),
+            start = TRIPLE(cone->start) + shift;
     double blur = inner(fabs(shift), 1);
     if (PERIODIC) {
         start = fma(-image, period, start);
         blur += inner(fabs(image) + 1, period);
     }
     struct rough_probe *axis = &rough->axis;
-    if (!make_rough_probe(start * part->inverse_scale, cone->unit, 0, cone->length, widest(cone), blur,
+    if (!make_rough_probe(start * part->inverse_scale, TRIPLE(cone->unit), 0, cone->length, widest(cone), blur,
                           part->inverse_scale, axis))
         return false;
     rough->widest = axis->margin;
@@ -131,7 +127,7 @@ INLINE bool make_rough_cone(const struct search *search, const struct cone *cone
 }
 
 /* A ray that is as thick as the cone is anywhere near the node. */
-INLINE struct rough_probe ray_past(const struct rough_cone *cone, __global const struct node *node)
+INLINE struct rough_probe ray_past(__local const struct rough_cone *cone, __global const struct node *node)
 {
     struct rough_probe ray = cone->axis;
     if (!RAYS) return ray;

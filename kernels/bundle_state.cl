@@ -5,40 +5,54 @@
 
 #define BUNDLE_ITEMS WALK_GROUP
 
+/* Loops that work on vectors, and loops that look values up: many a CPU is slower to gather than to load one by one. */
 #if ON_CPU
-#define EACH_SLOT \
-    _Pragma("clang loop vectorize_width(8) interleave_count(2)") for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
+#define TOGETHER(i, count) _Pragma("clang loop vectorize_width(8) unroll(disable)") for (int i = 0; i < (count); i++)
+#define ONE_BY_ONE(i, count) _Pragma("clang loop vectorize(disable) unroll_count(8)") for (int i = 0; i < (count); i++)
 #define MEET()
+typedef ulong slot_mask;
 #else
-#define EACH_SLOT _Pragma("unroll") for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
+#define TOGETHER(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#define ONE_BY_ONE TOGETHER
 #define MEET() barrier(CLK_LOCAL_MEM_FENCE)
+typedef uint slot_mask;
 #endif
+#define EACH_SLOT TOGETHER (slot, BUNDLE_SLOTS)
+#define EACH_SLOT_ALONE ONE_BY_ONE (slot, BUNDLE_SLOTS)
 
-#ifndef OPENED_AT_ONCE
-#define OPENED_AT_ONCE BUNDLE_ITEMS
-#endif
 enum {
-    STAGED = ON_CPU ? 16 : BUNDLE_ITEMS, /* Spheres that are tested in one round. */
+    BUNDLE_SIZE = BUNDLE_ITEMS * BUNDLE_SLOTS,
+    STAGED = 32, /* Spheres that are tested in one round: the bits of a mask. */
     CHANNELS_AT_ONCE = 4,
     /* Nodes are opened many at a time only while that leaves room to go to the deepest level one by one. */
     NODE_RESERVE = (WIDTH - 1) * MAX_DEPTH + 1,
-    NODE_ROOM = NODE_RESERVE + WIDTH * BUNDLE_ITEMS,
+    NODE_ROOM = NODE_RESERVE + 12 * BUNDLE_ITEMS,
     PART_ROOM = 64,
+    CORNERS_AT_ONCE = 96, /* Those of a square tile of pixels. A single row has more. */
+    MOST_CORNERS = 2 * CORNERS_AT_ONCE,
     MOST_MEASURES = 6,
 };
 
-/* A sphere, with all that is the same for every probe. */
+/* A sphere, with all that is the same for every probe. For means over pixels, `centre` and `scale` hold its footprint.
+ */
 struct staged {
     double centre[3], radius_squared;
-    double reach; /* No half chord is longer. Infinite if the sphere is not to be added from these values. */
     double scale; /* Turns impact^2 into the chord table's x, or a point's distance into q. */
     double weights[CHANNELS_AT_ONCE];
+    /* No half chord is longer than reach - slope * impact^2. An infinite reach keeps the sphere from being added in
+     * step. */
+    double reach, slope;
 #if PERIODIC
-    double centre_error[3], unused;
+    double centre_error[3];
 #endif
     long id;
-    uint place, unused_too;
+    uint place, has_footprint;
 } ALIGNED(16);
+
+/* A sphere and one of the bundle's probes. */
+struct pair {
+    uint place, member;
+};
 
 /* A list in local memory that all items append to, and from whose end they take. */
 struct pile {
@@ -46,21 +60,57 @@ struct pile {
     uint appended; /* What the shared counter, which only rises, said when the items last met. */
 };
 
+/* What any item can say of a round, by writing its number. */
+enum news { SOME_CUT, SOME_FOOTPRINT, SOME_UNSETTLED, SOME_WITHOUT_HIT, NUM_NEWS };
+
+/* A ball that moves along an axis, and whose radius changes evenly on the way. It holds all the probes. */
+struct cone {
+    double centre[3]; /* Of the part that it was fitted to. `start` counts from here. */
+    double start[3], unit[3], length;
+    double first_radius, last_radius; /* With the query's. Negative if no probe comes near, infinite if they fan out. */
+    double uncut_from, uncut_to; /* No ray's range cuts a sphere that lies between these depths along the heading. */
+};
+
+/* The cone in the frame of a part, or of an image of it. */
+struct rough_cone {
+    struct rough_probe axis;
+    float widest;
+};
+
+/* Where the bundle is. One item writes it, between meetings. It is seldom read, and would otherwise fill half of
+ * each item's registers. */
+struct course {
+    double heading[3]; /* Of one of the rays. */
+    double wraps[3];   /* What wrapping took off the origins, in periods. */
+    struct cone cone;
+    struct image_cursor images;
+    double image[3];
+    struct rough_cone rough;
+    enum { NO_IMAGE_LEFT, CLEAR_OF_REGION, IN_REGION } progress;
+    uint root, steps;
+
+    double first_pixel[2];
+    uint corner_columns, corner_count;
+};
+
 struct common {
-    union {
-        struct {
-            struct staged staged[STAGED];
-            uint nodes[NODE_ROOM], leaves[(WIDTH + 1) * BUNDLE_ITEMS], places[WIDTH * BUNDLE_ITEMS + STAGED];
-        } walk;
-        double measures[MOST_MEASURES][BUNDLE_ITEMS + 1];
-    } ALIGNED(16) of;
-    double greatest[MOST_MEASURES];
+    struct course course;
+    struct staged staged[STAGED];
+    uint nodes[NODE_ROOM], leaves[(WIDTH + 1) * BUNDLE_ITEMS], places[WIDTH * BUNDLE_ITEMS + STAGED];
     uint parts[PART_ROOM]; /* Nested ones, which wait until the frame around them is done with. */
-    uint parts_appended, nodes_appended, leaves_appended, places_appended;
-    uint use; /* See note_use. */
-    uint crowded_round,
-        open_round; /* The last round in which an item had many pairs put off, or a probe without a hit. */
-    uint ticket, members, first_member;
+    struct pair pairs[BUNDLE_SIZE + BUNDLE_ITEMS];
+    union { /* Each is used between two meetings of the items. */
+        double measures[MOST_MEASURES][BUNDLE_ITEMS + 1];
+        double corners[MOST_CORNERS];
+        double terms[CHANNELS_AT_ONCE][BUNDLE_ITEMS]; /* Of the pairs that the items have settled. */
+    } passing;
+    uint settlers[BUNDLE_SIZE]; /* For each probe, a bit for each item that has found it a hit. */
+    double greatest[MOST_MEASURES];
+    uint parts_appended, nodes_appended, leaves_appended, places_appended, pairs_appended;
+    uint use;    /* See use_of. */
+    uint owners; /* Rises by one for each item that a test leaves with unsettled pairs. */
+    uint news[NUM_NEWS];
+    uint ticket, members, first_member, gives_up_first;
 };
 
 /* An item's probes, as arrays by slot. One that takes no part has an origin that is not a number, and touches nothing.
@@ -68,11 +118,64 @@ struct common {
 struct slots {
     double origin[3][BUNDLE_SLOTS], unit[3][BUNDLE_SLOTS], from[BUNDLE_SLOTS], to[BUNDLE_SLOTS];
     long excluded[BUNDLE_SLOTS];
+    int corner[BUNDLE_SLOTS];     /* Of its pixel, among those of the tile. */
+    uint unsettled[BUNDLE_SLOTS]; /* A bit for each staged sphere. */
     uint count[BUNDLE_SLOTS];
     double sums[CHANNELS_AT_ONCE][BUNDLE_SLOTS];
 };
 
+/* The same in every item. */
+struct bundle {
+    __local struct common *common;
+    __local const double2 *chords;
+    __global const uint *probes;
+    uint size, slice, first_channel;
+
+    struct pile parts, nodes, leaves, places, pairs;           /* A nested part passes through the leaves. */
+    enum { NO_PAIRS, PAIRS_FOR_FEW, PAIRS_FOR_ALL } unsettled; /* In the slots' masks. */
+    uint owners_before;                                        /* See `owners`. */
+    uint opened, steps, round;
+    enum { SHARING, ALL_HIT, TOO_LOOSE } state;
+};
+
 #define IN_SLOT(triples) ((double3)((triples)[0][slot], (triples)[1][slot], (triples)[2][slot]))
+
+INLINE uint member_in(uint slot)
+{
+    return get_local_id(0) * BUNDLE_SLOTS + slot;
+}
+
+INLINE bool leads(void)
+{
+    return get_local_id(0) == 0;
+}
+
+/* Bundles serve only queries with one radius for all. */
+INLINE double query_radius(const struct scene *scene)
+{
+    return probe_radius(scene->search, scene->io, 0);
+}
+
+INLINE bool takes_sums(const struct scene *scene)
+{
+    return scene->search->options.mode == MODE_SUM;
+}
+
+INLINE bool takes_areas(const struct scene *scene)
+{
+    return RAYS && scene->search->options.sampling == SAMPLING_AREA;
+}
+
+INLINE void tell(const struct bundle *bundle, enum news news, bool holds)
+{
+    if (holds) bundle->common->news[news] = bundle->round;
+}
+
+/* Once the items have met. */
+INLINE bool was_told(const struct bundle *bundle, enum news news)
+{
+    return bundle->common->news[news] == bundle->round;
+}
 
 INLINE uint add_to(__local uint *counter, uint amount)
 {
@@ -100,13 +203,13 @@ INLINE void take_greatest(__local struct common *common, double *values, uint co
     uint item = get_local_id(0);
     MEET();
 #pragma unroll
-    for (uint i = 0; i < count; i++) common->of.measures[i][item] = values[i];
+    for (uint i = 0; i < count; i++) common->passing.measures[i][item] = values[i];
     MEET();
     if (item < count) {
         double greatest = -INFINITY;
 #pragma unroll 8
         for (uint other = 0; other < BUNDLE_ITEMS; other++)
-            greatest = larger(common->of.measures[item][other], greatest);
+            greatest = larger(common->passing.measures[item][other], greatest);
         common->greatest[item] = greatest;
     }
     MEET();

@@ -1,182 +1,182 @@
 /* Tests spheres against all the probes of a bundle, in step.
  *
  * Most pairs either miss, or give a whole chord that no filter has a say in. Those are settled here, by the first half
- * of the exact test. The rest are put off and go to `collect` together, so that a GPU's lanes do not wait for each
- * other's exceptions one by one. */
+ * of the exact test and without a branch. The rest are marked for bundle_pairs.cl. */
 
 /* Between this radius and its inverse, a weight over its cube stays within the range of doubles. */
-#define SMALLEST_STAGED_RADIUS 1e-60
+#define SMALLEST_STAGED_RADIUS 1e-50
 
-#if BUNDLE_SLOTS <= 16
-typedef uint pair; /* place * BUNDLE_SLOTS + slot */
-typedef uint slot_mask;
-#else
-typedef ulong pair, slot_mask;
-#endif
-
-enum { CROWDED = 48, MOST_PUT_OFF = CROWDED + STAGED * BUNDLE_SLOTS };
-
-struct bundle {
-    __local struct common *common;
-    __local const struct chord_table *chords;
-    __global const uint *probes; /* This item's. */
-    __global uint *counts;
-    double radius;
-    uint first_channel;
-    double3 image;
-    double3 wraps; /* What wrapping took off the origins, in periods. */
-
-    pair *put_off;
-    uint put_off_count;
-};
-
-INLINE bool takes_sums(const struct scene *scene)
+INLINE bool may_be_cut(__local const struct course *course, double3 centre, double radius)
 {
-    return scene->search->options.mode == MODE_SUM;
+    if (!RAYS) return false;
+    double3 offset = centre - TRIPLE(course->cone.centre);
+    double depth = inner(offset, TRIPLE(course->heading));
+    double reach = radius + CONE_MARGIN * (radius + inner(fabs(PERIODIC ? centre : 0) + fabs(offset), 1));
+    return !(depth - reach > course->cone.uncut_from && depth + reach < course->cone.uncut_to);
 }
 
 INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint place, __local struct staged *into)
 {
     const struct search *search = scene->search;
+    __local const struct course *course = &bundle->common->course;
     double4 sphere = scene->exact[place];
-    double radius = sphere.w + bundle->radius;
+    double radius = sphere.w + query_radius(scene), per_radius = 1 / radius, unit = 0;
     struct image_centre centre = {sphere.xyz};
-    if (PERIODIC) centre = centre_of_image(sphere.xyz, bundle->image, search->cell);
-    struct staged staged = {{centre.rounded.x, centre.rounded.y, centre.rounded.z}, radius * radius, radius};
+    if (PERIODIC) centre = centre_of_image(sphere.xyz, TRIPLE(course->image), search->cell);
+    struct staged staged = {{centre.rounded.x, centre.rounded.y, centre.rounded.z}, radius * radius};
 #if PERIODIC
     vstore3(centre.error, 0, staged.centre_error);
 #endif
+    /* A square root lies below its tangent, here the one at 0.7 radii. */
+    staged.reach = (1 / 1.4 + 0.35 + 1e-9) * radius;
+    staged.slope = per_radius * (1 / 1.4);
     staged.place = place;
     uint row = takes_sums(scene) || search->excludes ? scene->rows[place] : 0;
     staged.id = search->excludes && scene->ids ? scene->ids[row] : row;
 
-    if (RAYS && search->options.sampling == SAMPLING_AREA &&
-        needs_pixel_means(search, scene->io, sphere.xyz, bundle->image + bundle->wraps, radius)) {
-        staged.radius_squared = (radius + search->pixel_reach) * (radius + search->pixel_reach);
+    double3 image_in_view = TRIPLE(course->image) + TRIPLE(course->wraps);
+    bool means = takes_areas(scene) && needs_pixel_means(search, scene->io, sphere.xyz, image_in_view, radius);
+    bool ordinary = radius >= SMALLEST_STAGED_RADIUS && radius <= 1 / SMALLEST_STAGED_RADIUS;
+    if (!is_in_layers(scene, place)) {
+        staged.radius_squared = -1;
+    } else if (!ordinary || (means && (search->excludes || search->options.skip_inside))) {
+        if (means) staged.radius_squared = (radius + search->pixel_reach) * (radius + search->pixel_reach);
         staged.reach = INFINITY;
-    } else if (radius < SMALLEST_STAGED_RADIUS || radius > 1 / SMALLEST_STAGED_RADIUS) {
-        staged.reach = INFINITY;
+        staged.slope = 0;
+    } else if (means) {
+        struct footprint footprint = footprint_of(search, scene->io, sphere.xyz, image_in_view, radius);
+        vstore3((double3)(footprint.centre[0], footprint.centre[1], footprint.scale[0]), 0, staged.centre);
+        staged.scale = footprint.scale[1];
+        staged.radius_squared = -1;
+        staged.has_footprint = footprint.in_range > 0;
+        unit = pixel_term(search, scene->io, footprint.in_range, radius, 1);
     } else if (takes_sums(scene)) {
         __global const struct profile *profile = profile_of(search, scene->io);
-        double per_radius = 1 / radius, unit = per_radius * per_radius;
+        unit = per_radius * per_radius;
         staged.scale = RAYS ? unit * (1 - CHORD_OFFSET) : per_radius;
         if (profile->flat)
             unit = flat_density(profile, RAYS ? 2 : 1, radius);
         else if (!RAYS)
             unit *= per_radius;
-#pragma unroll
-        for (uint k = 0; k < CHANNELS_AT_ONCE; k++) {
-            if (bundle->first_channel + k >= search->width) break;
-            staged.weights[k] = unit * weight_in(scene, channel_column(scene, bundle->first_channel + k), row);
-        }
     }
-    if (!is_in_layers(scene, place)) staged.radius_squared = -1;
+#pragma unroll
+    for (uint k = 0; k < CHANNELS_AT_ONCE; k++)
+        if (takes_sums(scene) && bundle->first_channel + k < search->width)
+            staged.weights[k] = unit * weight_in(scene, channel_column(scene, bundle->first_channel + k), row);
     *into = staged;
+    tell(bundle, SOME_CUT,
+         !ordinary || search->excludes || staged.reach == INFINITY || may_be_cut(course, centre.rounded, radius));
+    tell(bundle, SOME_FOOTPRINT, staged.has_footprint);
 }
 
-INLINE void add_terms(const struct scene *scene, const struct bundle *bundle, __local const struct staged *sphere,
-                      const double *impacts, const int *hits, bool flat, struct slots *slots)
+/* What a round of tests has to do. Where these are constants, the loop is made for them. */
+struct test {
+    bool cuts, excludes;
+    enum { NO_TERMS, FLAT_TERMS, SHAPED_TERMS } terms;
+    bool several_channels;
+};
+
+INLINE void add_terms(__local const struct staged *sphere, const double *terms, bool several_channels,
+                      struct slots *slots)
 {
-    double terms[BUNDLE_SLOTS], scale = sphere->scale;
-    if (flat) {
-        double radius_squared = sphere->radius_squared;
-        EACH_SLOT terms[slot] = !hits[slot] ? 0 : RAYS ? sqrt(radius_squared - impacts[slot]) : 1;
-    } else if (RAYS) {
-        __local const struct chord_table *chords = bundle->chords;
+#pragma unroll
+    for (uint k = 0; k < CHANNELS_AT_ONCE; k++) {
+        if (k > 0 && !several_channels) break;
+        double weight = sphere->weights[k];
         EACH_SLOT
-        {
-            double x = hits[slot] ? fma(impacts[slot], scale, CHORD_OFFSET) : 1;
-            uint piece = chord_piece(x);
-            terms[slot] = WHOLE_CHORD(*chords, piece, x);
+            slots->sums[k][slot] = fma(weight, terms[slot], slots->sums[k][slot]);
+    }
+}
+
+INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, uint index, struct test test,
+                        struct slots *slots)
+{
+    __local const struct staged *sphere = &bundle->common->staged[index];
+    const struct staged known = *sphere;
+    double impacts[BUNDLE_SLOTS], terms[BUNDLE_SLOTS];
+    int hits[BUNDLE_SLOTS];
+    EACH_SLOT {
+        double offset[3], unit[3];
+#pragma unroll
+        for (uint axis = 0; axis < 3; axis++) {
+            offset[axis] = known.centre[axis] - slots->origin[axis][slot];
+#if PERIODIC
+            offset[axis] += known.centre_error[axis];
+#endif
+            unit[axis] = slots->unit[axis][slot];
         }
+        struct contact contact = pass_line(offset, unit, RAYS);
+        bool hit = contact.impact_squared <= known.radius_squared;
+        if (test.cuts) {
+            double reach = fma(-known.slope, contact.impact_squared, known.reach);
+            double nearest = contact.approach - reach, farthest = contact.approach + reach;
+            double from = slots->from[slot], to = slots->to[slot];
+            bool named = test.excludes & (known.id == slots->excluded[slot]);
+            bool whole = (RAYS ? (nearest > from) & (farthest < to) : known.reach < INFINITY) & !named;
+            bool out = (RAYS && (farthest < from) | (nearest > to)) | (named & !PERIODIC);
+            slots->unsettled[slot] |= (uint)(hit & !whole & !out) << index;
+            hit &= whole;
+        }
+        impacts[slot] = contact.impact_squared;
+        hits[slot] = hit;
+        slots->count[slot] += hit;
+    }
+
+    if (test.terms == NO_TERMS) return;
+    if (test.terms == FLAT_TERMS) {
+        EACH_SLOT
+            terms[slot] = RAYS ? sqrt(hits[slot] ? known.radius_squared - impacts[slot] : 0) : hits[slot];
+    } else if (RAYS) {
+        double x[BUNDLE_SLOTS], pieces[BUNDLE_SLOTS][2] ALIGNED(16);
+        uint indices[BUNDLE_SLOTS];
+        EACH_SLOT {
+            x[slot] = hits[slot] ? fma(impacts[slot], known.scale, CHORD_OFFSET) : 1;
+            indices[slot] = chord_piece(x[slot]);
+        }
+        EACH_SLOT_ALONE
+            *(double2 *)pieces[slot] = bundle->chords[indices[slot]];
+        EACH_SLOT
+            terms[slot] = whole_chord(pieces[slot][0], pieces[slot][1], x[slot]);
     } else {
         __global const struct profile *profile = profile_of(scene->search, scene->io);
 #pragma unroll 2
         for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
-            terms[slot] = hits[slot] ? density_at(profile, sqrt(impacts[slot]) * scale) : 0;
+            terms[slot] = hits[slot] ? density_at(profile, sqrt(impacts[slot]) * known.scale) : 0;
     }
-    double weight = sphere->weights[0];
-    EACH_SLOT slots->sums[0][slot] = fma(weight, terms[slot], slots->sums[0][slot]);
-    if (scene->search->width == 1) return;
-#pragma unroll
-    for (uint k = 1; k < CHANNELS_AT_ONCE; k++) {
-        weight = sphere->weights[k];
-        EACH_SLOT slots->sums[k][slot] = fma(weight, terms[slot], slots->sums[k][slot]);
-    }
+    add_terms(sphere, terms, test.several_channels, slots);
 }
 
-/* The usual query has a loop of its own, in which `usual` is known: sums from the table, and nothing excluded. */
-INLINE void test_staged(const struct scene *scene, struct bundle *bundle, uint count, bool usual, struct slots *slots)
+/* A GPU is kept busy by testing several spheres at once, which it can only without branches between them. */
+INLINE void test_in_step(const struct scene *scene, const struct bundle *bundle, uint count, struct test test,
+                         struct slots *slots)
 {
-    bool excludes = !usual && scene->search->excludes, sums = usual || takes_sums(scene);
-    bool flat = !usual && sums && profile_of(scene->search, scene->io)->flat;
-#pragma unroll 1
-    for (uint i = 0; i < count; i++) {
-        __local const struct staged *sphere = &bundle->common->of.walk.staged[i];
-        const struct staged known = *sphere;
-        double impacts[BUNDLE_SLOTS];
-        int hits[BUNDLE_SLOTS];
-        slot_mask unsettled = 0;
-        EACH_SLOT
-        {
-            double offset[3], unit[3];
-#pragma unroll
-            for (uint axis = 0; axis < 3; axis++) {
-                offset[axis] = known.centre[axis] - slots->origin[axis][slot];
-#if PERIODIC
-                offset[axis] += known.centre_error[axis];
-#endif
-                unit[axis] = slots->unit[axis][slot];
-            }
-            struct contact contact = pass_line(offset, unit, RAYS);
-            double nearest = contact.approach - known.reach, farthest = contact.approach + known.reach;
-            bool near = contact.impact_squared <= known.radius_squared;
-            bool whole = RAYS ? (nearest > slots->from[slot]) & (farthest < slots->to[slot]) : known.reach < INFINITY;
-            bool named = excludes & (known.id == slots->excluded[slot]);
-            if (PERIODIC)
-                whole &= !named;
-            else
-                near &= !named;
-            impacts[slot] = contact.impact_squared;
-            hits[slot] = near & whole;
-            slots->count[slot] += hits[slot];
-#if ON_CPU
-            bool beyond = RAYS && ((farthest < slots->from[slot]) | (nearest > slots->to[slot]));
-            unsettled |= (slot_mask)(near & !whole & !beyond) << slot;
-#else
-            if (near & !whole)
-                if (!RAYS || !((farthest < slots->from[slot]) | (nearest > slots->to[slot])))
-                    bundle->put_off[bundle->put_off_count++] = (pair)sphere->place * BUNDLE_SLOTS + slot;
-#endif
-        }
-        while (unsettled) {
-            uint slot = 8 * sizeof unsettled - 1 - clz(unsettled);
-            unsettled ^= (slot_mask)1 << slot;
-            bundle->put_off[bundle->put_off_count++] = (pair)sphere->place * BUNDLE_SLOTS + slot;
-        }
-        bool some = ON_CPU;
-#if !ON_CPU
-        EACH_SLOT some |= hits[slot];
-#endif
-        if (sums && some) add_terms(scene, bundle, sphere, impacts, hits, flat, slots);
-    }
+#pragma unroll 4
+    for (uint i = 0; i < count; i++) test_sphere(scene, bundle, i, test, slots);
 }
 
-/* A lone walker takes each pair that was put off, for all channels at once. */
-INLINE void settle_put_off(const struct scene *scene, struct bundle *bundle)
+/* For the rarer cases, whose code would crowd the others out of a GPU's cache. */
+INLINE void test_one_by_one(const struct scene *scene, const struct bundle *bundle, uint count, struct test test,
+                            struct slots *slots)
 {
-    if (bundle->first_channel > 0) bundle->put_off_count = 0;
 #pragma unroll 1
-    while (bundle->put_off_count) {
-        pair next = bundle->put_off[--bundle->put_off_count];
-        uint probe = bundle->probes[next % BUNDLE_SLOTS];
-        struct walker walker = {.index = probe,
-                                .probe_index = probe,
-                                .probe = load_probe(scene->search, scene->io, probe, RAYS, PERIODIC),
-                                .image = bundle->image,
-                                .bound = {INFINITY}};
-        collect(scene, &walker, next / BUNDLE_SLOTS);
-        bundle->counts[probe] += walker.count;
-        if (takes_sums(scene) && scene->search->width == 1) scene->sums[probe] += walker.sum;
-    }
+    for (uint i = 0; i < count; i++) test_sphere(scene, bundle, i, test, slots);
+}
+
+INLINE void test_staged(const struct scene *scene, const struct bundle *bundle, uint count, struct slots *slots)
+{
+    const struct search *search = scene->search;
+    struct test test = {was_told(bundle, SOME_CUT), search->excludes, NO_TERMS, search->width > 1};
+    if (takes_sums(scene)) test.terms = profile_of(search, scene->io)->flat ? FLAT_TERMS : SHAPED_TERMS;
+    bool tabulated = RAYS && !ON_CPU && test.terms == SHAPED_TERMS && !test.excludes;
+    if (tabulated && !test.cuts && !test.several_channels)
+        test_in_step(scene, bundle, count, (struct test){false, false, SHAPED_TERMS, false}, slots);
+    else if (tabulated && !test.cuts)
+        test_in_step(scene, bundle, count, (struct test){false, false, SHAPED_TERMS, true}, slots);
+    else if (tabulated && !test.several_channels)
+        test_one_by_one(scene, bundle, count, (struct test){true, false, SHAPED_TERMS, false}, slots);
+    else if (!test.cuts)
+        test_one_by_one(scene, bundle, count, (struct test){false, false, test.terms, test.several_channels}, slots);
+    else
+        test_one_by_one(scene, bundle, count, (struct test){true, test.excludes, test.terms, test.several_channels},
+                        slots);
 }

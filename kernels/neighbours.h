@@ -29,7 +29,8 @@ struct pixels {
     double origin[3];
     double gauges[3][3]; /* Turn an offset from the origin into steps of the grid, and a distance along the rays. */
     double shape[2], sides[2], per_side[2];
-    double first; /* The place of probe 0. */
+    double range[2]; /* Of the rays. */
+    double first;    /* The place of probe 0. */
     /* From this radius on a sphere is read at the pixels' centres; from the second if the image's edge cuts it. */
     double wide_radius, wide_cut_radius;
     double smallest_radius;

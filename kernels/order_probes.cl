@@ -89,7 +89,7 @@ KERNEL(GROUP) tile_probes(struct tiling tiling, uint probe_count, uint size, __g
  * `strays`. A work-item takes one sum of one of them, and puts it where a bundle would have. */
 KERNEL(GROUP)
 gather_strays(struct search search, __global const uint *restrict strays, __global const uint *restrict walker_counts,
-              __global const double *restrict walker_sums, __global uint *restrict counts,
+              __global const double *restrict walker_sums, uint bundle_slices, __global uint *restrict counts,
               __global double *restrict sums)
 {
     uint width = sums ? search.width : 1, stray = get_global_id(0) / width, channel = get_global_id(0) % width,
@@ -100,6 +100,9 @@ gather_strays(struct search search, __global const uint *restrict strays, __glob
         count += walker_counts[walker];
         if (sums) sum += walker_sums[(ulong)walker * width + channel];
     }
-    if (channel == 0) counts[strays[stray]] = count;
-    if (sums) sums[(ulong)strays[stray] * width + channel] = sum;
+    for (uint slice = 0; slice < bundle_slices; slice++) {
+        ulong walker = strays[stray] * bundle_slices + slice;
+        if (channel == 0) counts[walker] = slice ? 0 : count;
+        if (sums) sums[walker * width + channel] = slice ? 0 : sum;
+    }
 }

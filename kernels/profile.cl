@@ -3,7 +3,7 @@
  * A profile is a sum of polynomials in q, the distance from the centre in radii. Along a line that passes the centre at
  * b, q^2 = b^2 + s^2, and the integrals I_n of q^n from 0 to s have a closed form:
  * I_-1 = log((s + q) / b), I_0 = s, and I_n = (s q^n + n b^2 I_(n-2)) / (n + 1).
- * Only clipped chords need it. Whole ones come from a table, within 1e-7 of the chord through the centre. */
+ * Only clipped chords need it. Whole ones come from a table, within 2e-7 of the chord through the centre. */
 
 INLINE __global const struct profile *profile_of(const struct search *search, __global const uchar *io)
 {
@@ -13,6 +13,7 @@ INLINE __global const struct profile *profile_of(const struct search *search, __
 /* From the line's closest point to s >= 0, or to the shell's edge if that is first. */
 INLINE double shell_integral(__global const struct shell *shell, double b2, double s)
 {
+    uint degree = shell->degree;
     double edge = shell->edge, q2 = fma(s, s, b2), q = edge;
     if (b2 >= edge * edge) return 0;
     if (q2 < edge * edge)
@@ -23,7 +24,7 @@ INLINE double shell_integral(__global const struct shell *shell, double b2, doub
     double sum = shell->powers[0] * s;
 #pragma unroll
     for (uint n = 1; n <= MAX_DEGREE; n++) {
-        if (n > shell->degree) break;
+        if ((n == 4 || n == 6) && n > degree) break; /* Few branches, so that the loads need not wait for each other. */
         s_power *= q;
         double next = fma(n * b2, before, s_power) * (1.0 / (n + 1));
         sum = fma(shell->powers[n], next, sum);
@@ -61,11 +62,15 @@ INLINE uint chord_piece(double x)
     return min(leading_bits - ((1023 - CHORD_OCTAVES) << PIECE_BITS), (uint)CHORD_PIECES);
 }
 
-/* A macro, since the table may lie in either address space. Next to the surface a piece may dip below 0. */
-#define WHOLE_CHORD(table, piece, x)                                                              \
-    fabs(fma(fma(fma((table).square_and_cube[piece][1], x, (table).square_and_cube[piece][0]), x, \
-                 (table).constant_and_linear[piece][1]),                                          \
-             x, (table).constant_and_linear[piece][0]))
+/* From x's piece of the table. Next to the surface a piece may dip below 0. */
+INLINE double whole_chord(double constant_term, double linear, double x)
+{
+    ulong half_piece = 1UL << (51 - PIECE_BITS);
+    double t = x - as_double((as_ulong(x) & -(2 * half_piece)) | half_piece);
+    double square = as_double(as_ulong(constant_term) << (64 - SHORT_BITS)),
+           cube = as_double(as_ulong(linear) << (64 - SHORT_BITS));
+    return fabs(fma(fma(fma(cube, t, square), t, linear), t, constant_term));
+}
 
 /* Of a flat profile, times `amount`. The radius divides one power at a time, here and below, since a higher power can
  * leave the range of doubles when the term does not. */
@@ -101,14 +106,16 @@ INLINE double ray_term(__global const struct profile *profile, const struct prob
     if (from >= to) return 0;
     if (profile->flat) return flat_density(profile, weight * (to - from), radius);
 
-    double per_radius = 1 / radius, b2 = contact->impact_squared * per_radius * per_radius, column = 0;
-    if (from == -contact->half_chord && to == contact->half_chord) {
-        double x = fma(b2, 1 - CHORD_OFFSET, CHORD_OFFSET);
-        uint piece = chord_piece(x);
-        column = WHOLE_CHORD(profile->chords, piece, x);
-    } else {
+    double per_radius = 1 / radius, b2 = contact->impact_squared * per_radius * per_radius;
+    double x = fma(b2, 1 - CHORD_OFFSET, CHORD_OFFSET);
+    double2 piece = ((__global const double2 *)profile->chords)[chord_piece(x)];
+    /* Each side of the closest point is half a whole chord, unless it is clipped. Mostly at most one is, and a GPU's
+     * lanes then all take the same single turn of the loop. */
+    double shorter = smaller(to, -from), longer = larger(to, -from);
+    uint clipped = (shorter < contact->half_chord) + (longer < contact->half_chord);
+    double column = (1 - 0.5 * clipped) * whole_chord(piece.x, piece.y, x);
 #pragma unroll 1
-        for (uint end = 0; end < 2; end++) column += column_to(profile, b2, (end ? to : -from) * per_radius);
-    }
+    for (uint side = 0; side < clipped; side++)
+        column += column_to(profile, b2, (side ? longer : shorter) * per_radius);
     return weight * larger(column, 0) * per_radius * per_radius;
 }

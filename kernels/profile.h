@@ -11,6 +11,7 @@ enum {
     CHORD_OCTAVES = 6,
     PIECE_BITS = 4,
     CHORD_PIECES = CHORD_OCTAVES << PIECE_BITS,
+    SHORT_BITS = 25,
 
     QUADRANT_CELLS = 256, /* On each axis. */
 };
@@ -25,22 +26,22 @@ struct shell {
     u32 exponent, degree;
 };
 
-/* A cubic in x for each piece, and zeros from x = 1 on. The halves lie apart, so that a GPU reads eight neighbouring
- * pieces at once. */
-struct chord_table {
-    double constant_and_linear[CHORD_PIECES + 1][2], square_and_cube[CHORD_PIECES + 1][2];
-} ALIGNED(16);
-
 struct profile {
-    struct chord_table chords; /* Unless it is flat. */
+    /* Unless it is flat: for each piece a cubic in the distance from its middle, and zeros from x = 1 on. Reading these
+     * is most of what a term costs, so the low SHORT_BITS of the constant hold the leading bits of the square's
+     * coefficient, and those of the linear one the cube's. */
+    double chords[CHORD_PIECES + 1][2];
     struct shell shells[MAX_SHELLS];
     u32 shell_count;
     u32 flat;       /* The density is the same throughout. */
     u32 normalised; /* Its volume integral is 1 for any radius. Otherwise the density is. */
     u32 unused;
 
-    /* The share of the sphere that is seen in [0, i] x [0, j] / QUADRANT_CELLS. Only `sampling=area` gets this. */
-    double quadrant[QUADRANT_CELLS + 1][QUADRANT_CELLS + 1];
-};
+    /* Only `sampling=area` gets the rest. The share of the sphere that is seen in [0, i + x] x [0, j + y] /
+     * QUADRANT_CELLS is share_unit (c[0] + c[1] x + c[2] y + c[3] x y), with c = quadrant[i][j]. In whole numbers,
+     * differences that should vanish do. */
+    double share_unit, unused_too;
+    u32 quadrant[QUADRANT_CELLS + 1][QUADRANT_CELLS + 1][4];
+} ALIGNED(16);
 
 #endif

@@ -112,7 +112,7 @@ report_probes(struct search search, __global uchar *io, __global const uint *sta
         status_of(out)->rows = first_row;
     } else if (mode == MODE_COUNT || mode == MODE_ANY) {
         if ((ulong)probe * search.group >= search.probe_count) return;
-        long rows = rows_before(&search, starts, row_starts, (probe + 1) * search.group) -
+        long rows = (long)rows_before(&search, starts, row_starts, (probe + 1) * search.group) -
                     rows_before(&search, starts, row_starts, probe * search.group);
         if (search.carry != ABSENT) rows += *AT(const long, io, search.carry);
         if (mode == MODE_ANY && !search.options.group)

@@ -1,4 +1,4 @@
-/* Arithmetic on positions that gives the same bits on every device: only + - * /, sqrt, fma and fmod, all of which
+/* Arithmetic on positions that gives the same bits on every device: only + - * /, sqrt and fma, all of which
  * OpenCL rounds correctly in double precision. The built-in dot, length and normalize promise no such thing. */
 
 #define TRIPLE(array) ((double3)((array)[0], (array)[1], (array)[2]))
@@ -23,11 +23,16 @@ INLINE double largest_magnitude(double3 v)
     return larger(fabs(v.x), larger(fabs(v.y), fabs(v.z)));
 }
 
-/* The image of x within half a period of 0. Both steps are exact, which no wrap into [0, period) could be. */
+/* The image of x within half a period of 0. Every step is exact, which no wrap into [0, period) could be. */
 INLINE double wrap_axis(double x, double period)
 {
     if (period == 0) return x;
-    if (fabs(x) >= period) x = fmod(x, period);
+        /* The remainder of a rounded quotient is exact. The built-in fmod would be most of a GPU kernel's code. */
+#pragma unroll 1
+    while (fabs(x) >= period) {
+        double step = fabs(x) > 0x1p900 * period ? 0x1p600 * period : period;
+        x = fma(-trunc(x / step), step, x);
+    }
     return fabs(x) + fabs(x) > period ? x - copysign(period, x) : x;
 }
 

@@ -10,16 +10,11 @@ INLINE void add_to_channels(const struct scene *scene, __global double *sums, ui
         sums[k] += term * weight_in(scene, channel_column(scene, k), row);
 }
 
-/* `share` is 0, or the share of the sphere that the ray's pixel sees. */
-INLINE void add_to_sum(const struct scene *scene, struct walker *walker, const struct contact *contact, double share,
-                       double radius, uint row)
+INLINE void add_to_sum(const struct scene *scene, struct walker *walker, const struct meeting *meeting, uint row)
 {
     const struct search *search = scene->search;
-    __global const struct profile *profile = profile_of(search, scene->io);
-    double weight = search->width == 1 ? weight_in(scene, search->weights, row) : 1;
-    double term = share > 0 ? pixel_term(search, scene->io, share, radius, weight)
-                  : RAYS    ? ray_term(profile, &walker->probe, contact, radius, weight)
-                            : point_term(profile, contact, radius, weight);
+    double term =
+        term_of(scene, &walker->probe, meeting, search->width == 1 ? weight_in(scene, search->weights, row) : 1);
     if (search->width == 1)
         walker->sum += term;
     else

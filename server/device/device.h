@@ -25,6 +25,7 @@ struct tuning {
     unsigned walk_group;                 /* Work-items in a work-group of the walk. */
     unsigned busy_items;                 /* As many work-items as keep one compute unit busy. */
     unsigned bundle_items, bundle_slots; /* A bundle's work-items, and the probes of each. */
+    unsigned busy_bundles;               /* As many as keep one compute unit busy, however uneven they are. */
     unsigned ray_slices;                 /* The most walkers that share one ray in the tree. */
 
     size_t ordered_probes;             /* From this many on, putting probes in order pays for itself. */

@@ -25,9 +25,11 @@ struct pixels pixels_for(const struct search_request *request)
 {
     const struct query *query = request->query;
     const struct probe_source *grid = &query->probes.source;
-    struct pixels pixels = {.first = grid->first + request->first,
-                            .wide_radius = wide_radius(query, WIDE),
-                            .wide_cut_radius = wide_radius(query, WIDE_IF_CUT)};
+    struct pixels pixels = {
+        .first = grid->first + request->first,
+        .range = {probe_real(&query->probes, PROBE_MIN_DISTANCE, 0), probe_real(&query->probes, PROBE_MAX_DISTANCE, 0)},
+        .wide_radius = wide_radius(query, WIDE),
+        .wide_cut_radius = wide_radius(query, WIDE_IF_CUT)};
     memcpy(pixels.origin, grid->origin, sizeof pixels.origin);
     struct vector axes[3] = {unit_along(vector_at(grid->steps[0])), unit_along(vector_at(grid->steps[1])),
                              unit_along(vector_at(probe_row(&query->probes, PROBE_VECTOR, 0)))};

@@ -1,7 +1,11 @@
 /* Defines the profiles, and tabulates their columns. */
 #include "device/profiles.h"
 
+#include <assert.h>
 #include <math.h>
+#include <string.h>
+
+static_assert(offsetof(struct profile, quadrant) % 16 == 0, "the kernels read a cell in one load");
 
 #define QUADRATURE_STEPS 256
 #define RADIAL_STEPS 2048
@@ -45,14 +49,15 @@ static void define_shells(const struct definition *definition, struct profile *p
     }
 }
 
-/* The midpoint rule is of fourth order here, since each shell's density is level at both ends of a half chord. */
+/* The midpoint rule is of fourth order here, since the density is level at both ends of a half chord. */
 static double whole_chord(const struct profile *profile, double impact_squared)
 {
-    double column = 0;
-    for (const struct shell *shell = profile->shells; shell < profile->shells + profile->shell_count; shell++) {
-        double step = sqrt(fmax(shell->edge * shell->edge - impact_squared, 0)) / QUADRATURE_STEPS;
-        for (size_t i = 0; step > 0 && i < QUADRATURE_STEPS; i++) {
-            double along = ((double)i + 0.5) * step, q = sqrt(impact_squared + along * along), density = 0;
+    double step = sqrt(fmax(1 - impact_squared, 0)) / QUADRATURE_STEPS, column = 0;
+    for (size_t i = 0; i < QUADRATURE_STEPS; i++) {
+        double along = ((double)i + 0.5) * step, q = sqrt(impact_squared + along * along);
+        for (const struct shell *shell = profile->shells;
+             shell < profile->shells + profile->shell_count && q < shell->edge; shell++) {
+            double density = 0;
             for (size_t n = shell->degree + 1; n-- > 0;) density = density * q + shell->powers[n];
             column += 2 * step * density;
         }
@@ -60,53 +65,70 @@ static double whole_chord(const struct profile *profile, double impact_squared)
     return column;
 }
 
-/* Each piece meets the column at its ends and at the two Chebyshev points between, so the table has no jumps. */
+/* The double nearest to `value` whose low SHORT_BITS are the leading bits of `passenger`, rounded. */
+static double packed(double value, double passenger)
+{
+    union {
+        double real;
+        u64 bits;
+    } low = {passenger}, high = {value};
+    u64 unit = (u64)1 << SHORT_BITS, carried = ((low.bits >> (63 - SHORT_BITS)) + 1) / 2;
+    if (value != 0) high.bits = ((high.bits - carried + unit / 2) & -unit) | carried;
+    return high.real;
+}
+
+/* Each piece meets the column at its ends and at the two Chebyshev points between. */
 static void tabulate_chords(struct profile *profile)
 {
-    static const double nodes[4] = {0, 0.25, 0.75, 1};
+    static const double nodes[4] = {-0.5, -0.25, 0.25, 0.5};
     for (int piece = 0; piece < CHORD_PIECES; piece++) {
-        double width = ldexp(CHORD_OFFSET, (piece >> PIECE_BITS) - PIECE_BITS), x[4], differences[4], cubic[4] = {0};
-        for (int i = 0; i < 4; i++) {
-            x[i] = width * ((1 << PIECE_BITS) + piece % (1 << PIECE_BITS) + nodes[i]);
-            differences[i] = whole_chord(profile, (x[i] - CHORD_OFFSET) / (1 - CHORD_OFFSET));
-        }
+        double width = ldexp(CHORD_OFFSET, (piece >> PIECE_BITS) - PIECE_BITS), differences[4], cubic[4] = {0};
+        double middle = width * ((1 << PIECE_BITS) + piece % (1 << PIECE_BITS) + 0.5);
+        for (int i = 0; i < 4; i++)
+            differences[i] = whole_chord(profile, (middle + width * nodes[i] - CHORD_OFFSET) / (1 - CHORD_OFFSET));
         for (int order = 1; order < 4; order++)
             for (int i = 3; i >= order; i--)
-                differences[i] = (differences[i] - differences[i - 1]) / (x[i] - x[i - order]);
+                differences[i] = (differences[i] - differences[i - 1]) / (width * (nodes[i] - nodes[i - order]));
         for (int i = 3; i >= 0; i--) {
-            multiply(cubic, 4, -x[i], 1);
+            multiply(cubic, 4, -width * nodes[i], 1);
             cubic[0] += differences[i];
         }
-        for (int n = 0; n < 2; n++) {
-            profile->chords.constant_and_linear[piece][n] = cubic[n];
-            profile->chords.square_and_cube[piece][n] = cubic[n + 2];
+        for (int n = 0; n < 2; n++) profile->chords[piece][n] = packed(cubic[n], cubic[n + 2]);
+    }
+}
+
+/* In 2^-32 of the sphere. `columns` are whole chords at even steps of the impact. */
+static u32 share_in_cell(const double *columns, size_t i, size_t j)
+{
+    const double side = 1.0 / QUADRANT_CELLS / SAMPLES_PER_CELL;
+    double sum = 0;
+    for (size_t row = i * SAMPLES_PER_CELL; row < (i + 1) * SAMPLES_PER_CELL; row++) {
+        for (size_t column = j * SAMPLES_PER_CELL; column < (j + 1) * SAMPLES_PER_CELL; column++) {
+            double x = ((double)row + 0.5) * side, y = ((double)column + 0.5) * side,
+                   place = sqrt(x * x + y * y) * RADIAL_STEPS;
+            size_t below = (size_t)place;
+            if (below < RADIAL_STEPS)
+                sum += columns[below] + (place - (double)below) * (columns[below + 1] - columns[below]);
         }
     }
+    return (u32)lround(fmax(sum, 0) * side * side * 0x1p32);
 }
 
 static void tabulate_quadrant(struct profile *profile)
 {
+    static const u32 nothing[4];
     double columns[RADIAL_STEPS + 1];
     for (size_t i = 0; i <= RADIAL_STEPS; i++) columns[i] = whole_chord(profile, pow((double)i / RADIAL_STEPS, 2));
-
-    const size_t samples = (size_t)QUADRANT_CELLS * SAMPLES_PER_CELL;
-    for (size_t i = 0; i < samples; i++) {
-        double line = 0;
-        for (size_t j = 0; j < samples; j++) {
-            double x = (double)i + 0.5, y = (double)j + 0.5,
-                   place = sqrt(x * x + y * y) * RADIAL_STEPS / (double)samples;
-            size_t below = (size_t)place;
-            if (below < RADIAL_STEPS)
-                line += columns[below] + (place - (double)below) * (columns[below + 1] - columns[below]);
-            if ((j + 1) % SAMPLES_PER_CELL == 0)
-                profile->quadrant[i / SAMPLES_PER_CELL + 1][(j + 1) / SAMPLES_PER_CELL] += line;
+    for (size_t i = 0; i <= QUADRANT_CELLS; i++) {
+        for (size_t j = 0; j <= QUADRANT_CELLS; j++) {
+            const u32 *before = i ? profile->quadrant[i - 1][j] : nothing,
+                      *below = j ? profile->quadrant[i][j - 1] : nothing;
+            u32 cell[4] = {before[0] + before[1], below[1] + below[3], before[2] + before[3],
+                           share_in_cell(columns, i, j)};
+            memcpy(profile->quadrant[i][j], cell, sizeof cell);
         }
     }
-    for (size_t i = 1; i <= QUADRANT_CELLS; i++)
-        for (size_t j = 1; j <= QUADRANT_CELLS; j++) profile->quadrant[i][j] += profile->quadrant[i - 1][j];
-    double whole = 4 * profile->quadrant[QUADRANT_CELLS][QUADRANT_CELLS];
-    for (size_t i = 1; i <= QUADRANT_CELLS; i++)
-        for (size_t j = 1; j <= QUADRANT_CELLS; j++) profile->quadrant[i][j] /= whole;
+    profile->share_unit = 0.25 / profile->quadrant[QUADRANT_CELLS][QUADRANT_CELLS][0];
 }
 
 const struct profile *profile_for(struct profiles *profiles, const struct query_options *options, size_t *size)
@@ -121,8 +143,8 @@ const struct profile *profile_for(struct profiles *profiles, const struct query_
         profile->normalised = name != PROFILE_UNIFORM;
         if (!profile->flat) tabulate_chords(profile);
     }
-    if (area && profile->quadrant[1][1] == 0) tabulate_quadrant(profile);
+    if (area && profile->share_unit == 0) tabulate_quadrant(profile);
     pthread_mutex_unlock(&profiles->lock);
-    *size = area ? sizeof *profile : offsetof(struct profile, quadrant);
+    *size = area ? sizeof *profile : offsetof(struct profile, share_unit);
     return profile;
 }

@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char *const kernel_names[KERNEL_WALK + 1] = {
     [KERNEL_ZERO] = "zero",
@@ -62,20 +63,17 @@ static const char *const common_sources[] = {
     "kernels/order_probes.cl",  "kernels/sort_hits.cl",
     "kernels/report.cl",        NULL,
 };
-#define SOURCES_OF_WALKS                                                                                     \
-    "kernels/query.h", "kernels/layout.h", "kernels/profile.h", "kernels/neighbours.h", "kernels/space.cl",  \
-        "kernels/tree.cl", "kernels/probe.cl", "kernels/profile.cl", "kernels/area.cl", "kernels/cull.cl",   \
-        "kernels/images.cl", "kernels/scene.cl", "kernels/walker.cl", "kernels/pages.cl", "kernels/sums.cl", \
-        "kernels/collect.cl"
-static const char *const walk_sources[] = {SOURCES_OF_WALKS, "kernels/nearest.cl", "kernels/traverse.cl",
-                                           "kernels/walk.cl", NULL};
-static const char *const bundle_sources[] = {SOURCES_OF_WALKS,
-                                             "kernels/bundle_state.cl",
-                                             "kernels/bundle_cone.cl",
-                                             "kernels/bundle_test.cl",
-                                             "kernels/bundle_walk.cl",
-                                             "kernels/bundle.cl",
-                                             NULL};
+#define SOURCES_OF_WALKS                                                                                    \
+    "kernels/query.h", "kernels/layout.h", "kernels/profile.h", "kernels/neighbours.h", "kernels/space.cl", \
+        "kernels/tree.cl", "kernels/probe.cl", "kernels/profile.cl", "kernels/area.cl", "kernels/cull.cl",  \
+        "kernels/images.cl", "kernels/scene.cl", "kernels/walker.cl", "kernels/meet.cl"
+static const char *const walk_sources[] = {
+    SOURCES_OF_WALKS,     "kernels/pages.cl",    "kernels/sums.cl", "kernels/collect.cl",
+    "kernels/nearest.cl", "kernels/traverse.cl", "kernels/walk.cl", NULL};
+static const char *const bundle_sources[] = {
+    SOURCES_OF_WALKS,         "kernels/bundle_state.cl",  "kernels/bundle_cone.cl",
+    "kernels/bundle_test.cl", "kernels/bundle_pixels.cl", "kernels/bundle_pairs.cl",
+    "kernels/bundle_walk.cl", "kernels/bundle.cl",        NULL};
 
 enum kernel walk_kernel(bool rays, enum collector collector, bool periodic)
 {
@@ -146,6 +144,8 @@ static cl_program build(struct device *device, enum kernel kernel, struct error 
                  bundled ? COLLECT_SUM : variant / 4, variant / 2 % 2, variant % 2, tuning->on_cpu, bundled,
                  kernel_group_size(device, kernel), bundled ? tuning->bundle_slots : 1);
     }
+    /* Left alone, NVIDIA's compiler takes so many registers that too few bundles run at once. */
+    if (bundled && strstr(device->info->platform, "NVIDIA")) strcat(options, " -cl-nv-maxrregcount=128");
     char *source = join_sources(bundled ? bundle_sources : kernel >= KERNEL_WALK ? walk_sources : common_sources);
     if (!source) {
         error_set(err, ERROR_HOST_MEMORY, "the host has no room for the kernels' source");

@@ -25,6 +25,9 @@ static_assert(NO_COLUMN == ABSENT, "the kernels take the table's offsets as they
 
 #define BIN_WALKERS_PER_ITEM 4
 
+/* Every slice of a bundle opens all its nodes, of which there is one for about this many spheres. */
+#define MOST_BUNDLE_SLICES 32
+
 /* The share of the scratch budget that a probe stands for. Its inputs, order, counts and first sum take under half. */
 #define PROBE_BYTES 256
 
@@ -156,6 +159,19 @@ void divide_work(const struct device *device, const struct search_request *reque
     plan->items = MIN(plan->walkers, most_items);
 }
 
+void divide_bundles(const struct device *device, const struct search_request *request, size_t bundles,
+                    struct search_plan *plan)
+{
+    struct search *search = &plan->search;
+    size_t wanted = (size_t)device->info->compute_units * device->tuning.busy_bundles / bundles;
+    size_t most =
+        MIN(MIN(wanted, MOST_BUNDLE_SLICES), room_for_sums(&request->budget) / search->width / search->probe_count);
+    search->slices = 1;
+    while (search->limit > 1 && 2 * (size_t)search->slices <= most) search->slices *= 2;
+    search->partials = search->slices;
+    plan->walkers = (size_t)search->probe_count * search->slices;
+}
+
 static void size_pool(const struct search_request *request, struct search_plan *plan)
 {
     struct search *search = &plan->search;
@@ -172,7 +188,7 @@ static bool may_bundle(const struct device *device, const struct search_request 
 {
     return (collector == COLLECT_COUNT || collector == COLLECT_SUM) &&
            !request->query->probes.columns[PROBE_RADIUS].rows && request->pacer &&
-           request->count >= device->tuning.bundled_probes;
+           (request->count >= device->tuning.bundled_probes || request->query->options.sampling == SAMPLING_AREA);
 }
 
 struct search_plan plan_search(const struct device *device, const struct search_request *request)

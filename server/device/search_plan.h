@@ -22,5 +22,9 @@ struct search_plan plan_search(const struct device *device, const struct search_
 /* Gives the plan's probes their walkers. plan_search has done so for all of the request's. */
 void divide_work(const struct device *device, const struct search_request *request, struct search_plan *plan);
 
+/* Changes the plan to one for this many bundles, each in one or more slices. */
+void divide_bundles(const struct device *device, const struct search_request *request, size_t bundles,
+                    struct search_plan *plan);
+
 /* Where a query's channel lies among the table's attributes. Without channels, the first is the weights. */
 u64 channel_offset(const struct search_request *request, size_t index);

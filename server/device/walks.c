@@ -9,12 +9,12 @@
         BUFFER((walks)->request->tree->rows), BUFFER((walks)->request->table->ids),                                    \
         BUFFER((walks)->request->table->attributes)
 
-/* A lone walker with one sum writes it at the end. All others add to theirs in place. */
+/* Lone walkers with several sums add to them in place. */
 static void make_room(struct stream *stream, const struct search_plan *plan, bool bundles, struct findings *findings)
 {
     const struct search *search = &plan->search;
     findings->counts = stream_scratch(stream, (plan->walkers + 1) * sizeof(u32));
-    if (bundles) stream_zero(stream, findings->counts, plan->walkers * sizeof(u32));
+
     if (plan->keeps_hits) {
         size_t slots = search->one_slot_each ? plan->walkers : (size_t)search->page_count * PAGE;
         findings->pool = stream_scratch(stream, slots * sizeof(struct hit));
@@ -23,7 +23,7 @@ static void make_room(struct stream *stream, const struct search_plan *plan, boo
     if (search->options.mode != MODE_SUM) return;
     size_t size = (size_t)search->probe_count * search->partials * search->width * sizeof(double);
     findings->sums = stream_scratch(stream, size);
-    if (bundles || search->width > 1 || search->options.bins) stream_zero(stream, findings->sums, size);
+    if (!bundles && (search->width > 1 || search->options.bins)) stream_zero(stream, findings->sums, size);
 }
 
 static bool is_void(const struct walks *walks, const struct search *search)
@@ -75,6 +75,7 @@ static void walk_alone(struct walks *walks, struct search_plan *plan, cl_mem ord
 static void walk_strays(struct walks *walks, struct search_plan plan, cl_mem strays)
 {
     struct findings own = {0};
+    size_t bundle_slices = plan.search.slices;
     size_t count = plan.search.probe_count = walks->status.strays;
     plan.search.numbered_in_order = true;
     divide_work(walks->stream->device, walks->request, &plan);
@@ -83,7 +84,8 @@ static void walk_strays(struct walks *walks, struct search_plan plan, cl_mem str
     walk_alone(walks, &plan, strays, &own);
     if (is_void(walks, &plan.search)) return;
     LAUNCH(walks->stream, KERNEL_GATHER_STRAYS, count * plan.search.width, RECORD(plan.search), BUFFER(strays),
-           BUFFER(own.counts), BUFFER(own.sums), BUFFER(walks->found.counts), BUFFER(walks->found.sums));
+           BUFFER(own.counts), BUFFER(own.sums), UINT(bundle_slices), BUFFER(walks->found.counts),
+           BUFFER(walks->found.sums));
 }
 
 static void walk_in_bundles(struct walks *walks, struct search_plan *plan)
@@ -91,18 +93,20 @@ static void walk_in_bundles(struct walks *walks, struct search_plan *plan)
     struct stream *stream = walks->stream;
     const struct tuning *tuning = &stream->device->tuning;
     struct search *search = &plan->search;
-    search->slices = search->partials = 1;
-    plan->walkers = search->probe_count;
+    size_t bundles = howmany(walks->order.size, (size_t)tuning->bundle_items * tuning->bundle_slots);
+    divide_bundles(stream->device, walks->request, bundles, plan);
     make_room(stream, plan, true, &walks->found);
     cl_mem strays = stream_scratch(stream, search->probe_count * sizeof(u32));
-    size_t bundles = howmany(walks->order.size, (size_t)tuning->bundle_items * tuning->bundle_slots);
+    cl_mem given_up = stream_scratch(stream, bundles * sizeof(u32));
+    stream_zero(stream, given_up, bundles * sizeof(u32));
+    size_t tickets = bundles * search->slices;
     do {
         pacer_allow(walks->request->pacer, stream->device, search);
         LAUNCH(stream, bundle_kernel(search->options.kind == KIND_RAYS, search->periodic),
-               (bundles - walks->status.walkers) * tuning->bundle_items, SCENE(walks, *search),
+               (tickets - walks->status.walkers) * tuning->bundle_items, SCENE(walks, *search),
                BUFFER(walks->order.probes), UINT(walks->order.size), BUFFER(walks->found.counts),
-               BUFFER(walks->found.sums), BUFFER(strays));
-    } while (resume(walks, search, bundles));
+               BUFFER(walks->found.sums), BUFFER(given_up), BUFFER(strays));
+    } while (resume(walks, search, tickets));
     if (is_void(walks, search)) return;
     stream->device->bundled_probes += search->probe_count - walks->status.strays;
     if (walks->status.strays) walk_strays(walks, *plan, strays);

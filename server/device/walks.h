@@ -22,5 +22,5 @@ struct walks {
     bool stopped;         /* By the pacer. */
 };
 
-/* False if a walk is known not to have come to its end. Bundles change the plan to one walker for each probe. */
+/* False if a walk is known not to have come to its end. Bundles change the plan's slices. */
 bool run_walks(struct walks *walks, struct search_plan *plan);

@@ -1,0 +1,59 @@
+"""Probes that are neighbours, and the check that holds a shared walk against lone probes by the flat method."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from support.client import SAFETENSORS, Client, Document, as_parameters
+from support.oracle import Array
+
+SET = "/v1/sets/scene"
+SIDE = 72  # Enough probes for every device to try bundles, and no whole number of them.
+
+
+def sheet(width: float = 0.125, corner: float = 0.4375, side: int = SIDE) -> Array:
+    """A square lattice in the plane z = 0, row by row."""
+    x, y = corner + width * np.indices((side, side)).reshape(2, -1) / 64
+    return np.column_stack([x, y, 0 * x])
+
+
+def pencil(name: str, rng: Generator) -> dict[str, Array]:
+    """Rays through the middle of the unit cube, in any order."""
+    lattice, eye = rng.permutation(sheet()), np.array([0.5, 0.45, -1.5])
+    ahead = lattice + np.array([0, 0, 0.5]) - eye
+    origins, vectors = {
+        "map": lambda: (lattice - [0, 0, 1], [0, 0, 1.0]),
+        "slanted": lambda: (lattice, [0.1, -0.05, 1]),
+        "stars": lambda: (lattice + [0, 0, 1] * rng.uniform(0, 1, (len(lattice), 1)), [0, 0, -2.0]),
+        "camera": lambda: (eye, ahead),
+        "near plane": lambda: ((eye + 0.75 * ahead).astype(np.float32), ahead.astype(np.float32)),
+        "sky": lambda: ([0.5, 0.5, 0.5], rng.normal(size=lattice.shape)),
+        "to an observer": lambda: (eye + ahead, eye),
+    }[name]()  # type: ignore[no-untyped-call]
+    origins, vectors = (np.array(part, float) for part in np.broadcast_arrays(origins, vectors))
+    return {"origins": origins, "ends" if name == "to an observer" else "directions": vectors}
+
+
+def ask(api: Client, kind: str, probes: Document, **options: Any) -> Array:
+    """`probes` are tensors, or a grid or surfaces under that key."""
+    if probes.keys() & {"grid", "surfaces"}:
+        reply = api.call("POST", f"{SET}/{kind}", {**probes, **options}, {"Accept": SAFETENSORS})
+    else:
+        reply = api.binary("POST", f"{SET}/{kind}?{as_parameters(options)}", **probes)
+    values: Array = reply[options["mode"]]
+    return values
+
+
+def share_in_bundles(api: Client, kind: str, probes: Document, **options: Any) -> float:
+    """Checks the tree's answers, and returns the share of them that came from bundles."""
+    before = api.metrics()["raysphere_bundled_probes_total"]
+    shared = ask(api, kind, probes, method="tree", **options)
+    bundled = api.metrics()["raysphere_bundled_probes_total"] - before
+    alone = ask(api, kind, probes, method="flat", **options)
+    assert alone.any(), "the probes meet nothing"
+    if options["mode"] == "sum":
+        np.testing.assert_allclose(shared, alone, rtol=1e-12, atol=1e-14 * abs(alone).max(), err_msg=str(options))
+    else:
+        np.testing.assert_array_equal(shared, alone, str(options))
+    return bundled / len(shared) / int(options.get("group", 1))
