@@ -1,15 +1,40 @@
 /* Settles the pairs of a probe and a sphere that the test in step could not: clipped chords, and what a filter has a
- * say in. Each is taken as a lone walker would take it.
+ * say in.
  *
- * Where a map's range ends, every probe has some, and its own item settles them. Where rays start at different depths,
- * a few have them all, so they go on a pile from which each item takes one. */
+ * Where a map's range ends, every ray has clipped chords, and they are taken in step too. Where rays start at different
+ * depths, a few have them all. Those go on a pile, from which each item takes one as a lone walker would. */
 
-/* Takes one of the slot's unsettled spheres, and returns its place. */
-INLINE uint take_unsettled(__local const struct common *common, uint *unsettled)
+INLINE double clip_chord(const struct scene *scene, const struct staged *sphere, uint slot, struct slots *slots)
 {
-    uint last = 31 - clz(*unsettled);
-    *unsettled ^= 1u << last;
-    return common->staged[last].place;
+    struct contact contact = pass_staged(sphere, slots, slot);
+    struct probe range = {.from = slots->from[slot], .to = slots->to[slot]};
+    if (!clip_to_range(&contact, sphere->radius_squared, range.from, range.to) ||
+        is_skipped_inside(scene->search, &range, &contact))
+        return 0;
+    slots->count[slot]++;
+    struct chord chord = chord_of(&contact, range.from, range.to);
+    if (!takes_sums(scene) || chord.before + chord.after <= 0) return 0;
+    __global const struct profile *profile = profile_of(scene->search, scene->io);
+    return profile->flat ? (chord.before + chord.after) / 2
+                         : chord_column(profile, &contact, chord, sphere->slope * (2 * TANGENT));
+}
+
+/* For spheres that are not unusual, and that no probe excludes. */
+INLINE void clip_in_step(const struct scene *scene, const struct bundle *bundle, uint count, uint unsettled,
+                         struct slots *slots)
+{
+#pragma unroll 1
+    for (uint i = 0; i < count; i++) {
+        if (!(unsettled >> i & 1)) continue;
+        const struct staged sphere = bundle->common->staged[i];
+        double terms[BUNDLE_SLOTS];
+#pragma unroll(ON_CPU ? 1 : BUNDLE_SLOTS)
+        for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
+            terms[slot] = slots->unsettled[slot] >> i & 1 ? clip_chord(scene, &sphere, slot, slots) : 0;
+        add_terms(&bundle->common->staged[i], terms, scene->search->width > 1, slots);
+    }
+    EACH_SLOT
+        slots->unsettled[slot] = 0;
 }
 
 /* Each slot puts one on the pile. */
@@ -23,59 +48,38 @@ INLINE void pile_up_pairs(struct bundle *bundle, struct slots *slots)
     MEET();
     __local struct pair *next = common->pairs + (count ? room_on(&bundle->pairs, &common->pairs_appended, count) : 0);
     EACH_SLOT_ALONE {
-        if (slots->unsettled[slot])
-            *next++ = (struct pair){take_unsettled(common, &slots->unsettled[slot]), member_in(slot)};
-        left |= slots->unsettled[slot];
+        if (!slots->unsettled[slot]) continue;
+        uint last = 31 - clz(slots->unsettled[slot]);
+        left |= slots->unsettled[slot] ^= 1u << last;
+        *next++ = (struct pair){common->staged[last].place, member_in(slot)};
     }
     tell(bundle, SOME_UNSETTLED, left);
     MEET();
     count_appended(&bundle->pairs, common->pairs_appended);
-    if (!was_told(bundle, SOME_UNSETTLED)) bundle->unsettled = NO_PAIRS;
+    bundle->unsettled = was_told(bundle, SOME_UNSETTLED);
 }
 
-/* A GPU keeps the slots in registers, and must name each by a constant. */
-#define IN_CHOSEN_SLOT(chosen)                                                      \
-    _Pragma("unroll") for (uint turn = 0, slot; turn < (ON_CPU ? 1 : BUNDLE_SLOTS); \
-                           turn++) if ((slot = ON_CPU ? chosen : turn) == chosen)
-
-/* The item's next pair, from its slots at or after `*chosen`. False if none is left. */
-INLINE bool take_own_pair(__local const struct common *common, struct slots *slots, uint *chosen, uint *place,
-                          struct probe *probe)
+INLINE void settle_pair(const struct scene *scene, const struct bundle *bundle, struct pair pair)
 {
-    for (; *chosen < BUNDLE_SLOTS; ++*chosen) {
-        IN_CHOSEN_SLOT (*chosen) {
-            if (!slots->unsettled[slot]) break;
-            *place = take_unsettled(common, &slots->unsettled[slot]);
-            probe->origin = IN_SLOT(slots->origin);
-            probe->unit = IN_SLOT(slots->unit);
-            probe->from = slots->from[slot];
-            probe->to = slots->to[slot];
-            return true;
-        }
-    }
-    return false;
-}
-
-/* False for a miss. */
-INLINE bool settle(const struct scene *scene, const struct bundle *bundle, struct pair pair, const struct probe *probe,
-                   double *terms)
-{
-    uint probe_index = bundle->probes[pair.member];
-    double3 image = PERIODIC ? TRIPLE(bundle->common->course.image) : 0;
+    __local struct common *common = bundle->common;
+    uint item = get_local_id(0), probe_index = bundle->probes[pair.member];
+    struct probe probe = load_probe(scene->search, scene->io, probe_index, RAYS, PERIODIC);
+    double3 image = PERIODIC ? TRIPLE(common->course.image) : 0;
     struct meeting meeting;
-    if (!meets(scene, probe_index, probe, image, pair.place, &meeting) ||
-        !passes_filters(scene, probe_index, probe, image, pair.place, &meeting))
-        return false;
-    if (!takes_sums(scene)) return true;
+    if (!meets(scene, probe_index, &probe, image, pair.place, &meeting) ||
+        !passes_filters(scene, probe_index, &probe, image, pair.place, &meeting))
+        return;
+    add_to(&common->settlers[pair.member], 1u << item);
 
     uint row = scene->rows[pair.place], width = scene->search->width;
-    terms[0] = term_of(scene, probe, &meeting, width == 1 ? weight_in(scene, scene->search->weights, row) : 1);
-    if (width == 1) return true;
+    double weight = width == 1 ? weight_in(scene, scene->search->weights, row) : 1;
+    double term = takes_sums(scene) ? term_of(scene, &probe, &meeting, weight) : 0;
 #pragma unroll
-    for (int k = CHANNELS_AT_ONCE - 1; k >= 0; k--)
-        if (bundle->first_channel + k < width)
-            terms[k] = terms[0] * weight_in(scene, channel_column(scene, bundle->first_channel + k), row);
-    return true;
+    for (uint k = 0; k < CHANNELS_AT_ONCE; k++) {
+        uint channel = bundle->first_channel + k;
+        common->passing.terms[k][item] =
+            width > 1 && channel < width ? term * weight_in(scene, channel_column(scene, channel), row) : term;
+    }
 }
 
 /* Takes what other items have found for the slot. */
@@ -92,42 +96,16 @@ INLINE void add_settled(__local struct common *common, uint slot, struct slots *
     }
 }
 
-/* The items' own pairs, or else one each from the pile. One loop serves both, since `settle` is long. */
 INLINE void settle_pairs(const struct scene *scene, struct bundle *bundle, struct slots *slots)
 {
     __local struct common *common = bundle->common;
-    bool own = ON_CPU || bundle->unsettled == PAIRS_FOR_ALL;
-    uint item = get_local_id(0), count = own ? 0 : min(bundle->pairs.size, (uint)BUNDLE_ITEMS), chosen = 0;
+    uint item = get_local_id(0), count = min(bundle->pairs.size, (uint)BUNDLE_ITEMS);
     bundle->pairs.size -= count;
     MEET();
-    for (bool from_pile = item < count;; from_pile = false) {
-        struct pair pair;
-        struct probe probe;
-        if (from_pile) {
-            pair = common->pairs[bundle->pairs.size + item];
-            probe = load_probe(scene->search, scene->io, bundle->probes[pair.member], RAYS, PERIODIC);
-        } else if (own && take_own_pair(common, slots, &chosen, &pair.place, &probe)) {
-            pair.member = member_in(chosen);
-        } else {
-            break;
-        }
-        double terms[CHANNELS_AT_ONCE] = {0};
-        bool hit = settle(scene, bundle, pair, &probe, terms);
-        if (own) {
-            IN_CHOSEN_SLOT (chosen) {
-                slots->count[slot] += hit;
-#pragma unroll
-                for (uint k = 0; k < CHANNELS_AT_ONCE; k++) slots->sums[k][slot] += terms[k];
-            }
-        } else if (hit) {
-            add_to(&common->settlers[pair.member], 1u << item);
-#pragma unroll
-            for (uint k = 0; k < CHANNELS_AT_ONCE; k++) common->passing.terms[k][item] = terms[k];
-        }
-    }
+    if (item < count) settle_pair(scene, bundle, common->pairs[bundle->pairs.size + item]);
     MEET();
-    if (own)
-        bundle->unsettled = NO_PAIRS;
+    if (ON_CPU)
+        add_settled(common, common->pairs[bundle->pairs.size].member, slots);
     else
         EACH_SLOT_ALONE
             add_settled(common, slot, slots);

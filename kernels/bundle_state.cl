@@ -61,7 +61,7 @@ struct pile {
 };
 
 /* What any item can say of a round, by writing its number. */
-enum news { SOME_CUT, SOME_FOOTPRINT, SOME_UNSETTLED, SOME_WITHOUT_HIT, NUM_NEWS };
+enum news { SOME_CUT, SOME_UNUSUAL, SOME_FOOTPRINT, SOME_UNSETTLED, SOME_WITHOUT_HIT, NUM_NEWS };
 
 /* A ball that moves along an axis, and whose radius changes evenly on the way. It holds all the probes. */
 struct cone {
@@ -131,9 +131,9 @@ struct bundle {
     __global const uint *probes;
     uint size, slice, first_channel;
 
-    struct pile parts, nodes, leaves, places, pairs;           /* A nested part passes through the leaves. */
-    enum { NO_PAIRS, PAIRS_FOR_FEW, PAIRS_FOR_ALL } unsettled; /* In the slots' masks. */
-    uint owners_before;                                        /* See `owners`. */
+    struct pile parts, nodes, leaves, places, pairs; /* A nested part passes through the leaves. */
+    bool unsettled;                                  /* Some slot's mask is not empty. */
+    uint owners_before;                              /* See `owners`. */
     uint opened, steps, round;
     enum { SHARING, ALL_HIT, TOO_LOOSE } state;
 };

@@ -6,6 +6,9 @@
 /* Between this radius and its inverse, a weight over its cube stays within the range of doubles. */
 #define SMALLEST_STAGED_RADIUS 1e-50
 
+/* A half chord is a square root, and so lies below its tangent at this many radii. */
+#define TANGENT 0.7
+
 INLINE bool may_be_cut(__local const struct course *course, double3 centre, double radius)
 {
     if (!RAYS) return false;
@@ -27,9 +30,8 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
 #if PERIODIC
     vstore3(centre.error, 0, staged.centre_error);
 #endif
-    /* A square root lies below its tangent, here the one at 0.7 radii. */
-    staged.reach = (1 / 1.4 + 0.35 + 1e-9) * radius;
-    staged.slope = per_radius * (1 / 1.4);
+    staged.reach = (0.5 / TANGENT + 0.5 * TANGENT + 1e-9) * radius;
+    staged.slope = per_radius * (0.5 / TANGENT);
     staged.place = place;
     uint row = takes_sums(scene) || search->excludes ? scene->rows[place] : 0;
     staged.id = search->excludes && scene->ids ? scene->ids[row] : row;
@@ -66,6 +68,7 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     *into = staged;
     tell(bundle, SOME_CUT,
          !ordinary || search->excludes || staged.reach == INFINITY || may_be_cut(course, centre.rounded, radius));
+    tell(bundle, SOME_UNUSUAL, staged.reach == INFINITY);
     tell(bundle, SOME_FOOTPRINT, staged.has_footprint);
 }
 
@@ -88,6 +91,20 @@ INLINE void add_terms(__local const struct staged *sphere, const double *terms, 
     }
 }
 
+INLINE struct contact pass_staged(const struct staged *sphere, const struct slots *slots, uint slot)
+{
+    double offset[3], unit[3];
+#pragma unroll
+    for (uint axis = 0; axis < 3; axis++) {
+        offset[axis] = sphere->centre[axis] - slots->origin[axis][slot];
+#if PERIODIC
+        offset[axis] += sphere->centre_error[axis];
+#endif
+        unit[axis] = slots->unit[axis][slot];
+    }
+    return pass_line(offset, unit, RAYS);
+}
+
 INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, uint index, struct test test,
                         struct slots *slots)
 {
@@ -96,16 +113,7 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
     double impacts[BUNDLE_SLOTS], terms[BUNDLE_SLOTS];
     int hits[BUNDLE_SLOTS];
     EACH_SLOT {
-        double offset[3], unit[3];
-#pragma unroll
-        for (uint axis = 0; axis < 3; axis++) {
-            offset[axis] = known.centre[axis] - slots->origin[axis][slot];
-#if PERIODIC
-            offset[axis] += known.centre_error[axis];
-#endif
-            unit[axis] = slots->unit[axis][slot];
-        }
-        struct contact contact = pass_line(offset, unit, RAYS);
+        struct contact contact = pass_staged(&known, slots, slot);
         bool hit = contact.impact_squared <= known.radius_squared;
         if (test.cuts) {
             double reach = fma(-known.slope, contact.impact_squared, known.reach);

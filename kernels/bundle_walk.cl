@@ -119,7 +119,11 @@ INLINE void test_places(const struct scene *scene, struct bundle *bundle, struct
     MEET();
     uint owners = common->owners - bundle->owners_before;
     bundle->owners_before += owners;
-    bundle->unsettled = !owners ? NO_PAIRS : owners * 4 >= BUNDLE_ITEMS ? PAIRS_FOR_ALL : PAIRS_FOR_FEW;
+    bool in_step =
+        RAYS && owners * 4 >= BUNDLE_ITEMS && !was_told(bundle, SOME_UNUSUAL) && !(PERIODIC && scene->search->excludes);
+
+    if (in_step) clip_in_step(scene, bundle, count, unsettled, slots);
+    bundle->unsettled = owners && !in_step;
     bundle->steps += ON_CPU ? owners * count * STEPS_PER_SPHERE : owners * count / 4;
     if (wants_any && !was_told(bundle, SOME_WITHOUT_HIT)) bundle->state = ALL_HIT;
 }
@@ -133,13 +137,12 @@ INLINE void walk_region(const struct scene *scene, struct bundle *bundle, struct
 {
     bundle->nodes.size = 1;
     bundle->leaves.size = bundle->places.size = bundle->pairs.size = 0;
-    bundle->unsettled = NO_PAIRS;
+    bundle->unsettled = false;
     if (leads()) bundle->common->nodes[0] = bundle->common->course.root;
 
     for (; bundle->state == SHARING; check_allowance(scene, bundle)) {
         uint nodes = bundle->nodes.size, leaves = bundle->leaves.size, places = bundle->places.size;
-        if (bundle->unsettled == PAIRS_FOR_ALL ||
-            bundle->pairs.size >= (nodes || leaves || places || bundle->unsettled ? BUNDLE_ITEMS : 1))
+        if (bundle->pairs.size >= (nodes || leaves || places || bundle->unsettled ? BUNDLE_ITEMS : 1))
             settle_pairs(scene, bundle, slots);
         else if (bundle->unsettled)
             pile_up_pairs(bundle, slots);

@@ -117,6 +117,15 @@ INLINE struct contact pass_centre(const struct probe *probe, double3 offset, boo
     return pass_line(offsets, unit, rays);
 }
 
+/* Completes the contact of a line that meets the sphere. False if it does so outside the range. */
+INLINE bool clip_to_range(struct contact *contact, double radius_squared, double from, double to)
+{
+    contact->half_chord = sqrt(radius_squared - contact->impact_squared);
+    contact->distance = larger(contact->approach - contact->half_chord, from);
+    contact->exit = smaller(contact->approach + contact->half_chord, to);
+    return contact->distance <= contact->exit;
+}
+
 INLINE bool touches(const struct probe *probe, double3 offset, double radius, bool rays, struct contact *contact)
 {
     *contact = pass_centre(probe, offset, rays);
@@ -126,10 +135,7 @@ INLINE bool touches(const struct probe *probe, double3 offset, double radius, bo
         contact->distance = contact->exit = sqrt(contact->impact_squared);
         return true;
     }
-    contact->half_chord = sqrt(room);
-    contact->distance = larger(contact->approach - contact->half_chord, probe->from);
-    contact->exit = smaller(contact->approach + contact->half_chord, probe->to);
-    return contact->distance <= contact->exit;
+    return clip_to_range(contact, radius * radius, probe->from, probe->to);
 }
 
 /* How mode nearest meets every sphere: at its gap, which takes the place of the distance. */

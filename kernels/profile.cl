@@ -97,25 +97,41 @@ INLINE double term_until(__global const struct profile *profile, const struct co
     return column * per_radius * per_radius;
 }
 
-INLINE double ray_term(__global const struct profile *profile, const struct probe *probe, const struct contact *contact,
-                       double radius, double weight)
-{
-    /* From the closest point, not from the origin, so that a distant sphere's chord loses no digits. */
-    double from = larger(-contact->half_chord, probe->from - contact->approach);
-    double to = smaller(contact->half_chord, probe->to - contact->approach);
-    if (from >= to) return 0;
-    if (profile->flat) return flat_density(profile, weight * (to - from), radius);
+/* How far a clipped chord reaches before and after the line's closest point. Counting from there, and not from the
+ * origin, a distant sphere's chord loses no digits. */
+struct chord {
+    double before, after;
+};
 
-    double per_radius = 1 / radius, b2 = contact->impact_squared * per_radius * per_radius;
-    double x = fma(b2, 1 - CHORD_OFFSET, CHORD_OFFSET);
+INLINE struct chord chord_of(const struct contact *contact, double from, double to)
+{
+    return (struct chord){smaller(contact->half_chord, contact->approach - from),
+                          smaller(contact->half_chord, to - contact->approach)};
+}
+
+/* Of a profile that is not flat, in a sphere of radius 1. */
+INLINE double chord_column(__global const struct profile *profile, const struct contact *contact, struct chord chord,
+                           double per_radius)
+{
+    double b2 = contact->impact_squared * per_radius * per_radius, x = fma(b2, 1 - CHORD_OFFSET, CHORD_OFFSET);
     double2 piece = ((__global const double2 *)profile->chords)[chord_piece(x)];
     /* Each side of the closest point is half a whole chord, unless it is clipped. Mostly at most one is, and a GPU's
      * lanes then all take the same single turn of the loop. */
-    double shorter = smaller(to, -from), longer = larger(to, -from);
+    double shorter = smaller(chord.before, chord.after), longer = larger(chord.before, chord.after);
     uint clipped = (shorter < contact->half_chord) + (longer < contact->half_chord);
     double column = (1 - 0.5 * clipped) * whole_chord(piece.x, piece.y, x);
 #pragma unroll 1
     for (uint side = 0; side < clipped; side++)
         column += column_to(profile, b2, (side ? longer : shorter) * per_radius);
-    return weight * larger(column, 0) * per_radius * per_radius;
+    return larger(column, 0);
+}
+
+INLINE double ray_term(__global const struct profile *profile, const struct probe *probe, const struct contact *contact,
+                       double radius, double weight)
+{
+    struct chord chord = chord_of(contact, probe->from, probe->to);
+    if (chord.before + chord.after <= 0) return 0;
+    if (profile->flat) return flat_density(profile, weight * (chord.before + chord.after), radius);
+    double per_radius = 1 / radius;
+    return weight * chord_column(profile, contact, chord, per_radius) * per_radius * per_radius;
 }
