@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from support.daemon import Daemon
+from support.neighbours import ask, pencil
 from support.oclgrind import oclgrind
 from support.scenes import cloud
 from support.tour import SET, assert_same_replies, tour
@@ -29,12 +30,36 @@ def past_the_thresholds(api):
     yield "long list", api.binary("POST", f"{SET}/points?method=tree&radius=1", points=points[:1030])
 
 
+def in_bundles(api):
+    """Rays and points, with and without a period: whole and clipped chords, strays, a nested part, and pixel means."""
+    rng = np.random.default_rng(0)
+    spheres = np.vstack([cloud(rng, 9, 0.4), cloud(rng, 40, 0.3) * 1e-8 + [0.5, 0.5, 0.25, 0]])
+    rays = pencil("stars", rng)
+    rays["directions"][:100] = rng.normal(size=(100, 3))
+    image = {
+        "origin": [0.3, 0.3, 0.4],
+        "steps": [[0.02, 0, 0], [0, 0.02, 0]],
+        "shape": [66, 16],
+        "direction": [0, 0, 1],
+    }
+    sums = {"mode": "sum", "profile": "cubic_spline"}
+    for period in ("0,0,0", "1,0,0"):
+        api.binary("PUT", f"{SET}?period={period}", spheres=spheres)
+        yield "bundled rays", {"sum": ask(api, "rays", rays, max_distance=0.5, **sums)}
+        yield "bundled points", {"any": ask(api, "points", {"points": rays["origins"]}, mode="any")}
+        area = {"sampling": "area", "max_distance": 0.5, "channels": ["weight"]}
+        yield "pixels", {"sum": ask(api, "rays", {"grid": image}, method="tree", **sums, **area)}
+
+
 @pytest.mark.skipif("TEST_BINARY" in os.environ, reason="Oclgrind comes with `make test`")
 def test_every_kernel_and_variant(api, tmp_path):
     with oclgrind(tmp_path) as wrapper, Daemon(wrapper=wrapper, env={"RAYSPHERE_DEVICE": "auto"}) as simulated:
         assert "Oclgrind" in simulated.log
         assert_same_replies(lambda client: tour(client, 40, [2]), simulated.api, api)
         assert_same_replies(past_the_thresholds, simulated.api, api)
+        before = simulated.api.metrics()["raysphere_bundled_probes_total"]
+        assert_same_replies(in_bundles, simulated.api, api)
+        assert simulated.api.metrics()["raysphere_bundled_probes_total"] > before + 10_000
         launches = {name: count for name, count in simulated.api.metrics().items() if "kernel_launches" in name}
     assert launches
     assert [name for name, count in launches.items() if not count] == []
