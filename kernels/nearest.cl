@@ -61,7 +61,10 @@ INLINE bool make_ball(const struct scene *scene, const struct walker *walker, do
     }
     bool nearest = scene->search->options.mode == MODE_NEAREST;
     double touch = nearest ? INFINITY : probe_radius(scene->search, scene->io, walker->probe_index);
-    *ball = (struct ball){convert_float3(origin), fma(touch, inverse_scale, margin), 0, 0, inverse_scale, margin};
+    ball->centre = convert_float3(origin);
+    ball->touch = fma(touch, inverse_scale, margin);
+    ball->inverse_scale = inverse_scale;
+    ball->margin = margin;
     shrink(scene, walker, ball);
     return true;
 }

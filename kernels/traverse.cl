@@ -3,13 +3,6 @@
 /* Only a probe with a limit gains by going to the nearest child first. */
 #define NEAR_FIRST (COLLECTOR == COLLECT_FIRST)
 
-/* In a shrinking search a child waits with its rank. A ray's is not kept: dropping those that a limit has passed saves
- * less than storing it costs. */
-#define ENTRY_SIZE (SHRINKING ? 2 : 1)
-
-/* A node leaves at most WIDTH - 1 children waiting, a nested part leaves a marker, and the build bounds both depths. */
-#define STACK_SIZE (ENTRY_SIZE * ((WIDTH - 1) * MAX_DEPTH + MAX_NESTING + 2))
-
 /* With a part's index: what lies below on the stack is in that part's frame. */
 #define MARKER (PART_BIT | PART_BIT >> 1)
 
@@ -17,37 +10,23 @@ struct traversal {
     struct rough_probe rough;
     struct ball ball; /* In its place, in a shrinking search. */
     uint next;        /* The child to search, a marker, or NO_CHILD at the end. */
-    uint *top;        /* Of the stack of children that wait their turn, whose bottom is NO_CHILD. */
+    struct stack stack;
     uint flat_end;
 };
 
-INLINE void open_stack(uint *stack)
-{
-    stack[0] = NO_CHILD;
-    if (SHRINKING) stack[1] = INT_MIN;
-}
-
-INLINE void push_if(struct traversal *traversal, bool wanted, uint child, int rank)
-{
-    if (!ON_CPU && !wanted) return; /* A CPU would rather store in vain than branch. */
-    traversal->top[ENTRY_SIZE] = child;
-    if (SHRINKING) traversal->top[ENTRY_SIZE + 1] = rank;
-    traversal->top += ENTRY_SIZE * wanted;
-}
-
+/* Passes over the children that a limit has put out of reach. */
 INLINE uint pop(struct traversal *traversal)
 {
-    while (SHRINKING && (int)traversal->top[1] > traversal->ball.box_reach) traversal->top -= ENTRY_SIZE;
-    uint child = *traversal->top;
-    traversal->top -= ENTRY_SIZE;
-    return child;
+    int reach = SHRINKING ? traversal->ball.box_reach : as_int(traversal->rough.length) | (WIDTH - 1);
+    while (RANKED && top_rank(&traversal->stack) > reach) drop(&traversal->stack);
+    return take_top(&traversal->stack);
 }
 
 /* Drops the children that wait in the current frame. Returns a marker, or NO_CHILD. */
 INLINE uint leave_frame(struct traversal *traversal)
 {
-    while ((int)*traversal->top < (int)MARKER) traversal->top -= ENTRY_SIZE;
-    return pop(traversal);
+    while ((int)top_child(&traversal->stack) < (int)MARKER) drop(&traversal->stack);
+    return take_top(&traversal->stack);
 }
 
 INLINE int least(int8 values)
@@ -61,7 +40,7 @@ INLINE int least(int8 values)
 INLINE void push_in_order(struct traversal *traversal, __global const struct node *node, int8 ranks, int8 touched)
 {
     for (int worst; (worst = ~least(touched ? ~ranks : INT_MAX)) != INT_MIN; touched &= ranks != worst)
-        push_if(traversal, true, node->children[worst & (WIDTH - 1)], worst);
+        push(&traversal->stack, node->children[worst & (WIDTH - 1)], worst);
 }
 
 /* Stacks the children that the probe may touch, and returns the one to go to next. */
@@ -84,9 +63,7 @@ INLINE uint open_node(struct traversal *traversal, __global const struct node *n
     int best = NEAR_FIRST ? least(touched ? ranks : INT_MAX) : INT_MAX;
     if (NEAR_FIRST) touched &= ranks != best;
 
-#define PUSH(slot) push_if(traversal, touched.slot, children.slot, ranks.slot)
-    PUSH(s7), PUSH(s6), PUSH(s5), PUSH(s4), PUSH(s3), PUSH(s2), PUSH(s1), PUSH(s0);
-#undef PUSH
+    push_children(&traversal->stack, touched, children, ranks);
     return best == INT_MAX ? pop(traversal) : node->children[best & (WIDTH - 1)];
 }
 

@@ -52,7 +52,7 @@ INLINE bool begin_walker(const struct scene *scene, __global const uint *probe_o
     reset_walker(walker, search->numbered_in_order ? ticket : probe * search->slices + slice, probe);
     walker->probe = load_probe(search, scene->io, probe, RAYS, PERIODIC);
     if (SHRINKING)
-        walker->bound = (struct rank){*PROBE_ROW(const double, search, scene->io, PROBE_MAX_DISTANCE, probe), UINT_MAX};
+        set_rank(&walker->bound, *PROBE_ROW(const double, search, scene->io, PROBE_MAX_DISTANCE, probe), UINT_MAX, 0);
     else if (COLLECTOR == COLLECT_BINS)
         take_bins(scene, walker, search->flat_span ? 0 : slice, search->flat_span ? 1 : search->slices);
     else if (RAYS && search->slices > 1 && !search->flat_span)
@@ -101,7 +101,8 @@ INLINE uint change_frame(const struct scene *scene, const struct walker *walker,
     const struct search *search = scene->search;
     bool begins = traversal->next == NO_CHILD, returns = !begins && traversal->next >= MARKER;
     __global const struct part *part = &scene->parts[begins ? walker->next_part - 1 : traversal->next & ~MARKER];
-    push_if(traversal, !begins && !returns, MARKER | part->parent, INT_MIN);
+    if (begins) clear(&traversal->stack);
+    if (!begins && !returns) push(&traversal->stack, MARKER | part->parent, INT_MIN);
     double3 origin = walker->probe.origin, period = TRIPLE(search->cell.period);
     double blur = 0;
     if (PERIODIC) {
@@ -130,9 +131,12 @@ walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint 
     struct scene scene = {SCENE_ARGUMENTS, pool, page_owners, sums};
     struct rank run_ends[SHRINKING ? MOST_RUNS : 1];
     scene.run_ends = run_ends;
-    uint stack[STACK_SIZE];
-    open_stack(stack);
-    struct traversal traversal = {.next = NO_CHILD};
+    __local uint columns[LOCAL_WORDS * WALK_GROUP];
+    uint overflow[STACK_WORDS];
+    struct traversal traversal;
+    traversal.next = NO_CHILD;
+    traversal.stack.columns = columns;
+    traversal.stack.overflow = overflow;
     struct images_met images = {0};
     struct walker walker;
     walker.index = NO_WALKER;
@@ -151,7 +155,6 @@ walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint 
             in_region = next_region(&scene, &walker, &images);
         }
         if (in_region && !is_in_frame(traversal.next)) {
-            if (traversal.next == NO_CHILD) traversal.top = stack;
             traversal.next = change_frame(&scene, &walker, &traversal);
             walker.steps++;
         }

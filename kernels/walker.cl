@@ -16,7 +16,8 @@ struct pages {
     uint page, end;
 };
 
-/* Never assign a whole one. NVIDIA's compiler then keeps it in memory and not in registers, which halves the speed. */
+/* Never assign a whole one, nor a whole rank. NVIDIA's compiler then keeps it in memory and not in registers, which
+ * halves the speed. */
 struct walker {
     struct probe probe;
     double3 image; /* The copy of a periodic set that it is in. */
@@ -40,13 +41,19 @@ struct walker {
     struct pages spare;
 };
 
+INLINE void set_rank(struct rank *rank, double distance, uint row, ulong image)
+{
+    rank->distance = distance;
+    rank->row = row;
+    rank->image = image;
+}
+
 /* Leaves the probe itself, and what passes on from the work-item's last walker. */
 INLINE void reset_walker(struct walker *walker, uint index, uint probe_index)
 {
     walker->index = index;
     walker->probe_index = probe_index;
-    walker->bound.distance = INFINITY;
-    walker->bound.row = walker->bound.image = 0;
+    set_rank(&walker->bound, INFINITY, 0, 0);
     walker->own_from = walker->sum = 0;
     walker->next_part = walker->count = walker->found = walker->work = 0;
     walker->state = WALKING;
@@ -67,11 +74,12 @@ INLINE bool precedes(struct rank rank, struct rank other)
 INLINE void draw_in_bound(struct walker *walker, uint limit, struct rank rank, struct rank *run_ends)
 {
     uint run = SHRINKING ? (limit - 1) / MOST_RUNS + 1 : limit;
-    if (walker->found == 0 || precedes(walker->last_found, rank)) walker->last_found = rank;
+    struct rank *last = &walker->last_found;
+    if (walker->found == 0 || precedes(*last, rank)) set_rank(last, rank.distance, rank.row, rank.image);
     if (++walker->found < run) return;
     walker->found = 0;
     if (run == limit) {
-        walker->bound = walker->last_found;
+        set_rank(&walker->bound, last->distance, last->row, last->image);
         return;
     }
     uint needed = (limit - 1) / run + 1, held = min(walker->count / run, needed), place = held - 1;

@@ -67,9 +67,9 @@ static const char *const common_sources[] = {
     "kernels/query.h", "kernels/layout.h", "kernels/profile.h", "kernels/neighbours.h", "kernels/space.cl", \
         "kernels/tree.cl", "kernels/probe.cl", "kernels/profile.cl", "kernels/area.cl", "kernels/cull.cl",  \
         "kernels/images.cl", "kernels/scene.cl", "kernels/walker.cl", "kernels/meet.cl"
-static const char *const walk_sources[] = {
-    SOURCES_OF_WALKS,     "kernels/pages.cl",    "kernels/sums.cl", "kernels/collect.cl",
-    "kernels/nearest.cl", "kernels/traverse.cl", "kernels/walk.cl", NULL};
+static const char *const walk_sources[] = {SOURCES_OF_WALKS,      "kernels/pages.cl",   "kernels/sums.cl",
+                                           "kernels/collect.cl",  "kernels/nearest.cl", "kernels/stack.cl",
+                                           "kernels/traverse.cl", "kernels/walk.cl",    NULL};
 static const char *const bundle_sources[] = {
     SOURCES_OF_WALKS,         "kernels/bundle_state.cl",  "kernels/bundle_cone.cl",
     "kernels/bundle_test.cl", "kernels/bundle_pixels.cl", "kernels/bundle_pairs.cl",
