@@ -244,12 +244,14 @@ static void download(struct run *run)
     stream_flush(run->stream);
 }
 
-/* With the status of find_hits in hand. Leaves the download running. */
+/* With the status of find_hits in hand, unless no probe can have more than one row. Leaves the download running. */
 static void finish_on_the_count(struct run *run)
 {
-    if (judge(run, run->search->options.mode != MODE_INTERVALS) != SEARCH_ANSWERED) return;
+    const struct search *search = run->search;
+    struct status one_each = {.hits = search->probe_count, .rows = search->probe_count};
+    if (judge(run, search->options.mode != MODE_INTERVALS) != SEARCH_ANSWERED) return;
     if (run->plan.keeps_hits) {
-        arrange_hits(run, &run->status);
+        arrange_hits(run, search->one_slot_each ? &one_each : &run->status);
         read_status(run);
     }
     if (judge(run, true) != SEARCH_ANSWERED || !reserve_rows(run)) return;
@@ -294,7 +296,7 @@ enum search_verdict search_run(struct stream *stream, const struct search_reques
     bool walks = run.search->options.mode != MODE_PROBES;
     if (!walks) LAUNCH(stream, KERNEL_REPORT_MADE_PROBES, request->count, RECORD(*run.search), BUFFER(run.io));
     if (!walks || find_hits(&run)) {
-        if (!request->expected_hits) read_status(&run);
+        if (!request->expected_hits && !run.search->one_slot_each) read_status(&run);
         if (!request->expected_hits || !finish_on_a_guess(&run)) finish_on_the_count(&run);
     }
 
