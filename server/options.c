@@ -83,7 +83,7 @@ static const struct flag table[] = {
     {"max-connections", "COUNT", read_count, AT(http.max_connections), "4096", .most = 1000000,
      .help = "Open connections"},
     {"max-device-memory", "BYTES", read_bytes, AT(api.engine.max_device_memory),
-     .help = "Device memory for sets and scratch (default: all of it)"},
+     .help = "Device memory for sets and scratch (default: a GPU's, or half of the host's)"},
     {"idle-timeout", "SECONDS", read_seconds, AT(http.idle_timeout), "60",
      .help = "Time that a connection may be silent"},
     {"request-timeout", "SECONDS", read_seconds, AT(http.request_timeout), "300",

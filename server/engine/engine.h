@@ -1,4 +1,4 @@
-/* The service behind the HTTP layer: named sets on a device, their copies on disk, and the workers that write and
+/* What the handlers of api/ call: named sets on a device, their copies on disk, and the workers that write and
  * search them. Any thread may call, and between engine_open and engine_close no call waits for device or disk. */
 #pragma once
 
