@@ -35,7 +35,7 @@ void queries_log(struct call *call)
         .kind = call->route->kind,
         .mode = call->prepared ? (int)job->query.options.mode : -1,
         .method = answered ? (int)job->results.method : -1,
-        .query_count = call->prepared ? job->query.probes.count : 0,
+        .query_count = call->prepared ? MIN(job->query.probes.count, INT64_MAX) : 0,
         .hit_count = answered ? job->results.hit_count : 0,
         .status = error_status(job->error.code),
         .timing = job->results.timing,

@@ -43,7 +43,7 @@ struct pixels pixels_for(const struct search_request *request)
         struct vector normal = cross(axes[(i + 1) % 3], axes[(i + 2) % 3]);
         vector_store(scaled(normal, (i < 2 ? pixels.per_side[i] : 1) / inner(normal, axes[i])), pixels.gauges[i]);
     }
-    double share = tree_is_periodic(request->tree) ? SMALLEST_SEAM_RADIUS : 0x1p-200;
+    double share = tree_is_periodic(request->tree) ? SMALLEST_SEAM_RADIUS : 0x1p-600;
     pixels.smallest_radius = fmax(share * fmin(pixels.sides[0], pixels.sides[1]), 1e-200);
     return pixels;
 }

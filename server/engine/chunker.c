@@ -192,6 +192,8 @@ static void run_chunks(struct turn *turn)
     }
     settle(chunker->engine, turn->stream, job);
     settle(chunker->engine, turn->other, job);
+    /* A failure's guesses were raised with each try, and a repeat would raise them further. */
+    if (job->error.code != ERROR_NONE) return;
     chunker->precedent = (struct precedent){job->info.version, job->query.options, job->progress.work_per_ms,
                                             job->progress.hits_per_probe};
 }

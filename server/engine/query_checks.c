@@ -1,6 +1,8 @@
 /* Holds a query against its set and the limits. */
 #include "engine/query_checks.h"
 
+#include "base/vector.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -97,18 +99,34 @@ static bool radii_suit_period(struct job *job)
  * most that it could. */
 static double count_wraps(const struct probes *probes, size_t index, const double period[3])
 {
-    const double *origin = probe_row(probes, PROBE_ORIGIN, index), *vector = probe_row(probes, PROBE_VECTOR, index);
-    bool segment = *(const uint8_t *)probe_row(probes, PROBE_SEGMENT, index);
-    double range = probe_real(probes, PROBE_MAX_DISTANCE, index), direction[3], wraps = 0;
-    bool any_direction = probes->source.from_eye || probes->source.kind == SOURCE_SURFACES;
+    double range = probe_real(probes, PROBE_MAX_DISTANCE, index);
+    double frequency[3];
+    for (size_t axis = 0; axis < 3; axis++) frequency[axis] = period[axis] > 0 ? 1 / period[axis] : 0;
+    if (probes->source.from_eye || probes->source.kind == SOURCE_SURFACES)
+        return range * length_of(vector_at(frequency));
+
+    struct vector way = vector_at(probe_row(probes, PROBE_VECTOR, index));
+    if (*(const uint8_t *)probe_row(probes, PROBE_SEGMENT, index)) {
+        way = moved(way, -1, vector_at(probe_row(probes, PROBE_ORIGIN, index)));
+        range = fmin(range, length_of(way));
+    }
+    double unit[3], wraps = 0;
+    vector_store(unit_along(way), unit);
     for (size_t axis = 0; axis < 3; axis++)
-        direction[axis] =
-            any_direction ? (period[axis] > 0 ? 1 / period[axis] : 0) : vector[axis] - (segment ? origin[axis] : 0);
-    double length = hypot(hypot(direction[0], direction[1]), direction[2]);
-    if (segment) range = fmin(range, length);
-    for (size_t axis = 0; axis < 3; axis++)
-        if (period[axis] > 0 && length > 0) wraps += fabs(direction[axis]) / length * range / period[axis];
+        if (period[axis] > 0) wraps += fabs(unit[axis]) * range / period[axis];
     return wraps;
+}
+
+/* To the walk, a ray of `sampling=area` is as thick as its pixel's diagonal, in every direction. This is how many
+ * cells it then stands in at a time. */
+static double cells_per_pixel(const struct query *query, const double period[3])
+{
+    const struct probe_source *grid = &query->probes.source;
+    if (query->options.sampling != SAMPLING_AREA) return 1;
+    double diagonal = hypot(length_of(vector_at(grid->steps[0])), length_of(vector_at(grid->steps[1]))), cells = 1;
+    for (size_t axis = 0; axis < 3; axis++)
+        if (period[axis] > 0) cells *= 1 + floor(diagonal / period[axis]);
+    return cells;
 }
 
 bool query_check_probes(const struct engine *engine, struct job *job)
@@ -121,6 +139,7 @@ bool query_check_probes(const struct engine *engine, struct job *job)
     if (query->options.kind == KIND_POINTS || !(periodic || has_bins)) return true;
 
     uint64_t max_wraps = MIN(engine->config.max_wraps, MOST_WRAPS);
+    double cells = cells_per_pixel(query, job->target->info.period);
     for (size_t i = 0, count = distinct_probes(probes, FIRST_BITS(PROBE_RADIUS)); i < count; i++) {
         if (isinf(probe_real(probes, PROBE_MAX_DISTANCE, i)) &&
             !*(const uint8_t *)probe_row(probes, PROBE_SEGMENT, i)) {
@@ -130,10 +149,11 @@ bool query_check_probes(const struct engine *engine, struct job *job)
             return fail_at(&job->error, i, ERROR_BAD_INPUT,
                            "rays[%zu] needs an end or a max_distance, because set %s is periodic", i, job->set);
         }
-        double wraps = periodic ? count_wraps(probes, i, job->target->info.period) : 0;
+        double wraps = periodic ? count_wraps(probes, i, job->target->info.period) * cells + (cells - 1) : 0;
         if (wraps <= (double)max_wraps) continue;
         error_set(&job->error, ERROR_TOO_LARGE,
-                  "rays[%zu] crosses %.6g periods; the limit is %" PRIu64 " (--max-wraps)", i, wraps, max_wraps);
+                  "%srays[%zu] crosses %.6g periods; the limit is %" PRIu64 " (--max-wraps)",
+                  cells > 1 ? "the pixel of " : "", i, wraps, max_wraps);
         error_set_index(&job->error, i);
         return error_set_limit(&job->error, "--max-wraps");
     }

@@ -1,12 +1,18 @@
 /* Reads `grid` and `surfaces`. */
 #include "wire/probe_source.h"
 
+#include "base/vector.h"
+
 #include <math.h>
 
 #define LARGEST_RIGHT_COSINE 1e-9
 #define LARGEST_PARALLEL_SINE 1e-14 /* What rounding leaves between a step and a multiple of it. */
 
-enum key { FIRST, COUNT, ORIGIN, STEPS, SHAPE, DIRECTION, EYE, SAMPLES, OFFSET, SEED };
+/* The kernels number pixels in doubles, and take a pixel's share of a sphere as a difference. */
+#define MOST_PIXELS 1e15
+#define LARGEST_SIDE_RATIO 1e8
+
+enum source_key { FIRST, COUNT, ORIGIN, STEPS, SHAPE, DIRECTION, EYE, SAMPLES, OFFSET, SEED };
 static const char *const keys[] = {"first",     "count", "origin",  "steps",  "shape",
                                    "direction", "eye",   "samples", "offset", "seed"};
 
@@ -60,13 +66,8 @@ struct angle {
 
 static struct angle angle_between(const double a[3], const double b[3])
 {
-    double a_length = hypot(hypot(a[0], a[1]), a[2]), b_length = hypot(hypot(b[0], b[1]), b[2]);
-    double inner = 0, cross = 0;
-    for (size_t i = 0, j = 1; i < 3; i++, j = (i + 1) % 3) {
-        inner += a[i] / a_length * (b[i] / b_length);
-        cross = hypot(cross, a[i] / a_length * (b[j] / b_length) - a[j] / a_length * (b[i] / b_length));
-    }
-    return (struct angle){fabs(inner), cross};
+    struct vector u = unit_along(vector_at(a)), v = unit_along(vector_at(b));
+    return (struct angle){fabs(inner(u, v)), length_of(cross(u, v))};
 }
 
 static bool stays_in_range(const struct probe_source *grid)
@@ -120,6 +121,12 @@ bool grid_check_sampling(const struct query *query, struct error *err)
         return fail(err, ERROR_BAD_INPUT, "sampling=area needs a grid with two steps and a direction");
     if (query->probes.columns[PROBE_RADIUS].rows)
         return fail(err, ERROR_BAD_INPUT, "sampling=area needs one radius for all rays, not an array");
+    if ((double)grid->shape[0] * (double)grid->shape[1] > MOST_PIXELS)
+        return fail(err, ERROR_BAD_INPUT, "sampling=area needs a grid.shape of at most 1e15 pixels");
+    double ratio = length_of(vector_at(grid->steps[0])) / length_of(vector_at(grid->steps[1]));
+    if (fmax(ratio, 1 / ratio) > LARGEST_SIDE_RATIO)
+        return fail(err, ERROR_BAD_INPUT,
+                    "sampling=area needs grid.steps whose lengths differ by a factor of at most 1e8");
 
     const double *axes[] = {grid->steps[0], grid->steps[1], query->probes.columns[PROBE_VECTOR].shared.reals};
     static const char *const names[] = {"steps[0]", "steps[1]", "direction"};
