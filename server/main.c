@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define EXIT_USAGE 2
+#define DEMO_SET "demo"
 
 /* How long /readyz reports a lost device before the daemon stops, so that a balancer can turn away from it. */
 #define LOST_DEVICE_NOTICE_SECONDS 3
@@ -81,25 +82,23 @@ static void await(sem_t *semaphore)
 /* A ray across the unit cube hits count x pi x mean(r^2) spheres, which is about ten. */
 static bool make_demo(struct engine *engine, struct error *err)
 {
+    if (engine_describe_set(engine, &(struct job){.set = DEMO_SET})) return true;
+
     sem_t done;
     struct job job = {
         .kind = JOB_WRITE,
-        .set = "demo",
+        .set = DEMO_SET,
         .write = {.kind = WRITE_GENERATE,
                   .recipe = {.count = 100000, .high = {1, 1, 1}, .radius = {0.003, 0.008}},
                   .durable = true},
         .done = on_job_done,
         .context = &done,
     };
-    struct set_info existing;
-    struct error absent;
-    if (engine_describe_set(engine, job.set, &existing, &absent)) return true;
-
     sem_init(&done, 0, 0);
     engine_submit(engine, &job);
     await(&done);
     sem_destroy(&done);
-    if (job.error.code) error_set(err, job.error.code, "cannot make the set demo: %s", job.error.detail);
+    if (job.error.code) error_set(err, job.error.code, "cannot make the set " DEMO_SET ": %s", job.error.detail);
     job_release(&job);
     return !err->code;
 }

@@ -48,22 +48,10 @@ bool sets_list(struct call *call, struct error *err)
     return reply_document(call, 200, document, complete, err);
 }
 
-static bool accepts_version(const struct job *job, uint64_t version)
-{
-    for (size_t i = 0; i < job->if_match_count; i++)
-        if (job->if_match[i] == version) return true;
-    return job->if_match_count == 0;
-}
-
 bool sets_describe(struct call *call, struct error *err)
 {
-    struct job *job = &call->job;
-    if (!input_read_target(call, err) || !engine_describe_set(call->api->engine, job->set, &job->info, err))
-        return false;
-    if (!accepts_version(job, job->info.version))
-        return fail(err, ERROR_STALE_VERSION, "If-Match is stale: the set %s is at version %ju", job->set,
-                    (uintmax_t)job->info.version);
-    return reply_document(call, 200, describe(&job->info), true, err);
+    return input_read_target(call, err) && engine_describe_set(call->api->engine, &call->job) &&
+           reply_document(call, 200, describe(&call->job.info), true, err);
 }
 
 bool sets_prepare_put(struct call *call, struct error *err)

@@ -1,22 +1,16 @@
-/* Launches the kernels of a search, and brings its answers to the host. */
+/* Launches the kernels of a search, and judges what they did. */
 #include "device/search.h"
 
+#include "device/answers.h"
 #include "device/hit_lists.h"
 #include "device/io_buffer.h"
 #include "device/primitives.h"
 #include "device/walks.h"
 
-#include <string.h>
-
 #define GEOMETRY_FIELDS (~(BIT(FIELD_ID) | BIT(FIELD_GAP) | BIT(FIELD_DISTANCE) | BIT(FIELD_EXIT)))
 
 /* Sums that one work-item adds up. */
 #define MOST_TERMS 128
-
-/* Lists get room for the rows that the query is likely to give and a margin, but for no more than a multiple of those
- * that it has given. */
-#define ROOM_MARGIN 1.2
-#define MOST_ROOM_FACTOR 16.0
 
 /* Less work than this cannot find 2^32 hits, even at 256 for each step. */
 #define LEAST_WORK_FOR_A_LAP (1 << 16)
@@ -27,8 +21,8 @@ struct run {
     struct results *results;
     struct search_plan plan;
     struct search *search;
-    size_t io_end, columns_size;
-    cl_mem io, starts, columns;
+    struct answers answers;
+    cl_mem starts;
     struct walks walks;
     struct status status;
 };
@@ -55,14 +49,14 @@ static void make_probes(struct run *run)
     if (source.kind == SOURCE_SENT) return;
     source.first += run->request->first;
     LAUNCH(run->stream, KERNEL_MAKE_PROBES, run->search->probe_count, RECORD(*run->search), RECORD(source),
-           BUFFER(run->io), BUFFER(table->spheres), BUFFER(table->ids));
+           BUFFER(run->answers.io), BUFFER(table->spheres), BUFFER(table->ids));
 }
 
 static void report_probes(struct run *run, cl_mem row_counts)
 {
     if (row_counts) scan(run->stream, row_counts, run->search->probe_count);
-    LAUNCH(run->stream, KERNEL_REPORT_PROBES, run->search->probe_count + 1, RECORD(*run->search), BUFFER(run->io),
-           BUFFER(run->starts), BUFFER(row_counts));
+    LAUNCH(run->stream, KERNEL_REPORT_PROBES, run->search->probe_count + 1, RECORD(*run->search),
+           BUFFER(run->answers.io), BUFFER(run->starts), BUFFER(row_counts));
 }
 
 /* `sums` has `partials` rows for each probe. */
@@ -77,13 +71,13 @@ static void report_sums(struct run *run, cl_mem sums, size_t partials)
                UINT(count * kept), BUFFER(folded));
         sums = folded;
     }
-    LAUNCH(run->stream, KERNEL_REPORT_SUMS, count, RECORD(*search), BUFFER(run->io), BUFFER(sums), UINT(terms),
+    LAUNCH(run->stream, KERNEL_REPORT_SUMS, count, RECORD(*search), BUFFER(run->answers.io), BUFFER(sums), UINT(terms),
            UINT(count));
 }
 
 static void read_status(struct run *run)
 {
-    run->status = io_buffer_status(run->stream, run->io, run->search);
+    run->status = io_buffer_status(run->stream, run->answers.io, run->search);
 }
 
 /* Leaves the hits in the pool, and the status, offsets and plain values in the io buffer. False as run_walks is. */
@@ -91,7 +85,7 @@ static bool find_hits(struct run *run)
 {
     struct stream *stream = run->stream;
     const struct search *search = run->search;
-    run->walks = (struct walks){.stream = stream, .request = run->request, .io = run->io};
+    run->walks = (struct walks){.stream = stream, .request = run->request, .io = run->answers.io};
     bool ended = run_walks(&run->walks, &run->plan);
     run->status = run->walks.status;
     run->starts = run->walks.found.counts;
@@ -106,16 +100,17 @@ static bool find_hits(struct run *run)
     }
     report_probes(run, row_counts);
     if (!run->plan.keeps_hits && run->walks.work >= LEAST_WORK_FOR_A_LAP)
-        LAUNCH(stream, KERNEL_COUNT_LAPS, run->plan.walkers, RECORD(*search), BUFFER(run->io), BUFFER(run->starts));
+        LAUNCH(stream, KERNEL_COUNT_LAPS, run->plan.walkers, RECORD(*search), BUFFER(run->answers.io),
+               BUFFER(run->starts));
     if (run->walks.found.sums) report_sums(run, run->walks.found.sums, search->partials);
     return true;
 }
 
 static void report_intervals(struct run *run, cl_mem order, cl_mem row_counts, cl_mem columns, cl_mem lengths)
 {
-    LAUNCH(run->stream, KERNEL_REPORT_INTERVALS, run->search->probe_count, RECORD(*run->search), BUFFER(run->io),
-           BUFFER(run->walks.found.pool), BUFFER(run->starts), BUFFER(order), BUFFER(row_counts), BUFFER(columns),
-           BUFFER(lengths));
+    LAUNCH(run->stream, KERNEL_REPORT_INTERVALS, run->search->probe_count, RECORD(*run->search),
+           BUFFER(run->answers.io), BUFFER(run->walks.found.pool), BUFFER(run->starts), BUFFER(order),
+           BUFFER(row_counts), BUFFER(columns), BUFFER(lengths));
 }
 
 /* Orders and reports what find_hits kept, provided that it is within the hits, rows and longest list of `room`. */
@@ -126,11 +121,13 @@ static void arrange_hits(struct run *run, const struct status *room)
     if (!run->plan.keeps_hits) return;
     search->max_hits = room->hits;
     if (mode_has_lists(search->options.mode)) {
-        run->columns_size = 0;
-        lay_out_fields(search, room->rows, &run->columns_size);
-        run->columns = run->columns_size ? stream_scratch(run->stream, run->columns_size) : NULL;
+        run->answers.columns_size = 0;
+        lay_out_fields(search, room->rows, &run->answers.columns_size);
+        run->answers.columns =
+            run->answers.columns_size ? stream_scratch(run->stream, run->answers.columns_size) : NULL;
     }
-    struct hit_lists lists = {search, run->io, run->starts, run->walks.found.pool, run->walks.found.page_owners};
+    struct hit_lists lists = {search, run->answers.io, run->starts, run->walks.found.pool,
+                              run->walks.found.page_owners};
     cl_mem order = search->one_slot_each ? NULL : sort_hits(run->stream, &lists, run->plan.items, room->longest);
 
     if (search->options.mode == MODE_COVERED) {
@@ -141,12 +138,12 @@ static void arrange_hits(struct run *run, const struct status *room)
         cl_mem row_counts = new_counts(run, search->probe_count);
         report_intervals(run, order, row_counts, NULL, NULL);
         report_probes(run, row_counts);
-        report_intervals(run, order, NULL, run->columns, NULL);
+        report_intervals(run, order, NULL, run->answers.columns, NULL);
     } else {
         cl_mem spheres = search->options.fields & GEOMETRY_FIELDS ? table->spheres : NULL;
         LAUNCH(run->stream, KERNEL_REPORT_HITS, search->one_slot_each ? search->probe_count : room->hits,
-               RECORD(*search), BUFFER(run->io), BUFFER(run->walks.found.pool), BUFFER(run->starts), BUFFER(order),
-               BUFFER(spheres), BUFFER(table->ids), BUFFER(run->columns));
+               RECORD(*search), BUFFER(run->answers.io), BUFFER(run->walks.found.pool), BUFFER(run->starts),
+               BUFFER(order), BUFFER(spheres), BUFFER(table->ids), BUFFER(run->answers.columns));
     }
 }
 
@@ -169,79 +166,17 @@ static enum search_verdict judge(const struct run *run, bool rows_are_final)
     return status->overflow ? SEARCH_OVERFLOW : SEARCH_ANSWERED;
 }
 
-/* Queues the rest on the strength of the expected number of hits, with one download for each buffer. If that held, the
- * results point into what came back. */
+/* Queues the rest on the strength of the expected number of hits. False unless that held. */
 static bool finish_on_a_guess(struct run *run)
 {
     const struct search *search = run->search;
     u32 expected = search->one_slot_each ? search->probe_count : (u32)run->request->expected_hits;
     arrange_hits(run, &(struct status){.hits = expected, .rows = expected});
-    size_t head_size = run->io_end - search->status;
-    char *head =
-        stream_host_memory(run->stream, &run->results->memory, MAX(head_size + run->columns_size, STAGING_SIZE));
-    if (!head) return false;
-    stream_read(run->stream, run->io, search->status, head_size, head);
-    stream_read(run->stream, run->columns, 0, run->columns_size, head + head_size);
-    if (!stream_wait(run->stream)) return false;
-    memcpy(&run->status, head, sizeof run->status);
-    if (run->plan.keeps_hits && (run->status.hits > expected || run->status.longest)) {
-        /* Intervals may have been counted from lists that were not yet in order. */
-        if (search->options.mode == MODE_INTERVALS) run->status.rows = run->status.hits;
-        return false;
-    }
-    run->results->offsets = (int64_t *)(head + (search->offsets - search->status));
-    bool lists = mode_has_lists(search->options.mode);
-    EACH_FIELD (field, search->options.fields)
-        run->results->columns[field] =
-            head + (lists ? head_size + search->columns[field] : search->columns[field] - search->status);
-    return true;
-}
-
-/* Makes sure that the results can take this search's rows. */
-static bool reserve_rows(struct run *run)
-{
-    const struct search_request *request = run->request;
-    struct results *results = run->results;
-    size_t needed = query_result_count(request->query), capacity = needed;
-    if (mode_has_lists(run->search->options.mode)) {
-        double rest = (double)request->query->probes.count / (double)(request->first + request->count) - 1;
-        needed = results->hit_count + run->status.rows;
-        capacity =
-            MIN(needed + (size_t)((double)needed * MIN(rest * ROOM_MARGIN, MOST_ROOM_FACTOR)), request->max_rows);
-    }
-    if (request->first && needed <= results->capacity) return true;
-    if (request->previous) stream_wait(request->previous);
-    results->memory.pool = run->stream->device->host_pool;
-    return results_reserve(request->query, results, request->first, capacity, run->search->offsets != ABSENT,
-                           &run->stream->error);
-}
-
-/* The search that goes on with the group uploads its total again, so this one waits for it. */
-static void download_open_group(struct run *run)
-{
-    struct results *results = run->results;
-    size_t size = run->search->width * sizeof(double);
-    if (!results->carry) results->carry = stream_host_memory(run->stream, &results->memory, size);
-    stream_read(run->stream, run->io, run->search->columns[FIELD_VALUE], size, results->carry);
-    stream_wait(run->stream);
-}
-
-static void download(struct run *run)
-{
-    const struct search *search = run->search;
-    const struct search_request *request = run->request;
-    bool lists = mode_has_lists(search->options.mode);
-    size_t first_row = lists ? search->first_row : request->first / MAX(search->options.group, 1);
-    size_t rows = lists ? run->status.rows : search->probe_count / search->group;
-    if (search->offsets != ABSENT)
-        stream_read(run->stream, run->io, search->offsets, (request->count + 1) * sizeof(int64_t),
-                    run->results->offsets + request->first);
-    EACH_FIELD (field, search->options.fields) {
-        size_t size = shape_of(&search->options, field).size;
-        stream_read(run->stream, lists ? run->columns : run->io, search->columns[field], rows * size,
-                    (char *)run->results->columns[field] + first_row * size);
-    }
-    stream_flush(run->stream);
+    if (!answers_fetch(run->stream, &run->answers, run->results, &run->status)) return false;
+    if (!run->plan.keeps_hits || (run->status.hits <= expected && !run->status.longest)) return true;
+    /* Intervals may have been counted from lists that were not yet in order. */
+    if (search->options.mode == MODE_INTERVALS) run->status.rows = run->status.hits;
+    return false;
 }
 
 /* With the status of find_hits in hand, unless no probe can have more than one row. Leaves the download running. */
@@ -254,11 +189,8 @@ static void finish_on_the_count(struct run *run)
         arrange_hits(run, search->one_slot_each ? &one_each : &run->status);
         read_status(run);
     }
-    if (judge(run, true) != SEARCH_ANSWERED || !reserve_rows(run)) return;
-    if (run->plan.leaves_group_open)
-        download_open_group(run);
-    else
-        download(run);
+    if (judge(run, true) == SEARCH_ANSWERED)
+        answers_download(run->stream, &run->answers, run->request, run->status.rows, run->results);
 }
 
 static struct search_outcome outcome_of(const struct run *run)
@@ -290,11 +222,12 @@ enum search_verdict search_run(struct stream *stream, const struct search_reques
     struct run run = {
         .stream = stream, .request = request, .results = results, .plan = plan_search(stream->device, request)};
     run.search = &run.plan.search;
+    run.answers.plan = &run.plan;
     run.search->first_row = results->hit_count;
-    run.io = io_buffer_open(stream, request, results, &run.plan, &run.io_end);
+    run.answers.io = io_buffer_open(stream, request, results, &run.plan, &run.answers.io_end);
     make_probes(&run);
     bool walks = run.search->options.mode != MODE_PROBES;
-    if (!walks) LAUNCH(stream, KERNEL_REPORT_MADE_PROBES, request->count, RECORD(*run.search), BUFFER(run.io));
+    if (!walks) LAUNCH(stream, KERNEL_REPORT_MADE_PROBES, request->count, RECORD(*run.search), BUFFER(run.answers.io));
     if (!walks || find_hits(&run)) {
         if (!request->expected_hits && !run.search->one_slot_each) read_status(&run);
         if (!request->expected_hits || !finish_on_a_guess(&run)) finish_on_the_count(&run);

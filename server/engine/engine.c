@@ -130,13 +130,12 @@ void job_release(struct job *job)
     arena_release(&job->results.memory);
 }
 
-bool engine_describe_set(struct engine *engine, const char *name, struct set_info *info, struct error *err)
+bool engine_describe_set(struct engine *engine, struct job *job)
 {
-    struct set *set = registry_find(&engine->registry, name);
-    if (!set) return fail(err, ERROR_NOT_FOUND, "there is no set named %s", name);
-    *info = set->info;
+    struct set *set = registry_find(&engine->registry, job->set);
+    bool found = job_finds_set(job, set);
     set_release(set);
-    return true;
+    return found;
 }
 
 struct set_info *engine_list_sets(struct engine *engine, struct arena *arena, size_t *count, struct error *err)

@@ -97,8 +97,8 @@ static inline uint64_t job_progress(const struct job *job)
 /* Frees the outcome of a job that is done, or that was never submitted. */
 void job_release(struct job *job);
 
-/* False with ERROR_NOT_FOUND if there is no such set. */
-bool engine_describe_set(struct engine *engine, const char *name, struct set_info *info, struct error *err);
+/* Fills in job->info at once. False with job->error if there is no such set, or the job does not accept its version. */
+bool engine_describe_set(struct engine *engine, struct job *job);
 
 /* Every set, by name, in memory of `arena`. */
 struct set_info *engine_list_sets(struct engine *engine, struct arena *arena, size_t *count, struct error *err);

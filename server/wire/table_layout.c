@@ -117,7 +117,7 @@ static void read_heading_line(const struct table_layout *layout, const char *lin
 }
 
 /* What the lines above the first good row have shown so far. */
-struct search {
+struct header_search {
     const char *stray; /* The first line that must be a row, unless a header follows it. */
     size_t lines_since_stray;
     struct heading_line false_header; /* The line most like a header that lacks a name. */
@@ -125,7 +125,7 @@ struct search {
     size_t content_lines;             /* So far, the header too unless it is a comment. */
 };
 
-static void note_false_header(struct search *search, const struct heading_line *candidate)
+static void note_false_header(struct header_search *search, const struct heading_line *candidate)
 {
     const struct heading_line *held = &search->false_header;
     if (search->stray || (!candidate->likeness && candidate->names.pick_count < 2)) return;
@@ -136,7 +136,7 @@ static void note_false_header(struct search *search, const struct heading_line *
 
 /* Returns where the header ends, or NULL if the line is not one. A comment does not replace a plain header. Beside
  * columns by position, a header is a title that may still name channels. */
-static const char *try_header(struct table_layout *layout, struct search *search, const char *line)
+static const char *try_header(struct table_layout *layout, struct header_search *search, const char *line)
 {
     bool comment = line_classify(line) == LINE_COMMENT;
     if (comment && search->plain_header) return NULL;
@@ -153,13 +153,13 @@ static const char *try_header(struct table_layout *layout, struct search *search
     }
     layout->columns = candidate.names;
     layout->header = line;
-    *search = (struct search){.plain_header = !comment, .content_lines = search->content_lines + !comment};
+    *search = (struct header_search){.plain_header = !comment, .content_lines = search->content_lines + !comment};
     layout->title_lines = search->content_lines - !comment;
     return comment ? line : candidate.end;
 }
 
 /* Below a header that is a comment, the number of rows may still stand alone. */
-static bool is_count(const struct search *search, const char *line)
+static bool is_count(const struct header_search *search, const char *line)
 {
     line += strspn(line, " \t");
     line += strspn(line, "0123456789");
@@ -167,7 +167,7 @@ static bool is_count(const struct search *search, const char *line)
 }
 
 /* Returns whether the line is a good row, which ends the search. A title makes a line above it less like a header. */
-static bool try_row(struct table_layout *layout, struct search *search, const char *line)
+static bool try_row(struct table_layout *layout, struct header_search *search, const char *line)
 {
     struct census census = census_best(&layout->columns, line);
     search->content_lines++;
@@ -185,7 +185,7 @@ static bool try_row(struct table_layout *layout, struct search *search, const ch
 }
 
 /* Returns the line at which the search stopped. */
-static const char *search_lines(struct table_layout *layout, struct search *search)
+static const char *search_lines(struct table_layout *layout, struct header_search *search)
 {
     const char *line = layout->text;
     for (size_t looked_at = 0; *line && looked_at < MOST_LINES_ABOVE; line = line_next(line)) {
@@ -202,7 +202,7 @@ static const char *search_lines(struct table_layout *layout, struct search *sear
 }
 
 /* Without a header, the columns go by position: if the request allows it, and no line says otherwise. */
-static bool check_without_header(struct table_layout *layout, const struct search *search, struct error *err)
+static bool check_without_header(struct table_layout *layout, const struct header_search *search, struct error *err)
 {
     const struct heading_line *candidate = &search->false_header;
     struct text_cell missing = table_columns_missing(&layout->columns, &layout->wishes);
@@ -255,7 +255,7 @@ bool table_layout_find(const char *text, const struct table_options *options, st
         !table_columns_by_position(&layout->wishes, &layout->columns, err))
         return false;
     if (!*text) return fail(err, ERROR_BAD_INPUT, "the body is empty; a table needs at least its header");
-    struct search search = {0};
+    struct header_search search = {0};
     const char *stop = search_lines(layout, &search);
     layout->first_row = search.stray ? search.stray : stop;
 
