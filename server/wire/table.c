@@ -5,6 +5,7 @@
 #include "wire/table_foreign.h"
 #include "wire/values.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define NO_BREAK_SPACES "\u00a0\u202f"
@@ -111,11 +112,17 @@ static const char *remedy_for_cell(const struct table_reading *reading, size_t r
 }
 
 /* An optional column that only resembles a known one, such as "weight (kg)", may well hold something else. */
+static bool may_be_ignored(const struct table_layout *layout, size_t role)
+{
+    enum match match = layout->columns.picks[role].match;
+    return layout->header && role > ROLE_RADIUS && !layout->wishes.headings[role].text && match && match != MATCH_EXACT;
+}
+
 static bool refuse_or_ignore(struct table_reading *reading, size_t role, struct text_cell cell, struct error *err)
 {
     const struct table_layout *layout = &reading->layout;
     const struct pick *pick = &layout->columns.picks[role];
-    if (layout->header && role > ROLE_RADIUS && !layout->wishes.headings[role].text && pick->match != MATCH_EXACT) {
+    if (may_be_ignored(layout, role)) {
         if (!reading->findings.ignored[role].text) reading->findings.ignored[role] = cell;
         return true;
     }
@@ -166,6 +173,36 @@ static bool read_rows(struct table_reading *reading, struct error *err)
         line = row.end;
     }
     return judge_marks(reading, err);
+}
+
+static int by_id_then_row(const void *left, const void *right, void *row_ids)
+{
+    const int64_t *ids = row_ids;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return ids[a] != ids[b] ? (ids[a] > ids[b]) - (ids[a] < ids[b]) : (a > b) - (a < b);
+}
+
+/* Values that repeat under a name like "ids" are those of groups, say. Under "id" the engine refuses them. */
+static bool ignore_repeating_ids(struct table_reading *reading, struct error *err)
+{
+    const struct table_layout *layout = &reading->layout;
+    if (!may_be_ignored(layout, ROLE_ID) || reading->findings.ignored[ROLE_ID].text) return true;
+    int64_t *ids = reading->destinations[ROLE_ID].values;
+    size_t count = reading->findings.count, repeat = count, *rows = block_new(count * sizeof *rows, err);
+    if (!rows) return false;
+    for (size_t i = 0; i < count; i++) rows[i] = i;
+    qsort_r(rows, count, sizeof *rows, by_id_then_row, ids);
+    for (size_t i = 1; i < count; i++)
+        if (ids[rows[i]] == ids[rows[i - 1]]) repeat = MIN(repeat, rows[i]);
+    block_free(rows);
+    if (repeat == count) return true;
+
+    const char *line = layout->text;
+    for (size_t number = 1; number < reading->lines[repeat]; number++) line = line_next(line);
+    struct table_row row;
+    table_row_split(&layout->columns, line, separator_of_rows(layout), &row);
+    reading->findings.ignored[ROLE_ID] = row.cells[ROLE_ID];
+    return true;
 }
 
 /* The column of the set that a role's numbers go to. Those of x are all four of a sphere. */
@@ -240,7 +277,9 @@ static bool read_table(const char *text, size_t size, const struct table_options
     struct table_reading reading = {.radius_factor = options->has_radius_factor ? options->radius_factor : 1};
     if (!table_layout_find(text, options, &reading.layout, err)) return false;
     if (reading.layout.columns.picks[ROLE_RADIUS].diameter) reading.radius_factor /= 2;
-    if (!allocate_columns(&reading, size, arena, err) || !read_rows(&reading, err)) return false;
+    if (!allocate_columns(&reading, size, arena, err) || !read_rows(&reading, err) ||
+        !ignore_repeating_ids(&reading, err))
+        return false;
     double *radii = reading.destinations[ROLE_RADIUS].values;
     for (size_t i = 0; options->has_radius && i < reading.findings.count; i++) radii[4 * i] = options->radius;
 

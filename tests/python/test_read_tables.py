@@ -199,6 +199,12 @@ def test_a_column_that_only_resembles_a_known_one_may_hold_something_else(load):
     assert re.fullmatch(r"line 3 has .heavy., .* .weight \(kg\)., so that column was ignored", outcome.said)
 
 
+def test_values_that_repeat_under_a_name_like_ids_are_no_ids(load):
+    outcome = load("x,y,z,r,ids\n1.5,2,3,0.25,9\n\n-4,0.5,6,1,9\n")
+    assert (outcome.spheres, outcome.more["ids"]) == (SPHERES, [0, 1])
+    assert re.fullmatch(r"line 4 has .9., .* .ids., so that column was ignored", outcome.said)
+
+
 @pytest.mark.parametrize(
     ("text", "options", "spheres"),
     [

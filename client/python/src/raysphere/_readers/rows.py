@@ -14,7 +14,7 @@ from raysphere._headings import Match
 from raysphere._readers.columns import LENGTHS, Columns
 from raysphere._readers.request import CHANNEL, OPTIONAL_ROLES, Request
 from raysphere._readers.text import SPELLINGS, Rows, parse_number, quote
-from raysphere._readers.values import IDS_HINT, assemble, validity
+from raysphere._readers.values import IDS_HINT, assemble, first_repeat, validity
 from raysphere._sets import SphereSet
 from raysphere._tensors import Array
 
@@ -62,9 +62,11 @@ class RowReader:
             all_lines.append(np.array(batch.lines, np.int64))
         self.lines = np.concatenate(all_lines)
         self._judge_marks()
+        numbers = {role: np.concatenate([batch.pop(role) for batch in batches]) for role in list(batches[0])}
+        if "id" in numbers and "id" not in self._ignored and (repeat := first_repeat(numbers["id"])):
+            self._ignore("id", self.lines[repeat[1]], f"{numbers['id'][repeat[1]]:.0f}")
         self._request.doubts += [self._ignored[role] for role in OPTIONAL_ROLES if role in self._ignored]
-        roles = [role for role in batches[0] if role not in self._ignored]
-        return {role: np.concatenate([numbers.pop(role) for numbers in batches]) for role in roles}
+        return {role: values for role, values in numbers.items() if role not in self._ignored}
 
     def _read_batch(self, lines: Sequence[int], by_column: Cells) -> dict[str, Array]:
         numbers, faults = {}, []
