@@ -104,7 +104,7 @@ INLINE struct corner find_corner(const struct footprint *footprint, double share
     double up = smaller(fabs(y), 1) * QUADRANT_CELLS, j = (up - 0.5) + WHOLE_BIAS;
     return (struct corner){across - (i - WHOLE_BIAS), up - (j - WHOLE_BIAS),
                            (x < 0) != (y < 0) ? -share_unit : share_unit,
-                           (uint)as_ulong(i) * (QUADRANT_CELLS + 1) + (uint)as_ulong(j)};
+                           (uint)as_ulong(i) * QUADRANT_SIDE + (uint)as_ulong(j)};
 }
 
 INLINE uint4 read_cell(__global const struct profile *profile, uint cell)

@@ -50,8 +50,8 @@ INLINE void walk_part(const struct scene *scene, struct bundle *bundle, uint ind
 {
     const struct search *search = scene->search;
     __local struct course *course = &bundle->common->course;
-    struct cone cone =
-        bound_bundle(bundle->common, slots, query_radius(scene) + search->pixel_reach, &scene->parts[index]);
+    struct cone cone;
+    bound_bundle(bundle->common, slots, query_radius(scene) + search->pixel_reach, &scene->parts[index], &cone);
     if (leads()) course->cone = cone;
     if (!(widest(&cone) < (PERIODIC ? 2 * largest_magnitude(TRIPLE(search->cell.period)) : INFINITY)))
         bundle->state = TOO_LOOSE;

@@ -44,15 +44,15 @@ INLINE double ball_around(__local struct common *common, const struct slots *slo
 }
 
 /* Every item must call, and gets the same. */
-INLINE struct cone bound_bundle(__local struct common *common, const struct slots *slots, double radius,
-                                __global const struct part *part)
+INLINE void bound_bundle(__local struct common *common, const struct slots *slots, double radius,
+                         __global const struct part *part, struct cone *cone)
 {
     double3 centre = TRIPLE(part->centre), heading = TRIPLE(common->course.heading), start, end;
-    struct cone cone = {{centre.x, centre.y, centre.z}, .unit = {heading.x, heading.y, heading.z}};
+    *cone = (struct cone){{centre.x, centre.y, centre.z}, .unit = {heading.x, heading.y, heading.z}};
     if (!RAYS) {
-        cone.first_radius = cone.last_radius = radius + ball_around(common, slots, centre, heading, 0, &start);
-        vstore3(start, 0, cone.start);
-        return cone;
+        cone->first_radius = cone->last_radius = radius + ball_around(common, slots, centre, heading, 0, &start);
+        vstore3(start, 0, cone->start);
+        return;
     }
 
     enum { NEAREST, FARTHEST, LEAST_COSINE, LAST_START, FIRST_END, NUM_SPANS }; /* What is least is negated. */
@@ -78,20 +78,19 @@ INLINE struct cone bound_bundle(__local struct common *common, const struct slot
         spans[FARTHEST] = larger(fma(to, cosine, depth), spans[FARTHEST]);
     }
     take_greatest(common, spans, NUM_SPANS);
-    cone.uncut_from = spans[LAST_START];
-    cone.uncut_to = -spans[FIRST_END];
+    cone->uncut_from = spans[LAST_START];
+    cone->uncut_to = -spans[FIRST_END];
     if (spans[FARTHEST] == -INFINITY || spans[LEAST_COSINE] > -0.5) {
-        cone.first_radius = cone.last_radius = spans[FARTHEST] == -INFINITY ? -1 : INFINITY;
-        return cone;
+        cone->first_radius = cone->last_radius = spans[FARTHEST] == -INFINITY ? -1 : INFINITY;
+        return;
     }
 
     radius += CONE_MARGIN * (fabs(spans[NEAREST]) + fabs(spans[FARTHEST]));
-    cone.first_radius = radius + ball_around(common, slots, centre, heading, -spans[NEAREST], &start);
-    cone.last_radius = radius + ball_around(common, slots, centre, heading, spans[FARTHEST], &end);
-    vstore3(start, 0, cone.start);
-    cone.length = sqrt(inner(end - start, end - start));
-    if (cone.length > 1e-150) vstore3((end - start) / cone.length, 0, cone.unit);
-    return cone;
+    cone->first_radius = radius + ball_around(common, slots, centre, heading, -spans[NEAREST], &start);
+    cone->last_radius = radius + ball_around(common, slots, centre, heading, spans[FARTHEST], &end);
+    vstore3(start, 0, cone->start);
+    cone->length = sqrt(inner(end - start, end - start));
+    if (cone->length > 1e-150) vstore3((end - start) / cone->length, 0, cone->unit);
 }
 
 /* False if the cone stays clear of the part.

@@ -16,7 +16,7 @@ INLINE double clip_chord(const struct scene *scene, const struct staged *sphere,
     if (!takes_sums(scene) || chord.before + chord.after <= 0) return 0;
     __global const struct profile *profile = profile_of(scene->search, scene->io);
     return profile->flat ? (chord.before + chord.after) / 2
-                         : chord_column(profile, &contact, chord, sphere->slope * (2 * TANGENT));
+                         : chord_column(profile, &contact, chord, sphere->per_radius);
 }
 
 /* For spheres that are not unusual, and that no probe excludes. */

@@ -4,6 +4,7 @@
  * item, whose loops over the slots its compiler turns into vector instructions. */
 
 #define BUNDLE_ITEMS WALK_GROUP
+#define BUNDLE_SLOTS (BUNDLE_SIZE / BUNDLE_ITEMS)
 
 /* Loops that work on vectors, and loops that look values up: many a CPU is slower to gather than to load one by one. */
 #if ON_CPU
@@ -21,8 +22,8 @@ typedef uint slot_mask;
 #define EACH_SLOT_ALONE ONE_BY_ONE (slot, BUNDLE_SLOTS)
 
 enum {
-    BUNDLE_SIZE = BUNDLE_ITEMS * BUNDLE_SLOTS,
-    STAGED = 32, /* Spheres that are tested in one round: the bits of a mask. */
+
+    STAGED = ON_CPU && !RAYS ? 16 : 32, /* Spheres that are tested in one round, and at most the bits of a mask. */
     CHANNELS_AT_ONCE = 4,
     /* Nodes are opened many at a time only while that leaves room to go to the deepest level one by one. */
     NODE_RESERVE = (WIDTH - 1) * MAX_DEPTH + 1,
@@ -39,9 +40,7 @@ struct staged {
     double centre[3], radius_squared;
     double scale; /* Turns impact^2 into the chord table's x, or a point's distance into q. */
     double weights[CHANNELS_AT_ONCE];
-    /* No half chord is longer than reach - slope * impact^2. An infinite reach keeps the sphere from being added in
-     * step. */
-    double reach, slope;
+    double reach, per_radius; /* See TANGENT. An infinite reach keeps the sphere from being added in step. */
 #if PERIODIC
     double centre_error[3];
 #endif

@@ -6,7 +6,8 @@
 /* Between this radius and its inverse, a weight over its cube stays within the range of doubles. */
 #define SMALLEST_STAGED_RADIUS 1e-50
 
-/* A half chord is a square root, and so lies below its tangent at this many radii. */
+/* A half chord is a square root, and so lies below its tangent at this many radii: reach - impact^2 / (2 TANGENT
+ * radius). */
 #define TANGENT 0.7
 
 INLINE bool may_be_cut(__local const struct course *course, double3 centre, double radius)
@@ -31,10 +32,15 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     vstore3(centre.error, 0, staged.centre_error);
 #endif
     staged.reach = (0.5 / TANGENT + 0.5 * TANGENT + 1e-9) * radius;
-    staged.slope = per_radius * (0.5 / TANGENT);
+    staged.per_radius = per_radius;
     staged.place = place;
     uint row = takes_sums(scene) || search->excludes ? scene->rows[place] : 0;
     staged.id = search->excludes && scene->ids ? scene->ids[row] : row;
+    /* These lie anywhere in memory, so all are asked for before any is used. */
+#pragma unroll
+    for (uint k = 0; k < CHANNELS_AT_ONCE; k++)
+        if (takes_sums(scene) && bundle->first_channel + k < search->width)
+            staged.weights[k] = weight_in(scene, channel_column(scene, bundle->first_channel + k), row);
 
     double3 image_in_view = TRIPLE(course->image) + TRIPLE(course->wraps);
     bool means = takes_areas(scene) && needs_pixel_means(search, scene->io, sphere.xyz, image_in_view, radius);
@@ -44,7 +50,7 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     } else if (!ordinary || (means && (search->excludes || search->options.skip_inside))) {
         if (means) staged.radius_squared = (radius + search->pixel_reach) * (radius + search->pixel_reach);
         staged.reach = INFINITY;
-        staged.slope = 0;
+        staged.per_radius = 0;
     } else if (means) {
         struct footprint footprint = footprint_of(search, scene->io, sphere.xyz, image_in_view, radius);
         vstore3((double3)(footprint.centre[0], footprint.centre[1], footprint.scale[0]), 0, staged.centre);
@@ -62,9 +68,7 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
             unit *= per_radius;
     }
 #pragma unroll
-    for (uint k = 0; k < CHANNELS_AT_ONCE; k++)
-        if (takes_sums(scene) && bundle->first_channel + k < search->width)
-            staged.weights[k] = unit * weight_in(scene, channel_column(scene, bundle->first_channel + k), row);
+    for (uint k = 0; k < CHANNELS_AT_ONCE; k++) staged.weights[k] *= unit;
     *into = staged;
     tell(bundle, SOME_CUT,
          !ordinary || search->excludes || staged.reach == INFINITY || may_be_cut(course, centre.rounded, radius));
@@ -116,7 +120,7 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
         struct contact contact = pass_staged(&known, slots, slot);
         bool hit = contact.impact_squared <= known.radius_squared;
         if (test.cuts) {
-            double reach = fma(-known.slope, contact.impact_squared, known.reach);
+            double reach = fma(known.per_radius * (-0.5 / TANGENT), contact.impact_squared, known.reach);
             double nearest = contact.approach - reach, farthest = contact.approach + reach;
             double from = slots->from[slot], to = slots->to[slot];
             bool named = test.excludes & (known.id == slots->excluded[slot]);

@@ -1,9 +1,19 @@
 /* Single-precision tests that rule out boxes and spheres, eight at a time. They may pass what the exact test then
  * refuses, but never refuse what it would pass.
  *
- * They work in a part's frame, on a ray that was first moved up to the part in double precision, so every length is
- * below 3.5. The roundings of the spheres, boxes, ray and tests then add up to less than 60 * 2^-24, and everything is
- * widened by a margin of 2^-18, plus the query's radius, plus what double precision may lose over the distance. */
+ * They work in a part's frame, on a ray that was first moved up to the part in double precision. So coordinates and
+ * radii are at most 1, a ray that can touch anything starts within 2.5 of the frame's centre and is at most 3.5 long,
+ * and a centre lies within 4.2 of that start. Each rounding then acts as a shift of the sphere, in units of 2^-24:
+ *
+ *     the ray         start 2.5, direction 3.5, length 3.5                                               9.5
+ *     and a sphere    centre and radius 3, offset 4.2, the point along the ray 20, the perpendicular 4.5,
+ *                     the squares 4                                                                     35.7
+ *     or a box        its planes 3, thickening 2.5, the inverse (2.5 ulps) 17.5, the crossing 14.5      37.5
+ *
+ * Either sum is under 64, which is SINGLE_MARGIN; a thick ray scales it along with the lengths. (Decoding a plane errs
+ * in proportion to the node's step, for which fit_level leaves room.) In double precision, the move into the frame and
+ * the exact test itself each shift a sphere by under 20 * 2^-53 of its distance from the origin, which DOUBLE_MARGIN
+ * covers. Everything is widened by both, and by the query's radius. */
 
 #define SINGLE_MARGIN 0x1p-18
 #define DOUBLE_MARGIN 0x1p-47

@@ -4,7 +4,7 @@
 
 #define NO_PROBE 0xffffffffu
 
-enum { MAX_PENCILS = 16, MAX_TILE_BITS = 8 };
+enum { MAX_PENCILS = 16, BUNDLE_SIZE = 64 };
 
 /* Rays whose lines meet in one point, or are parallel: a camera, a sky, a map. Two coordinates tell them apart. */
 struct pencil {
@@ -20,8 +20,7 @@ struct tiling {
     u64 first; /* The place of probe 0. */
     u64 shape[3], corner[3];
     u32 tiles[3], sides[3];
-    u32 axis_of_bit; /* Two bits for each bit of a probe's rank in its tile, the lowest first. */
-    u32 tile_size;
+    unsigned char offsets[BUNDLE_SIZE][4]; /* Of each place in a tile, along the three axes. */
 };
 
 /* The pixels of a grid, for `sampling=area`. */

@@ -67,16 +67,10 @@ KERNEL(GROUP) line_up_probes(__global const uint2 *tickets, uint count, __global
 /* A work-item takes one of the `size` places of the tiles, and gives it its probe or NO_PROBE. */
 KERNEL(GROUP) tile_probes(struct tiling tiling, uint probe_count, uint size, __global uint *order)
 {
-    uint item = get_global_id(0), tile = item >> popcount(tiling.tile_size - 1), line = tile / tiling.tiles[2];
+    uint item = get_global_id(0), tile = item / BUNDLE_SIZE, line = tile / tiling.tiles[2];
     if (item >= size) return;
-    uint i = 0, j = 0, k = 0;
-#pragma unroll
-    for (int bit = MAX_TILE_BITS - 1; bit >= 0; bit--) {
-        uint axis = tiling.axis_of_bit >> 2 * bit & 3, value = item >> bit & 1;
-        i = axis == 0 ? 2 * i + value : i;
-        j = axis == 1 ? 2 * j + value : j;
-        k = axis == 2 ? 2 * k + value : k;
-    }
+    uint i = tiling.offsets[item % BUNDLE_SIZE][0], j = tiling.offsets[item % BUNDLE_SIZE][1],
+         k = tiling.offsets[item % BUNDLE_SIZE][2];
     uint plane = line / tiling.tiles[1];
     ulong x = tiling.corner[0] + (plane * tiling.sides[0] + i);
     ulong y = tiling.corner[1] + ((line - plane * tiling.tiles[1]) * tiling.sides[1] + j);

@@ -10,6 +10,18 @@ INLINE __global const struct profile *profile_of(const struct search *search, __
     return AT(const struct profile, io, search->profile);
 }
 
+/* For two ordinary positive numbers, to 1e-13. Their bits give the nearest power of two, and what is left is a short
+ * series for atanh. A division and the built-in logarithm take three times as long. */
+INLINE double half_log_of_ratio(double numerator, double denominator)
+{
+    long octaves = (as_long(numerator) - as_long(denominator) + (1L << 51)) >> 52;
+    denominator = as_double(as_long(denominator) + (octaves << 52));
+    double t = (numerator - denominator) / (numerator + denominator), series = 0;
+#pragma unroll
+    for (int n = 15; n > 0; n -= 2) series = fma(series, t * t, 1.0 / n);
+    return fma((double)(int)octaves, M_LN2 / 2, t * series);
+}
+
 /* From the line's closest point to s >= 0, or to the shell's edge if that is first. */
 INLINE double shell_integral(__global const struct shell *shell, double b2, double s)
 {
@@ -20,7 +32,7 @@ INLINE double shell_integral(__global const struct shell *shell, double b2, doub
         q = sqrt(q2);
     else
         s = sqrt(edge * edge - b2);
-    double before = s > 0 && b2 > 1e-30 ? 0.5 * log((s + q) * (s + q) / b2) : 0, last = s, s_power = s;
+    double before = b2 > 1e-30 ? half_log_of_ratio((s + q) * (s + q), b2) : 0, last = s, s_power = s;
     double sum = shell->powers[0] * s;
 #pragma unroll
     for (uint n = 1; n <= MAX_DEGREE; n++) {

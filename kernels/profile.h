@@ -13,7 +13,8 @@ enum {
     CHORD_PIECES = CHORD_OCTAVES << PIECE_BITS,
     SHORT_BITS = 25,
 
-    QUADRANT_CELLS = 256, /* On each axis. */
+    QUADRANT_CELLS = 256, /* On each axis. One more holds the values on the far edge. */
+    QUADRANT_SIDE = QUADRANT_CELLS + 1,
 };
 
 #define CHORD_OFFSET (1.0 / (1 << CHORD_OCTAVES))
@@ -38,10 +39,10 @@ struct profile {
     u32 unused;
 
     /* Only `sampling=area` gets the rest. The share of the sphere that is seen in [0, i + x] x [0, j + y] /
-     * QUADRANT_CELLS is share_unit (c[0] + c[1] x + c[2] y + c[3] x y), with c = quadrant[i][j]. In whole numbers,
-     * differences that should vanish do. */
+     * QUADRANT_CELLS is share_unit (c[0] + c[1] x + c[2] y + c[3] x y), with c = quadrant[i QUADRANT_SIDE + j]. In
+     * whole numbers, differences that should vanish do. */
     double share_unit, unused_too;
-    u32 quadrant[QUADRANT_CELLS + 1][QUADRANT_CELLS + 1][4];
+    u32 quadrant[QUADRANT_SIDE * QUADRANT_SIDE][4];
 } ALIGNED(16);
 
 #endif

@@ -20,7 +20,7 @@ test: test-setup
 
 test-setup:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
-	@$(MAKE) $(PARALLEL) venv $(BUILD)/digest.txt $(TEST_NEEDS)
+	@$(MAKE) $(PARALLEL) venv $(BUILD)/digest.txt all $(TEST_NEEDS)
 
 test-asan: build-asan venv
 	TEST_BINARY=build/asan/raysphere $(PYTEST) $(SANITIZED_TESTS)

@@ -15,16 +15,19 @@ static const struct tuning gpu_tuning = {
     .walk_group = 64,
     .busy_items = 1024,
     .bundle_items = 32,
-    .bundle_slots = 2,
     .busy_bundles = 128,
     .ray_slices = 32,
     .ordered_probes = 1 << 16,
-    .bundled_probes = 1 << 12,
     .flat_spheres = 16,
     .small_request = 1024,
     .launch_ms = 50,
     .small = {.probes = 4096, .scratch_bytes = 64 * MIB, .kept_hits = SIZE_MAX, .work = 1 << 15, .walker_work = 32},
-    .large = {.probes = 1 << 16, .scratch_bytes = 8 * GIB, .kept_hits = 1 << 20, .work = 1 << 13, .walker_work = 1024},
+    .large = {.fewest_bundled = 32,
+              .probes = 1 << 16,
+              .scratch_bytes = 8 * GIB,
+              .kept_hits = 1 << 20,
+              .work = 1 << 13,
+              .walker_work = 1024},
 };
 
 static const struct tuning cpu_tuning = {
@@ -32,17 +35,19 @@ static const struct tuning cpu_tuning = {
     .walk_group = 1,
     .busy_items = 1,
     .bundle_items = 1,
-    .bundle_slots = 64,
     .busy_bundles = 8,
     .ray_slices = 1,
     .ordered_probes = 1 << 12,
-    .bundled_probes = 1 << 8,
     .flat_spheres = 16,
     .small_request = 64,
     .launch_ms = 10, /* A launch holds every core, so a small query waits for it. */
     .small = {.probes = 512, .scratch_bytes = 16 * MIB, .kept_hits = SIZE_MAX, .work = 1 << 11, .walker_work = 1 << 11},
-    .large =
-        {.probes = 1 << 18, .scratch_bytes = 256 * MIB, .kept_hits = 1 << 18, .work = 1 << 10, .walker_work = 1 << 13},
+    .large = {.fewest_bundled = 128,
+              .probes = 1 << 18,
+              .scratch_bytes = 256 * MIB,
+              .kept_hits = 1 << 18,
+              .work = 1 << 10,
+              .walker_work = 1 << 13},
 };
 
 /* Two chunks are in flight at a time, so queries keep to a quarter of the memory. */
@@ -50,6 +55,7 @@ static struct tuning tuning_for(const struct device_info *info, uint64_t memory)
 {
     struct tuning tuning = strcmp(info->type, "cpu") == 0 ? cpu_tuning : gpu_tuning;
     tuning.large.probes *= info->compute_units;
+    if (!tuning.on_cpu) tuning.large.fewest_bundled *= info->compute_units;
     tuning.large.kept_hits *= info->compute_units;
     tuning.large.work *= info->compute_units;
     tuning.large.scratch_bytes = MIN(tuning.large.scratch_bytes, MIN(memory / 9, info->max_buffer_bytes));

@@ -12,6 +12,7 @@
 
 /* How much one search may take on. */
 struct search_budget {
+    size_t fewest_bundled; /* Probes from which on bundles are tried, if the search has a pacer. */
     size_t probes;
     size_t scratch_bytes;
     size_t kept_hits; /* Sorting them cannot be paused. */
@@ -22,14 +23,13 @@ struct search_budget {
 /* What suits a kind of device. The answers do not depend on it. */
 struct tuning {
     bool on_cpu;
-    unsigned walk_group;                 /* Work-items in a work-group of the walk. */
-    unsigned busy_items;                 /* As many work-items as keep one compute unit busy. */
-    unsigned bundle_items, bundle_slots; /* A bundle's work-items, and the probes of each. */
-    unsigned busy_bundles;               /* As many as keep one compute unit busy, however uneven they are. */
-    unsigned ray_slices;                 /* The most walkers that share one ray in the tree. */
+    unsigned walk_group;   /* Work-items in a work-group of the walk. */
+    unsigned busy_items;   /* As many work-items as keep one compute unit busy. */
+    unsigned bundle_items; /* The work-items that share a bundle's probes. */
+    unsigned busy_bundles; /* As many as keep one compute unit busy, however uneven they are. */
+    unsigned ray_slices;   /* The most walkers that share one ray in the tree. */
 
     size_t ordered_probes;             /* From this many on, putting probes in order pays for itself. */
-    size_t bundled_probes;             /* Likewise, trying bundles. */
     size_t flat_spheres;               /* Up to this many, `auto` takes the flat method. */
     size_t small_request;              /* Probes in a request that may be merged with others. */
     double launch_ms;                  /* What a launch of a long walk aims at. */

@@ -8,10 +8,8 @@
 static bool order_by_tiles(struct stream *stream, const struct search_request *request, struct probe_order *order)
 {
     const struct probe_source *source = &request->query->probes.source;
-    const struct tuning *tuning = &stream->device->tuning;
     struct tiling tiling;
-    size_t size = plan_tiles(source, source->first + request->first, request->count,
-                             tuning->bundle_items * tuning->bundle_slots, &tiling);
+    size_t size = plan_tiles(source, source->first + request->first, request->count, &tiling);
     if (!size) return false;
     order->size = size;
     order->probes = stream_scratch(stream, size * sizeof(u32));

@@ -121,14 +121,15 @@ static void tabulate_quadrant(struct profile *profile)
     for (size_t i = 0; i <= RADIAL_STEPS; i++) columns[i] = whole_chord(profile, pow((double)i / RADIAL_STEPS, 2));
     for (size_t i = 0; i <= QUADRANT_CELLS; i++) {
         for (size_t j = 0; j <= QUADRANT_CELLS; j++) {
-            const u32 *before = i ? profile->quadrant[i - 1][j] : nothing,
-                      *below = j ? profile->quadrant[i][j - 1] : nothing;
+            size_t index = i * QUADRANT_SIDE + j;
+            const u32 *before = i ? profile->quadrant[index - QUADRANT_SIDE] : nothing,
+                      *below = j ? profile->quadrant[index - 1] : nothing;
             u32 cell[4] = {before[0] + before[1], below[1] + below[3], before[2] + before[3],
                            share_in_cell(columns, i, j)};
-            memcpy(profile->quadrant[i][j], cell, sizeof cell);
+            memcpy(profile->quadrant[index], cell, sizeof cell);
         }
     }
-    profile->share_unit = 0.25 / profile->quadrant[QUADRANT_CELLS][QUADRANT_CELLS][0];
+    profile->share_unit = 0.25 / profile->quadrant[COUNT_OF(profile->quadrant) - 1][0];
 }
 
 const struct profile *profile_for(struct profiles *profiles, const struct query_options *options, size_t *size)

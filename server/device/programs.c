@@ -139,13 +139,12 @@ static cl_program build(struct device *device, enum kernel kernel, struct error 
     if (kernel >= KERNEL_WALK) {
         unsigned variant = kernel - KERNEL_WALK;
         snprintf(options, sizeof options,
-                 "-cl-std=CL1.2 -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DON_CPU=%d -DBUNDLED=%d -DWALK_GROUP=%zu "
-                 "-DBUNDLE_SLOTS=%u",
+                 "-cl-std=CL1.2 -w -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DON_CPU=%d -DBUNDLED=%d -DWALK_GROUP=%zu",
                  bundled ? COLLECT_SUM : variant / 4, variant / 2 % 2, variant % 2, tuning->on_cpu, bundled,
-                 kernel_group_size(device, kernel), bundled ? tuning->bundle_slots : 1);
+                 kernel_group_size(device, kernel));
     }
     /* Left alone, NVIDIA's compiler takes so many registers that too few bundles run at once. */
-    if (bundled && strstr(device->info->platform, "NVIDIA")) strcat(options, " -cl-nv-maxrregcount=128");
+    if (bundled && strstr(device->info->platform, "NVIDIA")) strcat(options, " -cl-nv-maxrregcount=168");
     char *source = join_sources(bundled ? bundle_sources : kernel >= KERNEL_WALK ? walk_sources : common_sources);
     if (!source) {
         error_set(err, ERROR_HOST_MEMORY, "the host has no room for the kernels' source");

@@ -28,6 +28,9 @@ static_assert(NO_COLUMN == ABSENT, "the kernels take the table's offsets as they
 /* Every slice of a bundle opens all its nodes, of which there is one for about this many spheres. */
 #define MOST_BUNDLE_SLICES 32
 
+/* In the set, at the least. */
+#define SPHERES_PER_BUNDLE_SLICE 128
+
 /* The share of the scratch budget that a probe stands for. Its inputs, order, counts and first sum take under half. */
 #define PROBE_BYTES 256
 
@@ -164,8 +167,8 @@ void divide_bundles(const struct device *device, const struct search_request *re
 {
     struct search *search = &plan->search;
     size_t wanted = (size_t)device->info->compute_units * device->tuning.busy_bundles / bundles;
-    size_t most =
-        MIN(MIN(wanted, MOST_BUNDLE_SLICES), room_for_sums(&request->budget) / search->width / search->probe_count);
+    size_t most = MIN(MIN(wanted, MIN(request->table->count / SPHERES_PER_BUNDLE_SLICE, MOST_BUNDLE_SLICES)),
+                      room_for_sums(&request->budget) / search->width / search->probe_count);
     search->slices = 1;
     while (search->limit > 1 && 2 * (size_t)search->slices <= most) search->slices *= 2;
     search->partials = search->slices;
@@ -184,11 +187,11 @@ static void size_pool(const struct search_request *request, struct search_plan *
 
 /* Bundles keep no hits, and work a sphere's radius out once for all their probes. The host waits for them, as
  * it does for any walk with a pacer. */
-static bool may_bundle(const struct device *device, const struct search_request *request, enum collector collector)
+static bool may_bundle(const struct search_request *request, enum collector collector)
 {
     return (collector == COLLECT_COUNT || collector == COLLECT_SUM) &&
            !request->query->probes.columns[PROBE_RADIUS].rows && request->pacer &&
-           (request->count >= device->tuning.bundled_probes || request->query->options.sampling == SAMPLING_AREA);
+           (request->count >= request->budget.fewest_bundled || request->query->options.sampling == SAMPLING_AREA);
 }
 
 struct search_plan plan_search(const struct device *device, const struct search_request *request)
@@ -227,6 +230,6 @@ struct search_plan plan_search(const struct device *device, const struct search_
     plan.keeps_hits = keeps_hits(options);
     plan.search.one_slot_each = options->limit == 1 && plan.search.slices == 1;
     if (plan.keeps_hits && !plan.search.one_slot_each) size_pool(request, &plan);
-    plan.may_bundle = may_bundle(device, request, plan.collector);
+    plan.may_bundle = may_bundle(request, plan.collector);
     return plan;
 }

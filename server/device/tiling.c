@@ -20,9 +20,9 @@ static void find_box(struct tiling *tiling, size_t count, u64 sizes[3])
     }
 }
 
-size_t plan_tiles(const struct probe_source *source, u64 first, size_t count, u32 tile_size, struct tiling *tiling)
+size_t plan_tiles(const struct probe_source *source, u64 first, size_t count, struct tiling *tiling)
 {
-    *tiling = (struct tiling){.first = first, .sides = {1, 1, 1}, .tile_size = tile_size};
+    *tiling = (struct tiling){.first = first, .sides = {1, 1, 1}};
     double lengths[3];
     for (size_t axis = 0; axis < 3; axis++) {
         tiling->shape[axis] = source->shape[axis];
@@ -36,23 +36,24 @@ size_t plan_tiles(const struct probe_source *source, u64 first, size_t count, u3
     u64 sizes[3];
     find_box(tiling, count, sizes);
 
-    for (unsigned bit = 0; bit < MAX_TILE_BITS; bit++) {
+    /* Each doubling repeats the places so far, so that any aligned run of them is compact too. */
+    for (size_t places = 1; places < BUNDLE_SIZE; places *= 2) {
         u32 shortest = 2;
         for (u32 axis = 2; axis-- > 0;)
             if (tiling->sides[axis] < sizes[axis] && isfinite(lengths[axis]) &&
                 (tiling->sides[shortest] >= sizes[shortest] || lengths[axis] < lengths[shortest]))
                 shortest = axis;
-        bool used = 1u << bit < tile_size;
-        tiling->axis_of_bit |= (used ? shortest : 3) << 2 * bit;
-        tiling->sides[shortest] <<= used;
+        memcpy(tiling->offsets[places], tiling->offsets[0], places * sizeof tiling->offsets[0]);
+        for (size_t i = places; i < 2 * places; i++) tiling->offsets[i][shortest] += tiling->sides[shortest];
+        tiling->sides[shortest] *= 2;
         lengths[shortest] *= 2;
     }
 
-    double places = 1;
+    double size = 1;
     for (size_t axis = 0; axis < 3; axis++) {
         u64 tiles = howmany(sizes[axis], tiling->sides[axis]);
         tiling->tiles[axis] = (u32)tiles;
-        places *= (double)tiles * tiling->sides[axis];
+        size *= (double)tiles * tiling->sides[axis];
     }
-    return places <= MOST_PLACES_PER_PROBE * (double)count ? (size_t)places : 0;
+    return size <= MOST_PLACES_PER_PROBE * (double)count ? (size_t)size : 0;
 }

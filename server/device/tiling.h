@@ -5,6 +5,6 @@
 
 #include <stddef.h>
 
-/* For the `count` probes from place `first` on. `tile_size` is a power of two. Returns the number of places in all the
+/* For the `count` probes from place `first` on.  Returns the number of places in all the
  * tiles, or 0 if too many of them would be empty. */
-size_t plan_tiles(const struct probe_source *source, u64 first, size_t count, u32 tile_size, struct tiling *tiling);
+size_t plan_tiles(const struct probe_source *source, u64 first, size_t count, struct tiling *tiling);

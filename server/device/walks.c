@@ -93,7 +93,7 @@ static void walk_in_bundles(struct walks *walks, struct search_plan *plan)
     struct stream *stream = walks->stream;
     const struct tuning *tuning = &stream->device->tuning;
     struct search *search = &plan->search;
-    size_t bundles = howmany(walks->order.size, (size_t)tuning->bundle_items * tuning->bundle_slots);
+    size_t bundles = howmany(walks->order.size, BUNDLE_SIZE);
     divide_bundles(stream->device, walks->request, bundles, plan);
     make_room(stream, plan, true, &walks->found);
     cl_mem strays = stream_scratch(stream, search->probe_count * sizeof(u32));

@@ -8,26 +8,26 @@ static bool always(void *context, double share_done)
     return true;
 }
 
-/* One probe is asked as the batcher would, and more as the chunker would. */
-static bool try_query(struct stream *stream, const struct set *set, struct query_options options, size_t count,
+/* With a pacer, as the chunker has, even one probe makes a bundle of this budget. */
+static bool try_query(struct stream *stream, const struct set *set, struct query_options options, bool paced,
                       struct error *err)
 {
     struct pacer pacer = {.may_go_on = always};
     struct query query = {.options = options, .probes = no_probes};
-    query.probes.count = count;
-    query.probes.source = (struct probe_source){.kind = SOURCE_GRID, .shape = {count, 1, 1}};
+    query.probes.count = 1;
+    query.probes.source = (struct probe_source){.kind = SOURCE_GRID, .shape = {1, 1, 1}};
     *query.probes.columns[PROBE_VECTOR].shared.reals = *query.probes.columns[PROBE_MAX_DISTANCE].shared.reals = 1;
     struct search_request request = {
         .table = &set->table,
         .tree = &set->tree,
         .query = &query,
         .method = METHOD_TREE,
-        .count = count,
+        .count = 1,
         .max_rows = UINT64_MAX,
         .budget = stream->device->tuning.small,
         .hits_per_probe = (double)set->table.count,
-        .pacer = count > 1 ? &pacer : NULL,
-        .expected_hits = count > 1 ? 0 : set->table.count,
+        .pacer = paced ? &pacer : NULL,
+        .expected_hits = paced ? 0 : set->table.count,
     };
     struct results results = {0};
     struct search_outcome outcome;
@@ -51,10 +51,8 @@ static bool try_every_walk(struct stream *stream, const struct set *set, struct 
             struct query_options options = variants[i];
             options.kind = kind;
             if (options.bins && kind == KIND_POINTS) continue;
-            if (!try_query(stream, set, options, 1, err)) return false;
-            if (options.mode == MODE_COUNT &&
-                !try_query(stream, set, options, stream->device->tuning.bundled_probes, err))
-                return false;
+            if (!try_query(stream, set, options, false, err)) return false;
+            if (options.mode == MODE_COUNT && !try_query(stream, set, options, true, err)) return false;
         }
     }
     return true;

@@ -94,3 +94,10 @@ def test_shared_and_lone_walks_and_stretches_agree(api, rng, period):
     for first, count in ((69, 3), (1000, 1500)):
         stretch = ask(api, "rays", {"grid": {**view["grid"], "first": first, "count": count}}, **area)
         np.testing.assert_allclose(stretch, whole[first : first + count], rtol=1e-12, atol=1e-14 * whole.max())
+
+
+def test_a_coarse_map_of_many_spheres_is_shared_among_slices(api, rng):
+    api.put("scene", cloud(rng, 3000, 0.1))
+    for side in (9, 33):
+        share = share_in_bundles(api, "rays", image(side), mode="sum", sampling="area", profile="cubic_spline")
+    assert share == 1

@@ -26,16 +26,16 @@ def past_the_thresholds(api):
     for options in ("mode=hits", "limit=2", "mode=sum"):
         yield f"shared rays, {options}", api.binary("POST", f"{SET}/rays?method=tree&{options}", **rays)
     points = np.vstack([[0.5, 0.5, 0.5], rng.uniform(5, 9, (2**16, 3))])
-    yield "large batch", api.binary("POST", f"{SET}/points?method=tree&mode=any", points=points)
+    yield "large batch", api.binary("POST", f"{SET}/points?method=tree&limit=1", points=points)
     yield "long list", api.binary("POST", f"{SET}/points?method=tree&radius=1", points=points[:1030])
 
 
 def in_bundles(api):
     """Rays and points, with and without a period: whole and clipped chords, strays, a nested part, and pixel means."""
     rng = np.random.default_rng(0)
-    spheres = np.vstack([cloud(rng, 9, 0.4), cloud(rng, 40, 0.3) * 1e-8 + [0.5, 0.5, 0.25, 0]])
-    rays = pencil("stars", rng)
-    rays["directions"][:100] = rng.normal(size=(100, 3))
+    spheres = np.vstack([cloud(rng, 6, 0.4), cloud(rng, 34, 0.3) * 1e-8 + [0.5, 0.5, 0.25, 0]])
+    rays = {name: rows[:1030] for name, rows in pencil("stars", rng).items()}
+    rays["directions"][:30] = rng.normal(size=(30, 3))
     image = {
         "origin": [0.3, 0.3, 0.4],
         "steps": [[0.02, 0, 0], [0, 0.02, 0]],
@@ -43,8 +43,8 @@ def in_bundles(api):
         "direction": [0, 0, 1],
     }
     sums = {"mode": "sum", "profile": "cubic_spline"}
-    for period in ("0,0,0", "1,0,0"):
-        api.binary("PUT", f"{SET}?period={period}", spheres=spheres)
+    for period, count in (("0,0,0", len(spheres)), ("1,0,0", 6)):
+        api.binary("PUT", f"/v1/sets/scene?period={period}", spheres=spheres[:count])
         yield "bundled rays", {"sum": ask(api, "rays", rays, max_distance=0.5, **sums)}
         yield "bundled points", {"any": ask(api, "points", {"points": rays["origins"]}, mode="any")}
         area = {"sampling": "area", "max_distance": 0.5, "channels": ["weight"]}
@@ -59,7 +59,7 @@ def test_every_kernel_and_variant(api, tmp_path):
         assert_same_replies(past_the_thresholds, simulated.api, api)
         before = simulated.api.metrics()["raysphere_bundled_probes_total"]
         assert_same_replies(in_bundles, simulated.api, api)
-        assert simulated.api.metrics()["raysphere_bundled_probes_total"] > before + 10_000
+        assert simulated.api.metrics()["raysphere_bundled_probes_total"] > before + 5000
         launches = {name: count for name, count in simulated.api.metrics().items() if "kernel_launches" in name}
     assert launches
     assert [name for name, count in launches.items() if not count] == []

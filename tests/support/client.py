@@ -142,7 +142,7 @@ class Client:
             tensors = {RAY_TENSORS.get(key, key): np.array([ray[key] for ray in queries], float) for key in queries[0]}
         if "exclude" in options:
             tensors["exclude"] = np.array(options.pop("exclude"), np.int64)
-        if np.ndim(options.get("radius")):
+        if np.ndim(options.get("radius", 0)):
             tensors["radius"] = np.array(options.pop("radius"), float)
         reply = self.binary("POST", f"/v1/sets/{name}/{kind}?{as_parameters(options)}", **tensors)
         return as_results(reply, options.get("mode", "hits"))

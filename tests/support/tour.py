@@ -9,6 +9,7 @@ from support.client import SAFETENSORS, Client, Document, as_parameters, assert_
 from support.scenes import MODES, RAY_FIELDS, cloud
 
 SET = "/v1/sets/tour"
+MOST_MADE_PROBES = 3000  # Each source has a few more.
 
 Replies = Iterator[tuple[str, Document]]  # A label and the tensors of each.
 
@@ -51,7 +52,7 @@ def tour(api: Client, sphere_count: int, batch_sizes: list[int]) -> Replies:
 
     for label, period in (("open", ""), ("periodic", "?period=1,1,0")):
         api.binary("PUT", SET + period, spheres=spheres, **labels, **{"channels.heat": labels["weights"] - 1})
-        yield from _ask_for_made_probes(api, label, batch_sizes[-1])
+        yield from _ask_for_made_probes(api, label, min(batch_sizes[-1], MOST_MADE_PROBES))
     api.call("DELETE", SET)
 
 
