@@ -119,8 +119,8 @@ INLINE void test_places(const struct scene *scene, struct bundle *bundle, struct
     MEET();
     uint owners = common->owners - bundle->owners_before;
     bundle->owners_before += owners;
-    bool in_step =
-        RAYS && owners * 4 >= BUNDLE_ITEMS && !was_told(bundle, SOME_UNUSUAL) && !(PERIODIC && scene->search->excludes);
+    bool in_step = RAYS && owners * 4 >= BUNDLE_ITEMS * 3 && !was_told(bundle, SOME_UNUSUAL) &&
+                   !(PERIODIC && scene->search->excludes);
 
     if (in_step) clip_in_step(scene, bundle, count, unsettled, slots);
     bundle->unsettled = owners && !in_step;
