@@ -12,7 +12,7 @@ PYTEST = $(PYTHON) -m pytest --numprocesses=$(JOBS) --dist=loadfile
 TEST_NEEDS += $(DEVICE_TESTS) build-asan build-tsan
 TEST_TARGETS += test-asan
 
-.PHONY: test test-setup test-asan build-asan build-tsan
+.PHONY: test test-oclgrind test-setup test-asan build-asan build-tsan
 
 test: test-setup
 	$(PYTEST) $(ARGS)
@@ -21,6 +21,9 @@ test: test-setup
 test-setup:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(PARALLEL) venv $(BUILD)/digest.txt all $(TEST_NEEDS)
+
+test-oclgrind: test-setup
+	WHOLE_TOUR=1 $(PYTEST) tests/daemon/test_oclgrind.py
 
 test-asan: build-asan venv
 	TEST_BINARY=build/asan/raysphere $(PYTEST) $(SANITIZED_TESTS)

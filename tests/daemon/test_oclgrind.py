@@ -4,11 +4,13 @@ Oclgrind calls itself a GPU, so this is also where a machine without one runs th
 """
 
 import os
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
 from support.daemon import Daemon
+from support.neighbours import SET as SCENE
 from support.neighbours import ask, pencil
 from support.oclgrind import oclgrind
 from support.scenes import cloud
@@ -44,22 +46,46 @@ def in_bundles(api):
     }
     sums = {"mode": "sum", "profile": "cubic_spline"}
     for period, count in (("0,0,0", len(spheres)), ("1,0,0", 6)):
-        api.binary("PUT", f"/v1/sets/scene?period={period}", spheres=spheres[:count])
+        api.binary("PUT", f"{SCENE}?period={period}", spheres=spheres[:count])
         yield "bundled rays", {"sum": ask(api, "rays", rays, max_distance=0.5, **sums)}
         yield "bundled points", {"any": ask(api, "points", {"points": rays["origins"]}, mode="any")}
         area = {"sampling": "area", "max_distance": 0.5, "channels": ["weight"]}
         yield "pixels", {"sum": ask(api, "rays", {"grid": image}, method="tree", **sums, **area)}
 
 
-@pytest.mark.skipif("TEST_BINARY" in os.environ, reason="Oclgrind comes with `make test`")
-def test_every_kernel_and_variant(api, tmp_path):
-    with oclgrind(tmp_path) as wrapper, Daemon(wrapper=wrapper, env={"RAYSPHERE_DEVICE": "auto"}) as simulated:
+def alone(api):
+    """Each collector of the lone walk once, on the set that is there."""
+    rays = {
+        "origins": np.array([[0.5, 0.5, -0.5], [0.1, 0.4, 0.5]]),
+        "ends": np.array([[0.5, 0.5, 1.5], [2, 0.6, 0.4]]),
+    }
+    for options in ("mode=intervals", "limit=2", "mode=count", "mode=sum&profile=wendland_c6", "mode=sum&bins=3"):
+        yield options, api.binary("POST", f"{SCENE}/rays?method=tree&{options}", **rays)
+    yield "nearest", api.binary("POST", f"{SCENE}/points?method=tree&mode=nearest&limit=2", points=rays["ends"])
+
+
+@contextmanager
+def simulated_daemon(folder):
+    with oclgrind(folder) as wrapper, Daemon(wrapper=wrapper, env={"RAYSPHERE_DEVICE": "auto"}) as simulated:
         assert "Oclgrind" in simulated.log
-        assert_same_replies(lambda client: tour(client, 40, [2]), simulated.api, api)
-        assert_same_replies(past_the_thresholds, simulated.api, api)
-        before = simulated.api.metrics()["raysphere_bundled_probes_total"]
-        assert_same_replies(in_bundles, simulated.api, api)
-        assert simulated.api.metrics()["raysphere_bundled_probes_total"] > before + 5000
-        launches = {name: count for name, count in simulated.api.metrics().items() if "kernel_launches" in name}
+        yield simulated.api
+
+
+@pytest.mark.skipif("TEST_BINARY" in os.environ, reason="Oclgrind comes with `make test`")
+def test_both_ways_to_walk(api, tmp_path):
+    with simulated_daemon(tmp_path) as simulated:
+        assert_same_replies(in_bundles, simulated, api)
+        assert simulated.metrics()["raysphere_bundled_probes_total"] > 5000
+        assert_same_replies(alone, simulated, api)
+
+
+@pytest.mark.skipif("WHOLE_TOUR" not in os.environ, reason="takes ten minutes: `make test-oclgrind`")
+@pytest.mark.timeout(1800)
+def test_every_kernel_and_variant(api, tmp_path):
+    with simulated_daemon(tmp_path) as simulated:
+        for requests in (lambda client: tour(client, 40, [2]), past_the_thresholds, in_bundles):
+            assert_same_replies(requests, simulated, api)
+        launches = {name: count for name, count in simulated.metrics().items() if "kernel_launches" in name}
     assert launches
-    assert [name for name, count in launches.items() if not count] == []
+    # Only billions of hits call for count_laps, which tests/device runs by itself.
+    assert [name for name, count in launches.items() if not count and "count_laps" not in name] == []

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from support.client import SAFETENSORS, Client, Document, as_parameters
 from support.oracle import Array
@@ -22,16 +23,17 @@ def pencil(name: str, rng: Generator) -> dict[str, Array]:
     """Rays through the middle of the unit cube, in any order."""
     lattice, eye = rng.permutation(sheet()), np.array([0.5, 0.45, -1.5])
     ahead = lattice + np.array([0, 0, 0.5]) - eye
-    origins, vectors = {
-        "map": lambda: (lattice - [0, 0, 1], [0, 0, 1.0]),
-        "slanted": lambda: (lattice, [0.1, -0.05, 1]),
-        "stars": lambda: (lattice + [0, 0, 1] * rng.uniform(0, 1, (len(lattice), 1)), [0, 0, -2.0]),
-        "camera": lambda: (eye, ahead),
-        "near plane": lambda: ((eye + 0.75 * ahead).astype(np.float32), ahead.astype(np.float32)),
-        "sky": lambda: ([0.5, 0.5, 0.5], rng.normal(size=lattice.shape)),
-        "to an observer": lambda: (eye + ahead, eye),
-    }[name]()  # type: ignore[no-untyped-call]
-    origins, vectors = (np.array(part, float) for part in np.broadcast_arrays(origins, vectors))
+    up = np.array([0, 0, 1.0])
+    pencils: dict[str, tuple[ArrayLike, ArrayLike]] = {
+        "map": (lattice - up, up),
+        "slanted": (lattice, [0.1, -0.05, 1]),
+        "stars": (lattice + up * rng.uniform(0, 1, (len(lattice), 1)), -2 * up),
+        "camera": (eye, ahead),
+        "near plane": ((eye + 0.75 * ahead).astype(np.float32), ahead.astype(np.float32)),
+        "sky": ([0.5, 0.5, 0.5], rng.normal(size=lattice.shape)),
+        "to an observer": (eye + ahead, eye),
+    }
+    origins, vectors = (np.array(part, float) for part in np.broadcast_arrays(*pencils[name]))
     return {"origins": origins, "ends" if name == "to an observer" else "directions": vectors}
 
 

@@ -61,7 +61,11 @@ def _ask_for_made_probes(api: Client, label: str, count: int) -> Replies:
     block = {"origin": [0.1, 0.2, 0.3], "steps": [[0.07, 0, 0], [0, 0.06, 0.01], [0, 0, 0.03]], "shape": [14, 15, 16]}
     sums = {"mode": "sum", "profile": "cubic_spline", "channels": ["heat", "weight"]}
     gaps = {"mode": "nearest", "fields": ["id", "gap", "distance", "image"]}
-    ray_options = [{"fields": ["id", "normal", "term"]}, {**sums, "bins": 5}, {**sums, "edges": [0.2, 0.5, 0.6]}]
+    ray_options: list[Document] = [
+        {"fields": ["id", "normal", "term"]},
+        {**sums, "bins": 5},
+        {**sums, "edges": [0.2, 0.5, 0.6]},
+    ]
     sources: list[tuple[str, str, Document, list[Document]]] = [
         ("rays", "grid", {**sheet, "direction": [0.1, 0.3, 1]}, [sums, {"mode": "covered", "group": count}]),
         ("rays", "grid", {**sheet, "eye": [0.5, 0.4, -1]}, ray_options),
