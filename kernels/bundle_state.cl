@@ -32,6 +32,7 @@ enum {
     CORNERS_AT_ONCE = 96, /* Those of a square tile of pixels. A single row has more. */
     MOST_CORNERS = 2 * CORNERS_AT_ONCE,
     MOST_MEASURES = 6,
+    MEASURE_STRIDE = BUNDLE_ITEMS + 1, /* Keeps the items that read them in different banks. */
 };
 
 /* A sphere, with all that is the same for every probe. For means over pixels, `centre` and `scale` hold its footprint.
@@ -99,7 +100,7 @@ struct common {
     uint parts[PART_ROOM]; /* Nested ones, which wait until the frame around them is done with. */
     struct pair pairs[BUNDLE_SIZE + BUNDLE_ITEMS];
     union { /* Each is used between two meetings of the items. */
-        double measures[MOST_MEASURES][BUNDLE_ITEMS + 1];
+        double measures[MOST_MEASURES * MEASURE_STRIDE];
         double corners[MOST_CORNERS];
         double terms[CHANNELS_AT_ONCE][BUNDLE_ITEMS]; /* Of the pairs that the items have settled. */
     } passing;
@@ -202,13 +203,13 @@ INLINE void take_greatest(__local struct common *common, double *values, uint co
     uint item = get_local_id(0);
     MEET();
 #pragma unroll
-    for (uint i = 0; i < count; i++) common->passing.measures[i][item] = values[i];
+    for (uint i = 0; i < count; i++) common->passing.measures[i * MEASURE_STRIDE + item] = values[i];
     MEET();
     if (item < count) {
         double greatest = -INFINITY;
 #pragma unroll 8
         for (uint other = 0; other < BUNDLE_ITEMS; other++)
-            greatest = larger(common->passing.measures[item][other], greatest);
+            greatest = larger(common->passing.measures[item * MEASURE_STRIDE + other], greatest);
         common->greatest[item] = greatest;
     }
     MEET();

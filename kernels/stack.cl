@@ -90,7 +90,7 @@ INLINE void push_locally_if(struct stack *stack, bool wanted, uint child, int ra
     stack->top += ENTRY_STRIDE * wanted;
 }
 
-#define EACH_SLOT(DO) DO(s7) DO(s6) DO(s5) DO(s4) DO(s3) DO(s2) DO(s1) DO(s0)
+#define EACH_CHILD(DO) DO(s7) DO(s6) DO(s5) DO(s4) DO(s3) DO(s2) DO(s1) DO(s0)
 #define PUSH_LOCALLY(slot) push_locally_if(stack, wanted.slot, children.slot, ranks.slot);
 #define PUSH(slot) \
     if (wanted.slot) push(stack, children.slot, ranks.slot);
@@ -98,6 +98,8 @@ INLINE void push_locally_if(struct stack *stack, bool wanted, uint child, int ra
 INLINE void push_children(struct stack *stack, int8 wanted, uint8 children, int8 ranks)
 {
     if (is_local(stack->top + WIDTH * ENTRY_STRIDE)) {
-        EACH_SLOT (PUSH_LOCALLY) } else {
-        EACH_SLOT (PUSH) }
+        EACH_CHILD(PUSH_LOCALLY)
+    } else {
+        EACH_CHILD(PUSH)
+    }
 }

@@ -47,8 +47,8 @@ def in_bundles(api):
     sums = {"mode": "sum", "profile": "cubic_spline"}
     for period, count in (("0,0,0", len(spheres)), ("1,0,0", 6)):
         api.binary("PUT", f"{SCENE}?period={period}", spheres=spheres[:count])
-        yield "bundled rays", {"sum": ask(api, "rays", rays, max_distance=0.5, **sums)}
-        yield "bundled points", {"any": ask(api, "points", {"points": rays["origins"]}, mode="any")}
+        yield "bundled rays", {"sum": ask(api, "rays", rays, method="tree", max_distance=0.5, **sums)}
+        yield "bundled points", {"any": ask(api, "points", {"points": rays["origins"]}, method="tree", mode="any")}
         area = {"sampling": "area", "max_distance": 0.5, "channels": ["weight"]}
         yield "pixels", {"sum": ask(api, "rays", {"grid": image}, method="tree", **sums, **area)}
 
@@ -75,7 +75,9 @@ def simulated_daemon(folder):
 def test_both_ways_to_walk(api, tmp_path):
     with simulated_daemon(tmp_path) as simulated:
         assert_same_replies(in_bundles, simulated, api)
-        assert simulated.metrics()["raysphere_bundled_probes_total"] > 5000
+        assert (
+            simulated.metrics()["raysphere_bundled_probes_total"] > 2 * 66 * 16 + 1030
+        )  # More than the pixels, and one other query.
         assert_same_replies(alone, simulated, api)
 
 
