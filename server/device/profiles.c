@@ -129,7 +129,7 @@ static void tabulate_quadrant(struct profile *profile)
             memcpy(profile->quadrant[index], cell, sizeof cell);
         }
     }
-    profile->share_unit = 0.25 / profile->quadrant[COUNT_OF(profile->quadrant) - 1][0];
+    profile->share_unit = 0.25 / profile->quadrant[QUADRANT_SIDE * QUADRANT_SIDE - 1][0];
 }
 
 const struct profile *profile_for(struct profiles *profiles, const struct query_options *options, size_t *size)

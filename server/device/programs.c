@@ -138,13 +138,13 @@ static cl_program build(struct device *device, enum kernel kernel, struct error 
     char options[512] = "-cl-std=CL1.2";
     if (kernel >= KERNEL_WALK) {
         unsigned variant = kernel - KERNEL_WALK;
+        /* Left alone, NVIDIA's compiler takes so many registers that too few bundles run at once. */
+        const char *registers = bundled && strstr(device->info->platform, "NVIDIA") ? " -cl-nv-maxrregcount=168" : "";
         snprintf(options, sizeof options,
-                 "-cl-std=CL1.2 -w -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DON_CPU=%d -DBUNDLED=%d -DWALK_GROUP=%zu",
+                 "-cl-std=CL1.2 -w -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DON_CPU=%d -DBUNDLED=%d -DWALK_GROUP=%zu%s",
                  bundled ? COLLECT_SUM : variant / 4, variant / 2 % 2, variant % 2, tuning->on_cpu, bundled,
-                 kernel_group_size(device, kernel));
+                 kernel_group_size(device, kernel), registers);
     }
-    /* Left alone, NVIDIA's compiler takes so many registers that too few bundles run at once. */
-    if (bundled && strstr(device->info->platform, "NVIDIA")) strcat(options, " -cl-nv-maxrregcount=168");
     char *source = join_sources(bundled ? bundle_sources : kernel >= KERNEL_WALK ? walk_sources : common_sources);
     if (!source) {
         error_set(err, ERROR_HOST_MEMORY, "the host has no room for the kernels' source");
