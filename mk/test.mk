@@ -7,7 +7,8 @@ DEVICE_TESTS := $(DEVICE_TEST_SOURCES:%.c=$(BUILD)/%)
 
 # These run a second time, against the build with ASan and UBSan.
 SANITIZED_TESTS := $(patsubst %,tests/daemon/test_%.py,binary geometry http json sets tables)
-PYTEST = $(PYTHON) -m pytest --numprocesses=$(JOBS) --dist=loadfile
+# Left alone, xdist keeps the files with few tests for last, and those are the slowest.
+PYTEST = $(PYTHON) -m pytest --numprocesses=$(JOBS) --dist=loadfile --no-loadscope-reorder
 
 TEST_NEEDS += $(DEVICE_TESTS) build-asan build-tsan
 TEST_TARGETS += test-asan
