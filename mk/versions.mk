@@ -34,4 +34,4 @@ test-sqlite: $(VERSIONS)/sqlite/.ready all venv $(FAULT_LIBRARIES)
 test-pocl: $(VERSIONS)/pocl-cpu/.ready all venv
 	@basename $(<D)/conda-meta/pocl-core-*.json .json
 	OCL_ICD_VENDORS=$(<D)/etc/OpenCL/vendors RAYSPHERE_DEVICE=cpu $(PYTEST) \
-	    $(call daemon_tests,batches generate geometry options periodic sets sums)
+	    $(call daemon_tests,area batches bundles generate geometry options periodic sets sums)
