@@ -1,11 +1,13 @@
 """Fixtures for the Python client's tests."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 import raysphere
 from support.daemon import SHARED_SETTINGS
+from support.tables import load_by_daemon, load_by_python
 
 
 @pytest.fixture
@@ -18,6 +20,22 @@ def read(tmp_path):
         return raysphere.read_spheres(path, **options)
 
     return write_and_read
+
+
+@pytest.fixture
+def by_daemon(api):
+    return partial(load_by_daemon, api)
+
+
+@pytest.fixture
+def by_python(read):
+    return partial(load_by_python, read)
+
+
+@pytest.fixture(params=["by_daemon", "by_python"])
+def load(request):
+    """Each reader of text tables."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

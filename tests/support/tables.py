@@ -1,0 +1,76 @@
+"""Reads a text table with either reader, the daemon's or read_spheres, and gives the outcome in one form."""
+
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+
+from raysphere import FileFormatError
+from support.client import Client
+
+SET = "/v1/sets/either-reader"
+SPHERES = [[1.5, 2, 3, 0.25], [-4, 0.5, 6, 1]]
+HALVES = [[1.5, 2, 3, 0.5], [-4, 0.5, 6, 0.5]]
+ROWS = "1.5,2,3,0.25\n-4,0.5,6,1\n"
+BLANK_ROWS = ROWS.replace(",", " ")
+DIAMETERS = "1.5,2,3,0.5\n-4,0.5,6,2\n"
+BLANK_DIAMETERS = DIAMETERS.replace(",", " ")
+
+
+@dataclass
+class Outcome:
+    """Rows are in the order of their ids."""
+
+    refusal: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    spheres: Any = None
+    more: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def said(self) -> str:
+        return self.refusal or " ".join(self.warnings)
+
+
+def load_by_daemon(api: Client, text: str | bytes, **options: object) -> Outcome:
+    url = f"{SET}?{urlencode({'durable': 'false', **options})}"
+    reply = api.send("PUT", url, text if isinstance(text, bytes) else text.encode(), {"Content-Type": "text/csv"})
+    if reply.status == 400:
+        return Outcome(reply.decode()["detail"])
+    made, stored = reply.decode(), api.call("GET", f"{SET}/spheres")
+    more = {name: stored[name] for name in ("ids", "layers", "weights")}
+    more |= {"channels": stored.get("channels", {}), "period": made["period"]}
+    return Outcome(None, made.get("warnings", []), stored["spheres"], more)
+
+
+def load_by_python(read: Callable[..., Any], text: str | bytes, **options: object) -> Outcome:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            found = read(text, "bed.csv", **options)
+        except FileFormatError as error:
+            return Outcome(str(error).partition("bed.csv: ")[2])
+
+    def listed(values: Any) -> Any:
+        return [1] * len(found) if values is None else values[np.argsort(found.ids)].tolist()
+
+    more = {name: listed(getattr(found, name)) for name in ("ids", "layers", "weights")}
+    more["channels"] = {name: listed(values) for name, values in found.channels.items()}
+    more["period"] = found.period and list(found.period)
+    said = [str(warning.message).partition("bed.csv: ")[2] for warning in caught]
+    return Outcome(None, said, listed(found.spheres), more)
+
+
+def short(value: object) -> str:
+    return ascii(value)[:50]
+
+
+def assert_quiet(outcome: Outcome, spheres: object = SPHERES) -> None:
+    assert (outcome.said, outcome.spheres) == ("", spheres)
+
+
+def names_line(message: str, line: int) -> bool:
+    return re.match(rf"line {line}\b", message) is not None
