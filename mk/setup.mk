@@ -10,6 +10,8 @@ VENV := build/venv
 VENV_READY := $(VENV)/.ready
 PYTHON := $(VENV)/bin/python
 UV_VERSION := 0.13.15
+# Container images often set this, and each of the tests' many Python processes would then compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 # Targets that set up first then build in a second make, which sees the new packages and uses every core.
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)

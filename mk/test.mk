@@ -7,8 +7,9 @@ DEVICE_TESTS := $(DEVICE_TEST_SOURCES:%.c=$(BUILD)/%)
 
 # These run a second time, against the build with ASan and UBSan.
 SANITIZED_TESTS := $(patsubst %,tests/daemon/test_%.py,binary geometry http json sets tables)
-# Left alone, xdist keeps the files with few tests for last, and those are the slowest.
-PYTEST = $(PYTHON) -m pytest --numprocesses=$(JOBS) --dist=loadfile --no-loadscope-reorder
+# Many tests wait out a timeout or a poll, so there are more workers than cores. Left alone, xdist keeps the files with
+# few tests for last, and those are the slowest.
+PYTEST = $(PYTHON) -m pytest --numprocesses=$$(($(JOBS) + 1)) --dist=loadfile --no-loadscope-reorder
 
 TEST_NEEDS += $(DEVICE_TESTS) build-asan build-tsan
 TEST_TARGETS += test-asan

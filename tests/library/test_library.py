@@ -64,9 +64,9 @@ def test_it_exports_its_header_and_leaves_the_process_alone(prefix):
 
 
 def test_uninstall_removes_what_install_made(tmp_path):
-    run("make", "install", f"DESTDIR={tmp_path}")
+    run("make", "install", f"DESTDIR={tmp_path}", PREFIX=None)
     assert "libdir=/usr/local/lib\n" in (tmp_path / "usr/local/lib/pkgconfig/raysphere.pc").read_text()
-    run("make", "uninstall", f"DESTDIR={tmp_path}")
+    run("make", "uninstall", f"DESTDIR={tmp_path}", PREFIX=None)
     assert all(path.is_dir() for path in tmp_path.rglob("*"))
 
 
