@@ -26,6 +26,7 @@ class Section(NamedTuple):
     measure: Callable[[Run], None]
     needs: tuple[str, ...] = ()  # The earlier sections whose rows it is compared with.
     has_baseline: bool = False  # It asks only what every release can answer.
+    turns: int = 1  # Beside the baseline. More for rows that drift with the host.
     cpu_only: bool = False  # Unless it is named.
 
 
@@ -40,7 +41,7 @@ SECTIONS = {
     "cliffs": Section(cliffs.measure_cliffs),
     **{scene: Section(partial(device.measure_scene, name=scene), has_baseline=True) for scene in SCENES},
     "outlier": Section(device.measure_outlier, needs=("uniform",), has_baseline=True),
-    "small": Section(small.measure_small_requests, has_baseline=True),
+    "small": Section(small.measure_small_requests, has_baseline=True, turns=2),
     "bulk": Section(bulk.measure_bulk, has_baseline=True),
     "features": Section(features.measure_features, has_baseline=True),
     "auto": Section(sizes.measure_auto, has_baseline=True),
@@ -60,6 +61,7 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", choices=SECTIONS, metavar="SECTION", help=f"of {', '.join(SECTIONS)}")
     parser.add_argument("--skip", nargs="+", choices=SECTIONS, metavar="SECTION", default=[], help="to leave out")
     parser.add_argument("--baseline", type=Path, help="an older daemon, to measure beside this one")
+    parser.add_argument("--turns", type=int, default=1, help="times as many that it and the baseline take, pooled")
     parser.add_argument("--peers", type=Path, help="the folder with the programs of peers/; without it, none run")
     parser.add_argument("--size", choices=SIZES, help="of the jobs; without it, full on a GPU and small on a CPU")
     parser.add_argument("--rays", type=int, help="in a batch of incoherent queries, instead of the size's")
@@ -116,9 +118,12 @@ def main(arguments: list[str]) -> int:
     run = prepare(options)
     for name in choose(options.only, options.skip, run.on_gpu):
         print(f"\n== {name}, at {time.monotonic() - start:.0f} s", flush=True)
-        if run.report.baseline and SECTIONS[name].has_baseline:
+        if not (run.report.baseline and SECTIONS[name].has_baseline):
+            attempt(name, run)
+            continue
+        for turn in range(options.turns * SECTIONS[name].turns):
             attempt(name, replace(run, daemon=options.baseline.resolve(), peers=None, report=run.report.baseline))
-        attempt(name, run)
+            attempt(name, replace(run, peers=None) if turn else run)
     print(f"\nDone in {time.monotonic() - start:.0f} s.\n{run.report.summary()}")
     return 1 if run.report.failed_sections() else 0
 

@@ -56,7 +56,8 @@ def _describe(row: Document) -> str:
 class Report:
     """`device` chooses the targets, as in targets.csv. `setting` says what was measured, and opens the JSON.
 
-    A row is compared with the row of that name and case which `baseline` already has.
+    A row is compared with the row of that name and case which `baseline` already has. A row that is added again
+    pools its samples with the earlier ones.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ class Report:
         self.section = ""  # The one that is running.
         self.rows: list[Document] = []
         self.failures: list[str] = []
+        self._samples: dict[tuple[str, str], list[float]] = {}
         path.parent.mkdir(parents=True, exist_ok=True)
 
     def add(
@@ -80,6 +82,7 @@ class Report:
         kernel_ms: Mapping[str, float] | None = None,
         note: str = "",
     ) -> None:
+        samples = self._samples[name, case] = [*self._samples.get((name, case), ()), *samples]
         row = {"section": self.section, "row": name, "case": case, "unit": unit, **summarize(samples)}
         if target := self.targets.get((name, case)) or self.targets.get((name, "*")):
             row["relation"], row["target"] = target["relation"], float(target["bound"])
@@ -95,7 +98,7 @@ class Report:
             row["kernel_ms"] = dict(sorted(kernel_ms.items(), key=lambda item: -item[1]))
         if note:
             row["note"] = note
-        self.rows.append(row)
+        self.rows = [*(other for other in self.rows if other is not self.find(name, case)), row]
         if not self.quiet:
             print(_describe(row), flush=True)
         self._save()

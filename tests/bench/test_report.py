@@ -40,6 +40,15 @@ def test_rows_over_a_tenth_worse_than_the_baseline_are_flagged(tmp_path):
     assert "worse than the baseline: 2 of 5 rows" in report.summary()
 
 
+def test_turns_are_pooled_on_both_sides(tmp_path):
+    baseline = new_report(tmp_path / "baseline.json")
+    report = new_report(tmp_path / "gpu.json", baseline=baseline)
+    for before, now in (([100], [200]), ([90, 80], [120, 110])):
+        baseline.add("count", "uniform", before, "")
+        report.add("count", "uniform", now, "")
+    assert [saved(report, key) for key in ("runs", "median", "baseline", "worse")] == [[3], [120], [90], [True]]
+
+
 def test_sections_bring_those_that_they_are_compared_with():
     assert bench.choose(["outlier", "sky"], [], on_gpu=True) == ["ceiling", "map", "sky", "uniform", "outlier"]
     assert {"freesasa", "dense"} & set(bench.choose(None, ["dense"], on_gpu=False)) == {"freesasa"}
