@@ -30,11 +30,11 @@ static struct header *header_of(void *block)
     return (struct header *)((char *)block - offsetof(struct header, data));
 }
 
-/* Four sizes to a doubling: similar requests share blocks, and at most a fifth of one is unused. */
+/* Eight sizes to a doubling, so that a request that is a little larger than the last finds its block. */
 static size_t size_class(size_t size)
 {
-    size_t step = SMALLEST_POOLED / 4;
-    while (step * 8 < size) step *= 2;
+    size_t step = SMALLEST_POOLED / 8;
+    while (step * 16 < size) step *= 2;
     return roundup(size, step);
 }
 
@@ -68,13 +68,15 @@ static void drop_reference(struct block_pool *pool)
     free(pool);
 }
 
-/* With the lock held. */
+/* With the lock held. The smallest that fits, unless over half of it would be unused. */
 static struct header *take_idle(struct block_pool *pool, size_t capacity)
 {
-    struct header **link = &pool->idle;
-    while (*link && (*link)->capacity != capacity) link = &(*link)->next;
-    struct header *header = *link;
-    if (header) *link = header->next;
+    struct header **best = NULL;
+    for (struct header **link = &pool->idle; *link; link = &(*link)->next)
+        if ((*link)->capacity >= capacity && (*link)->capacity < (best ? (*best)->capacity : 2 * capacity)) best = link;
+    if (!best) return NULL;
+    struct header *header = *best;
+    *best = header->next;
     return header;
 }
 
@@ -111,8 +113,8 @@ static struct header *lend(struct block_pool *pool, size_t capacity)
         return NULL;
     }
     pool->references++;
-    pool->lent_bytes += capacity;
     struct header *header = take_idle(pool, capacity);
+    pool->lent_bytes += header ? header->capacity : capacity;
     trim_and_unlock(pool);
     if (!header) header = allocate(pool, capacity);
     if (!header) take_back(pool, capacity, NULL);

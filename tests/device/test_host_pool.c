@@ -10,7 +10,7 @@ void run_tests(struct test *test)
     struct device *device = device_open("auto", NULL, 0, (struct notice_sink){0}, &err);
     CHECK(test, device);
     struct block_pool *pool =
-        pinned_pool_open(device->context, device->info, (struct block_limits){.total = 6 * MIB, .idle = 3 * MIB}, &err);
+        pinned_pool_open(device->context, device->info, (struct block_limits){.total = 5 * MIB, .idle = 3 * MIB}, &err);
     CHECK(test, pool);
     char *blocks[4];
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
@@ -27,6 +27,10 @@ void run_tests(struct test *test)
     char *reused = block_take(pool, MIB, &err);
     CHECK(test, reused[MIB - 1] == 2);
     block_free(reused);
+    char *smaller = block_take(pool, 3 * MIB / 4, &err), *much_smaller = block_take(pool, MIB / 4, &err);
+    CHECK(test, smaller == reused && much_smaller && block_pool_idle(pool) > MIB);
+    block_free(smaller);
+    block_free(much_smaller);
     char *large = block_take(pool, 7 * MIB / 2, &err);
     CHECK(test, large && block_pool_idle(pool) == 0);
     block_free(large);
