@@ -1,6 +1,7 @@
 /* Small things that every module uses. */
 #pragma once
 
+#include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,6 +17,9 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
+
+/* For a lock that every request takes, and only briefly: waiting for it is cheaper than going to sleep. */
+#define BRIEF_LOCK ((pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP)
 
 /* Those that the calling thread may run on. */
 static inline size_t core_count(void)

@@ -118,7 +118,25 @@ struct row_shape {
     size_t width, size; /* Its numbers, and its bytes. */
 };
 
-struct row_shape shape_of(const struct query_options *options, enum field field);
+/* Inline, since a small request asks a dozen times, and mostly for the size alone. */
+static inline struct row_shape shape_of(const struct query_options *options, enum field field)
+{
+    static const size_t sizes[] = {[NUMBER_F64] = 8, [NUMBER_I64] = 8, [NUMBER_F32] = 4, [NUMBER_BOOL] = 1};
+    const struct field_type *type = &field_types[field];
+    struct row_shape shape = {type->name, type->tensor, type->number, type->width > 1, {type->width}, .width = 1};
+    if (field == FIELD_VALUE) {
+        shape.name = mode_names[options->mode];
+        shape.number = mode_types[options->mode].value;
+        if (shape.number == NUMBER_BOOL && options->group) shape.number = NUMBER_I64;
+        if (options->bins) shape.axes[shape.rank++] = options->bins;
+        if (options->channel_count) shape.axes[shape.rank++] = options->channel_count;
+    }
+    if (!shape.tensor) shape.tensor = shape.name;
+    if (shape.number == NUMBER_F64 && options->single_precision) shape.number = NUMBER_F32;
+    for (size_t axis = 0; axis < shape.rank; axis++) shape.width = saturated_product(shape.width, shape.axes[axis]);
+    shape.size = shape.width * sizes[shape.number];
+    return shape;
+}
 
 /* Of one row of all the fields together. */
 size_t fields_width(const struct query_options *options);

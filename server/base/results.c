@@ -1,4 +1,4 @@
-/* The memory of a query's answers: one block for each tensor, so that it can be sent or lent where it lies. */
+/* The memory of a query's answers: each tensor in one piece, so that it can be sent or lent where it lies. */
 #include "base/query.h"
 
 #include <string.h>
@@ -44,12 +44,23 @@ bool results_extract(const struct query *query, struct results *results, const s
     results->hit_count = (uint64_t)(offsets[query->probes.count] - offsets[0]);
     size_t first_row = lists ? (size_t)offsets[0] : first / MAX(query->options.group, 1);
     size_t rows = results_rows(query, results);
-    if (!results_reserve(query, results, 0, rows, lists, err)) return false;
-
-    for (size_t i = 0; lists && i <= query->probes.count; i++) results->offsets[i] = offsets[i] - offsets[0];
+    size_t offset_count = lists ? query->probes.count + 1 : 0, size = offset_count * sizeof *offsets;
+    size_t row_sizes[NUM_FIELDS];
     EACH_FIELD (field, query->options.fields) {
-        size_t size = shape_of(&query->options, field).size;
-        memcpy(results->columns[field], (char *)batch->columns[field] + first_row * size, rows * size);
+        row_sizes[field] = shape_of(&query->options, field).size;
+        size += roundup(rows * row_sizes[field], sizeof(double));
+    }
+    int64_t *block = arena_alloc(&results->memory, size, err);
+    if (!block) return false;
+
+    results->capacity = rows;
+    results->offsets = lists ? block : NULL;
+    for (size_t i = 0; i < offset_count; i++) block[i] = offsets[i] - offsets[0];
+    char *next = (char *)(block + offset_count);
+    EACH_FIELD (field, query->options.fields) {
+        const char *column = batch->columns[field];
+        results->columns[field] = memcpy(next, column + first_row * row_sizes[field], rows * row_sizes[field]);
+        next += roundup(rows * row_sizes[field], sizeof(double));
     }
     return true;
 }

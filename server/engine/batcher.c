@@ -10,6 +10,8 @@
 /* Room for this many hits is cheap enough to always have. */
 #define SPARE_HITS 512
 
+#define CACHE_LINE 64
+
 struct batch {
     struct job_list jobs;
     size_t job_count, probe_count;
@@ -139,6 +141,16 @@ static void run_batch(struct batcher *batcher, struct batch *batch)
     arena_release(&results.memory);
 }
 
+/* Another core has written the job. Asking for all that will be needed of it at once spares a wait for each part. */
+static void fetch_ahead(const struct job *job)
+{
+    for (size_t at = 0; at < sizeof job->query; at += CACHE_LINE) __builtin_prefetch((const char *)&job->query + at);
+    for (size_t at = 0; at < sizeof job->results; at += CACHE_LINE)
+        __builtin_prefetch((const char *)&job->results + at);
+    __builtin_prefetch(&job->done);
+    __builtin_prefetch(&job->error);
+}
+
 void *run_batcher(void *argument)
 {
     struct worker *worker = argument;
@@ -147,6 +159,7 @@ void *run_batcher(void *argument)
     for (struct job_list taken; (taken = queue_take_all(&worker->queue)).first;) {
         struct job_list waiting = {0};
         for (struct job *job; (job = job_list_pop(&taken));) {
+            fetch_ahead(job);
             if (query_check_probes(engine, job))
                 job_list_append(&waiting, job);
             else

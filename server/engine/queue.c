@@ -18,7 +18,7 @@ struct job *job_list_pop(struct job_list *list)
 void queue_init(struct queue *queue)
 {
     *queue = (struct queue){0};
-    pthread_mutex_init(&queue->lock, NULL);
+    queue->lock = BRIEF_LOCK;
     pthread_cond_init(&queue->changed, NULL);
     pthread_cond_init(&queue->round_ended, NULL);
 }

@@ -49,7 +49,7 @@ void set_clear(struct set *set)
 void registry_init(struct registry *registry)
 {
     *registry = (struct registry){0};
-    pthread_mutex_init(&registry->lock, NULL);
+    registry->lock = BRIEF_LOCK;
 }
 
 void registry_destroy(struct registry *registry)

@@ -17,15 +17,17 @@ struct worker {
 };
 
 struct engine {
+    /* Every request reads these, so they keep away from what every request writes. */
+    struct device *device;
+    atomic_bool device_lost;
+    _Atomic double stop_ms; /* When reads must be over. INFINITY until a stop begins. */
     struct engine_config config;
     struct store *store;
-    struct device *device;
+
     struct registry registry;
     struct worker workers[NUM_WORKERS];
     atomic_uint_fast64_t open_jobs, batches[BATCH_BUCKETS], batched_requests;
     atomic_uint_fast64_t rows_held; /* In host memory, by queries that wait for their next turn. */
-    atomic_bool device_lost;
-    _Atomic double stop_ms; /* When reads must be over. INFINITY until a stop begins. */
 };
 
 /* The workers' threads. The argument of each is its struct worker. */

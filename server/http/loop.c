@@ -58,7 +58,7 @@ bool loop_open(struct loop *loop, struct http *http, struct error *err)
 {
     const struct http_config *config = &http->config;
     loop->http = http;
-    pthread_mutex_init(&loop->lock, NULL);
+    loop->lock = BRIEF_LOCK;
     loop->alarm = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (loop->alarm < 0) return fail(err, ERROR_INTERNAL, "cannot make an event descriptor: %m");
 

@@ -161,7 +161,7 @@ struct query_log *query_log_open(struct store *store, uint64_t max_rows, struct 
     struct query_log *log = block_new(sizeof *log, err);
     if (!log) return NULL;
     *log = (struct query_log){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = BRIEF_LOCK,
         .wake = PTHREAD_COND_INITIALIZER,
         .settled = PTHREAD_COND_INITIALIZER,
         .ids = {.database = store->database, .name = "query_id", .block = ID_BLOCK},

@@ -202,7 +202,8 @@ static char *print_option(char *out, const struct query_key *key, const struct q
 const char *wire_query_options(const struct query *query, struct arena *arena)
 {
     const struct query_options *options = &query->options;
-    size_t values = 2 * MOST_KEYS + NUM_FIELDS + 2 * options->channel_count + (options->has_edges ? options->bins : 0);
+    size_t values = 1 + 2 * (size_t)__builtin_popcount(query->logged) + (size_t)__builtin_popcount(options->fields) +
+                    2 * options->channel_count + (options->has_edges ? options->bins : 0);
     struct error ignored;
     char *text = arena_alloc(arena, values * NUMBER_TEXT_SIZE, &ignored), *out = text;
     if (!text) return NULL;

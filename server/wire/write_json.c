@@ -4,16 +4,25 @@
 #include "wire/number.h"
 #include "wire/write_stream.h"
 
+#include <assert.h>
 #include <math.h>
 
 #define LONGEST_FRAMING 64 /* Of one result, around its hits. */
+#define KEY_SIZE 16
 
 struct result_stream {
     struct wire_stream base;
     size_t row; /* The next one to print. */
     const struct query_options *options;
     const struct results *results;
-    struct row_shape shapes[NUM_FIELDS];
+    struct row_shape value; /* In modes without lists. */
+    struct member {
+        char key[KEY_SIZE]; /* With its quotes and colon, and what goes before it. */
+        const void *column;
+        uint32_t key_length, width;
+        enum number_type number;
+    } members[NUM_FIELDS];
+    size_t member_count;
     size_t result, result_count;
     size_t number; /* Within a row of values, which can be too long for one step. */
 };
@@ -72,13 +81,9 @@ static char *end_result(struct result_stream *stream, char *out)
 /* The next row as an object, which is left open. */
 static char *print_fields(struct result_stream *stream, char *out)
 {
-    char opener = '{';
-    EACH_FIELD (field, stream->options->fields) {
-        const struct row_shape *shape = &stream->shapes[field];
-        *out++ = opener;
-        out = print_row(print_key(out, shape->name), stream->results->columns[field], stream->row, shape->width,
-                        shape->number);
-        opener = ',';
+    for (const struct member *member = stream->members; member < stream->members + stream->member_count; member++) {
+        memcpy(out, member->key, KEY_SIZE);
+        out = print_row(out + member->key_length, member->column, stream->row, member->width, member->number);
     }
     stream->row++;
     return out;
@@ -96,7 +101,7 @@ static char *print_item(struct wire_stream *base, char *out)
 static char *print_value_part(struct wire_stream *base, char *out)
 {
     struct result_stream *stream = (struct result_stream *)base;
-    const struct row_shape *shape = &stream->shapes[FIELD_VALUE];
+    const struct row_shape *shape = &stream->value;
     size_t index = stream->result * shape->width + stream->number++;
     out = print_number(out, stream->results->columns[FIELD_VALUE], index, shape->number);
     if (stream->number < shape->width)
@@ -116,10 +121,20 @@ static char *print_result(struct wire_stream *base, char *out)
         stream->base.step = print_item;
         return count ? PUT(out, "[") : end_result(stream, PUT(out, "[]"));
     }
-    const struct row_shape *value = &stream->shapes[FIELD_VALUE];
+    const struct row_shape *value = &stream->value;
     if (!value->rank) return end_result(stream, print_fields(stream, out));
     stream->base.step = print_value_part;
     return mempcpy(print_key(PUT(out, "{"), value->name), "[[", value->rank);
+}
+
+static void add_member(struct result_stream *stream, const struct row_shape *shape, const void *column)
+{
+    assert(strlen(shape->name) + sizeof ",\"\":" <= KEY_SIZE);
+    struct member *member = &stream->members[stream->member_count];
+    *member =
+        (struct member){{stream->member_count ? ',' : '{'}, column, .width = shape->width, .number = shape->number};
+    member->key_length = print_key(member->key + 1, shape->name) - member->key;
+    stream->member_count++;
 }
 
 struct wire_stream *wire_results_json(const struct reply_head *head, const struct query *query,
@@ -127,11 +142,15 @@ struct wire_stream *wire_results_json(const struct reply_head *head, const struc
 {
     struct result_stream *stream = arena_alloc(arena, sizeof *stream, err);
     if (!stream) return NULL;
-    *stream = (struct result_stream){
-        .options = &query->options, .results = results, .result_count = query_result_count(query)};
+    stream->options = &query->options;
+    stream->results = results;
+    stream->result_count = query_result_count(query);
+    stream->row = stream->result = stream->number = stream->member_count = stream->value.rank = 0;
     size_t row_bound = strlen("{},");
     EACH_FIELD (field, query->options.fields) {
-        const struct row_shape shape = stream->shapes[field] = shape_of(&query->options, field);
+        const struct row_shape shape = shape_of(&query->options, field);
+        if (field == FIELD_VALUE) stream->value = shape;
+        add_member(stream, &shape, results->columns[field]);
         row_bound += strlen(shape.name) + strlen("\"\":[]") + shape.width * (LONGEST_NUMBER + 2 * (shape.rank / 2));
     }
 
