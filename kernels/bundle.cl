@@ -162,6 +162,18 @@ INLINE bool walk_bundle(const struct scene *scene, struct bundle *bundle, slot_m
     return bundle->state != TOO_LOOSE;
 }
 
+INLINE void copy_profile(__global const struct profile *profile, __local struct near_profile *copy)
+{
+    if (leads()) {
+        copy->shell_count = profile->shell_count;
+        copy->flat = profile->flat;
+    }
+    if (!RAYS) return;
+    for (uint i = get_local_id(0); i <= CHORD_PIECES; i += BUNDLE_ITEMS)
+        copy->chords[i] = ((__global const double2 *)profile->chords)[i];
+    for (uint i = get_local_id(0); i < MAX_SHELLS; i += BUNDLE_ITEMS) copy->shells[i] = profile->shells[i];
+}
+
 /* A work-group takes the next ticket, unless the launch has done its share. That is a slice of a bundle of `order`,
  * which may hold NO_PROBE. A bundle that gives up says so in `given_up`, which starts as zeros, and adds its probes to
  * `strays`. The group's size is not declared, or NVIDIA's compiler would ignore the limit on registers. */
@@ -170,13 +182,12 @@ __kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order
                            __global uint *restrict given_up, __global uint *restrict strays)
 {
     __local struct common common;
-    __local double2 chords[CHORD_PIECES + 1];
+    __local struct near_profile profile;
     struct scene scene = {SCENE_ARGUMENTS, 0, 0, sums};
     __global struct status *status = scene.status;
-    uint item = get_local_id(0);
     if (leads()) {
         common.parts_appended = common.nodes_appended = common.leaves_appended = common.places_appended = 0;
-        common.pairs_appended = common.owners = common.use = common.members = 0;
+        common.pairs_appended = common.use = common.members = 0;
         for (uint news = 0; news < NUM_NEWS; news++) common.news[news] = 0;
         common.ticket = atomic_add(&status->work, 0) < search.pause_work ? atomic_inc(&status->walkers) : PAUSED;
     }
@@ -184,7 +195,7 @@ __kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order
     if (common.ticket == PAUSED) return;
 
     uint index = common.ticket / search.slices, first = index * BUNDLE_SIZE;
-    struct bundle bundle = {&common, chords, order + first, .slice = common.ticket % search.slices};
+    struct bundle bundle = {&common, &profile, order + first, .slice = common.ticket % search.slices};
     slot_mask present = 0;
     for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
         present |= (slot_mask)(first + member_in(slot) < order_size && bundle.probes[member_in(slot)] != NO_PROBE)
@@ -192,9 +203,7 @@ __kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order
     EACH_SLOT
         common.settlers[member_in(slot)] = 0;
     add_to(&common.members, popcount(present));
-    if (RAYS && takes_sums(&scene))
-        for (uint i = item; i <= CHORD_PIECES; i += BUNDLE_ITEMS)
-            chords[i] = ((__global const double2 *)profile_of(&search, io)->chords)[i];
+    if (takes_sums(&scene)) copy_profile(profile_of(&search, io), &profile);
     MEET();
     bundle.size = common.members;
     if (!bundle.size) return;

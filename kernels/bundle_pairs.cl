@@ -1,41 +1,6 @@
-/* Settles the pairs of a probe and a sphere that the test in step could not: clipped chords, and what a filter has a
- * say in.
- *
- * Where a map's range ends, every ray has clipped chords, and they are taken in step too. Where rays start at different
- * depths, a few have them all. Those go on a pile, from which each item takes one as a lone walker would. */
-
-INLINE double clip_chord(const struct scene *scene, const struct staged *sphere, uint slot, struct slots *slots)
-{
-    struct contact contact = pass_staged(sphere, slots, slot);
-    struct probe range = {.from = slots->from[slot], .to = slots->to[slot]};
-    if (!clip_to_range(&contact, sphere->radius_squared, range.from, range.to) ||
-        is_skipped_inside(scene->search, &range, &contact))
-        return 0;
-    slots->count[slot]++;
-    struct chord chord = chord_of(&contact, range.from, range.to);
-    if (!takes_sums(scene) || chord.before + chord.after <= 0) return 0;
-    __global const struct profile *profile = profile_of(scene->search, scene->io);
-    return profile->flat ? (chord.before + chord.after) / 2
-                         : chord_column(profile, &contact, chord, sphere->per_radius);
-}
-
-/* For spheres that are not unusual, and that no probe excludes. */
-INLINE void clip_in_step(const struct scene *scene, const struct bundle *bundle, uint count, uint unsettled,
-                         struct slots *slots)
-{
-#pragma unroll 1
-    for (uint i = 0; i < count; i++) {
-        if (!(unsettled >> i & 1)) continue;
-        const struct staged sphere = bundle->common->staged[i];
-        double terms[BUNDLE_SLOTS];
-#pragma unroll(ON_CPU ? 1 : BUNDLE_SLOTS)
-        for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
-            terms[slot] = slots->unsettled[slot] >> i & 1 ? clip_chord(scene, &sphere, slot, slots) : 0;
-        add_terms(&bundle->common->staged[i], terms, scene->search->width > 1, slots);
-    }
-    EACH_SLOT
-        slots->unsettled[slot] = 0;
-}
+/* Settles, one by one, the pairs of a probe and a sphere that cannot be taken in step: what a filter has a say in, and
+ * the clipped chords of rays that start at different depths, of which a few rays have all. They go on a pile, from
+ * which each item takes one as a lone walker would. */
 
 /* Each slot puts one on the pile. */
 INLINE void pile_up_pairs(struct bundle *bundle, struct slots *slots)

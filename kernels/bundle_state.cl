@@ -44,6 +44,7 @@ struct staged {
     double reach, per_radius; /* See TANGENT. An infinite reach keeps the sphere from being added in step. */
 #if PERIODIC
     double centre_error[3];
+    double unused[2]; /* At 128 bytes, the items would all write to the same banks. */
 #endif
     long id;
     uint place, has_footprint;
@@ -61,7 +62,7 @@ struct pile {
 };
 
 /* What any item can say of a round, by writing its number. */
-enum news { SOME_CUT, SOME_UNUSUAL, SOME_FOOTPRINT, SOME_UNSETTLED, SOME_WITHOUT_HIT, NUM_NEWS };
+enum news { SOME_CUT, SOME_UNUSUAL, SOME_ROUNDED, SOME_FOOTPRINT, SOME_UNSETTLED, SOME_WITHOUT_HIT, NUM_NEWS };
 
 /* A ball that moves along an axis, and whose radius changes evenly on the way. It holds all the probes. */
 struct cone {
@@ -93,6 +94,13 @@ struct course {
     uint corner_columns, corner_count;
 };
 
+/* What every round reads of the profile. Local memory leaves a GPU too little cache to keep it. */
+struct near_profile {
+    double2 chords[CHORD_PIECES + 1];
+    struct shell shells[MAX_SHELLS];
+    uint shell_count, flat;
+};
+
 struct common {
     struct course course;
     struct staged staged[STAGED];
@@ -107,8 +115,8 @@ struct common {
     uint settlers[BUNDLE_SIZE]; /* For each probe, a bit for each item that has found it a hit. */
     double greatest[MOST_MEASURES];
     uint parts_appended, nodes_appended, leaves_appended, places_appended, pairs_appended;
-    uint use;    /* See use_of. */
-    uint owners; /* Rises by one for each item that a test leaves with unsettled pairs. */
+    uint use;                                /* See use_of. */
+    uint unsettled_pairs, unsettled_spheres; /* After a test: their number, and a bit for each that is staged. */
     uint news[NUM_NEWS];
     uint ticket, members, first_member, gives_up_first;
 };
@@ -127,13 +135,12 @@ struct slots {
 /* The same in every item. */
 struct bundle {
     __local struct common *common;
-    __local const double2 *chords;
+    __local const struct near_profile *profile;
     __global const uint *probes;
     uint size, slice, first_channel;
 
     struct pile parts, nodes, leaves, places, pairs; /* A nested part passes through the leaves. */
     bool unsettled;                                  /* Some slot's mask is not empty. */
-    uint owners_before;                              /* See `owners`. */
     uint opened, steps, round;
     enum { SHARING, ALL_HIT, TOO_LOOSE } state;
 };
@@ -181,6 +188,14 @@ INLINE uint add_to(__local uint *counter, uint amount)
 {
     if (!ON_CPU) return atomic_add(counter, amount);
     return (*counter += amount) - amount;
+}
+
+INLINE void set_bits(__local uint *mask, uint bits)
+{
+    if (ON_CPU)
+        *mask |= bits;
+    else
+        atomic_or(mask, bits);
 }
 
 /* Where this item's `count` new entries go. */

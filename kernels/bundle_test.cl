@@ -1,7 +1,7 @@
 /* Tests spheres against all the probes of a bundle, in step.
  *
  * Most pairs either miss, or give a whole chord that no filter has a say in. Those are settled here, by the first half
- * of the exact test and without a branch. The rest are marked for bundle_pairs.cl. */
+ * of the exact test and without a branch. The rest are marked for bundle_clip.cl or bundle_pairs.cl. */
 
 /* Between this radius and its inverse, a weight over its cube stays within the range of doubles. */
 #define SMALLEST_STAGED_RADIUS 1e-50
@@ -59,11 +59,10 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
         staged.has_footprint = footprint.in_range > 0;
         unit = pixel_term(search, scene->io, footprint.in_range, radius, 1);
     } else if (takes_sums(scene)) {
-        __global const struct profile *profile = profile_of(search, scene->io);
         unit = per_radius * per_radius;
         staged.scale = RAYS ? unit * (1 - CHORD_OFFSET) : per_radius;
-        if (profile->flat)
-            unit = flat_density(profile, RAYS ? 2 : 1, radius);
+        if (bundle->profile->flat)
+            unit = flat_density(profile_of(search, scene->io), RAYS ? 2 : 1, radius);
         else if (!RAYS)
             unit *= per_radius;
     }
@@ -73,6 +72,7 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     tell(bundle, SOME_CUT,
          !ordinary || search->excludes || staged.reach == INFINITY || may_be_cut(course, centre.rounded, radius));
     tell(bundle, SOME_UNUSUAL, staged.reach == INFINITY);
+    tell(bundle, SOME_ROUNDED, PERIODIC && largest_magnitude(centre.error) > 0);
     tell(bundle, SOME_FOOTPRINT, staged.has_footprint);
 }
 
@@ -81,6 +81,7 @@ struct test {
     bool cuts, excludes;
     enum { NO_TERMS, FLAT_TERMS, SHAPED_TERMS } terms;
     bool several_channels;
+    bool exact_centres; /* As are all that lie where they were given, and any in the image around 0. */
 };
 
 INLINE void add_terms(__local const struct staged *sphere, const double *terms, bool several_channels,
@@ -95,18 +96,33 @@ INLINE void add_terms(__local const struct staged *sphere, const double *terms, 
     }
 }
 
-INLINE struct contact pass_staged(const struct staged *sphere, const struct slots *slots, uint slot)
+INLINE struct contact pass_staged(const struct staged *sphere, bool exact_centre, const struct slots *slots, uint slot)
 {
     double offset[3], unit[3];
 #pragma unroll
     for (uint axis = 0; axis < 3; axis++) {
         offset[axis] = sphere->centre[axis] - slots->origin[axis][slot];
 #if PERIODIC
-        offset[axis] += sphere->centre_error[axis];
+        if (!exact_centre) offset[axis] += sphere->centre_error[axis];
 #endif
         unit[axis] = slots->unit[axis][slot];
     }
     return pass_line(offset, unit, RAYS);
+}
+
+INLINE void look_up_chords(const struct bundle *bundle, double scale, const double *impacts, const int *hits,
+                           double *columns)
+{
+    double x[BUNDLE_SLOTS], pieces[BUNDLE_SLOTS][2] ALIGNED(16);
+    uint indices[BUNDLE_SLOTS];
+    EACH_SLOT {
+        x[slot] = hits[slot] ? fma(impacts[slot], scale, CHORD_OFFSET) : 1;
+        indices[slot] = chord_piece(x[slot]);
+    }
+    EACH_SLOT_ALONE
+        *(double2 *)pieces[slot] = bundle->profile->chords[indices[slot]];
+    EACH_SLOT
+        columns[slot] = whole_chord(pieces[slot][0], pieces[slot][1], x[slot]);
 }
 
 INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, uint index, struct test test,
@@ -117,7 +133,7 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
     double impacts[BUNDLE_SLOTS], terms[BUNDLE_SLOTS];
     int hits[BUNDLE_SLOTS];
     EACH_SLOT {
-        struct contact contact = pass_staged(&known, slots, slot);
+        struct contact contact = pass_staged(&known, test.exact_centres, slots, slot);
         bool hit = contact.impact_squared <= known.radius_squared;
         if (test.cuts) {
             double reach = fma(known.per_radius * (-0.5 / TANGENT), contact.impact_squared, known.reach);
@@ -139,16 +155,7 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
         EACH_SLOT
             terms[slot] = RAYS ? sqrt(hits[slot] ? known.radius_squared - impacts[slot] : 0) : hits[slot];
     } else if (RAYS) {
-        double x[BUNDLE_SLOTS], pieces[BUNDLE_SLOTS][2] ALIGNED(16);
-        uint indices[BUNDLE_SLOTS];
-        EACH_SLOT {
-            x[slot] = hits[slot] ? fma(impacts[slot], known.scale, CHORD_OFFSET) : 1;
-            indices[slot] = chord_piece(x[slot]);
-        }
-        EACH_SLOT_ALONE
-            *(double2 *)pieces[slot] = bundle->chords[indices[slot]];
-        EACH_SLOT
-            terms[slot] = whole_chord(pieces[slot][0], pieces[slot][1], x[slot]);
+        look_up_chords(bundle, known.scale, impacts, hits, terms);
     } else {
         __global const struct profile *profile = profile_of(scene->search, scene->io);
 #pragma unroll 2
@@ -158,12 +165,24 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
     add_terms(sphere, terms, test.several_channels, slots);
 }
 
-/* A GPU is kept busy by testing several spheres at once, which it can only without branches between them. */
+/* A GPU is kept busy by testing several spheres at once, which it can only without branches between them. With a
+ * period, more would crowd the clipping of chords out of its instruction cache. */
+#define TESTED_AT_ONCE (PERIODIC ? 2 : 4)
+
+/* Fills up a round that is no multiple of that. */
+INLINE void stage_nothing(__local struct staged *into)
+{
+    into->radius_squared = -1;
+    for (uint k = 0; k < CHANNELS_AT_ONCE; k++) into->weights[k] = 0;
+}
+
 INLINE void test_in_step(const struct scene *scene, const struct bundle *bundle, uint count, struct test test,
                          struct slots *slots)
 {
-#pragma unroll 4
-    for (uint i = 0; i < count; i++) test_sphere(scene, bundle, i, test, slots);
+#pragma unroll 1
+    for (uint first = 0; first < count; first += TESTED_AT_ONCE)
+#pragma unroll
+        for (uint i = 0; i < TESTED_AT_ONCE; i++) test_sphere(scene, bundle, first + i, test, slots);
 }
 
 /* For the rarer cases, whose code would crowd the others out of a GPU's cache. */
@@ -178,9 +197,11 @@ INLINE void test_staged(const struct scene *scene, const struct bundle *bundle, 
 {
     const struct search *search = scene->search;
     struct test test = {was_told(bundle, SOME_CUT), search->excludes, NO_TERMS, search->width > 1};
-    if (takes_sums(scene)) test.terms = profile_of(search, scene->io)->flat ? FLAT_TERMS : SHAPED_TERMS;
+    if (takes_sums(scene)) test.terms = bundle->profile->flat ? FLAT_TERMS : SHAPED_TERMS;
     bool tabulated = RAYS && !ON_CPU && test.terms == SHAPED_TERMS && !test.excludes;
-    if (tabulated && !test.cuts && !test.several_channels)
+    if (PERIODIC && tabulated && !test.cuts && !test.several_channels && !was_told(bundle, SOME_ROUNDED))
+        test_in_step(scene, bundle, count, (struct test){false, false, SHAPED_TERMS, false, true}, slots);
+    else if (tabulated && !test.cuts && !test.several_channels)
         test_in_step(scene, bundle, count, (struct test){false, false, SHAPED_TERMS, false}, slots);
     else if (tabulated && !test.cuts)
         test_in_step(scene, bundle, count, (struct test){false, false, SHAPED_TERMS, true}, slots);

@@ -12,6 +12,9 @@
 /* A staged sphere's share of the work allowance, in steps of a lone walk. */
 #define STEPS_PER_SPHERE (ON_CPU ? 4 : 2)
 
+/* From this many clipped chords for each sphere on, taking them in step is quicker than one by one. */
+#define PAIRS_IN_STEP (ON_CPU ? 4 : 12)
+
 INLINE uint use_of(__global const struct node *node, float cone_radius, float probe_radius, uint members)
 {
     float size = 127 * node->step, chance = min(native_divide(size + probe_radius, size + cone_radius), 1.0f);
@@ -85,6 +88,8 @@ INLINE void cull_leaves(const struct scene *scene, struct bundle *bundle)
             if (ON_CPU || candidates >> i & 1) *next = first + i;
             next += candidates >> i & 1;
         }
+        for (uint i = 0; i < WIDTH; i += 2) FETCH_AHEAD(&scene->exact[first + i]);
+        FETCH_AHEAD(&scene->rows[first]);
     }
     MEET();
     count_appended(&bundle->places, common->places_appended);
@@ -100,31 +105,37 @@ INLINE void test_places(const struct scene *scene, struct bundle *bundle, struct
     bundle->steps += count * STEPS_PER_SPHERE;
     bundle->round++;
     MEET();
+    if (leads()) common->unsettled_pairs = common->unsettled_spheres = 0;
 #pragma unroll 1
     for (uint i = get_local_id(0); i < count; i += BUNDLE_ITEMS)
         stage(scene, bundle, common->places[bundle->places.size + i], &common->staged[i]);
+    if (!ON_CPU && get_local_id(0) >= count) stage_nothing(&common->staged[get_local_id(0)]);
     MEET();
 
     test_staged(scene, bundle, count, slots);
     if (RAYS && was_told(bundle, SOME_FOOTPRINT)) add_footprints(scene, bundle, count, slots);
     bool wants_any = scene->search->options.mode == MODE_ANY;
     if (!wants_any && !was_told(bundle, SOME_CUT)) return;
-    uint unsettled = 0, without_hit = 0;
+    uint spheres = 0, pairs = 0, without_hit = 0;
     EACH_SLOT {
-        unsettled |= slots->unsettled[slot];
+        spheres |= slots->unsettled[slot];
+        pairs += popcount(slots->unsettled[slot]);
         without_hit |= (slots->count[slot] == 0) & (slots->origin[0][slot] == slots->origin[0][slot]);
     }
-    if (unsettled) add_to(&common->owners, 1);
+    if (pairs) {
+        add_to(&common->unsettled_pairs, pairs);
+        set_bits(&common->unsettled_spheres, spheres);
+    }
     tell(bundle, SOME_WITHOUT_HIT, without_hit);
     MEET();
-    uint owners = common->owners - bundle->owners_before;
-    bundle->owners_before += owners;
-    bool in_step = RAYS && owners * 4 >= BUNDLE_ITEMS * 3 && !was_told(bundle, SOME_UNUSUAL) &&
+    pairs = common->unsettled_pairs;
+    spheres = common->unsettled_spheres;
+    bool in_step = RAYS && pairs >= PAIRS_IN_STEP * popcount(spheres) && !was_told(bundle, SOME_UNUSUAL) &&
                    !(PERIODIC && scene->search->excludes);
 
-    if (in_step) clip_in_step(scene, bundle, count, unsettled, slots);
-    bundle->unsettled = owners && !in_step;
-    bundle->steps += ON_CPU ? owners * count * STEPS_PER_SPHERE : owners * count / 4;
+    if (in_step) clip_in_step(scene, bundle, spheres, slots);
+    bundle->unsettled = pairs && !in_step;
+    bundle->steps += in_step ? 4 * STEPS_PER_SPHERE * popcount(spheres) : ON_CPU ? 2 * pairs : pairs / 2;
     if (wants_any && !was_told(bundle, SOME_WITHOUT_HIT)) bundle->state = ALL_HIT;
 }
 

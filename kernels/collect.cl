@@ -4,7 +4,8 @@
 INLINE void collect(const struct scene *scene, struct walker *walker, uint place)
 {
     const struct search *search = scene->search;
-    uint row = COLLECTOR == COLLECT_COUNT ? 0 : scene->rows[place];
+    bool weighs = search->weights != ABSENT || search->width > 1;
+    uint row = COLLECTOR == COLLECT_COUNT || (SUMS && !weighs) ? 0 : scene->rows[place];
     struct meeting meeting;
     if (!meets(scene, walker->probe_index, &walker->probe, walker->image, place, &meeting)) return;
     struct contact contact = meeting.contact;
@@ -20,6 +21,6 @@ INLINE void collect(const struct scene *scene, struct walker *walker, uint place
         walker->count += owned;
     if (COLLECTOR == COLLECT_FIRST) draw_in_bound(walker, search->limit, rank, scene->run_ends);
     if (COLLECTOR == COLLECT_COUNT && search->options.mode == MODE_ANY) walker->state = SATISFIED;
-    if (COLLECTOR == COLLECT_SUM) add_to_sum(scene, walker, &meeting, row);
+    if (SUMS) add_to_sum(scene, walker, &meeting, row);
     if (COLLECTOR == COLLECT_BINS) add_to_bins(scene, walker, &contact, meeting.radius, row);
 }

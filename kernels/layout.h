@@ -9,6 +9,12 @@
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define INLINE static inline __attribute__((always_inline))
 #define KERNEL(group) __kernel __attribute__((reqd_work_group_size(group, 1, 1))) void
+/* A GPU has other work-items to run while one waits for memory. A CPU has to ask early. */
+#if ON_CPU
+#define FETCH_AHEAD(address) __builtin_prefetch((const void *)(size_t)(address))
+#else
+#define FETCH_AHEAD(address) (void)0
+#endif
 #else
 #include "kernels/query.h"
 #define ALIGNED(bytes)
@@ -153,7 +159,7 @@ struct search {
     u64 channels; /* For each channel, what `weights` is for the first. */
     u64 carry;    /* What earlier launches added up for the group that this one continues. */
     u64 status, offsets;
-    u64 columns[NUM_FIELDS]; /* Likewise; for lists, into a buffer of their own. */
+    u64 columns[NUM_FIELDS]; /* Likewise, or into the buffer that lists may have. */
     u64 layers, weights;     /* Byte offsets into the table's attributes, or ABSENT for all ones. */
     u64 first_row;           /* Rows of the query that earlier launches gave. */
 

@@ -35,7 +35,8 @@ INLINE bool meets(const struct scene *scene, uint probe_index, const struct prob
 INLINE bool passes_filters(const struct scene *scene, uint probe_index, const struct probe *probe, double3 image,
                            uint place, const struct meeting *meeting)
 {
-    return !is_skipped_inside(scene->search, probe, &meeting->contact) && is_in_layers(scene, place) &&
+    bool skipped = RAYS && scene->search->options.skip_inside && starts_inside(&meeting->contact, probe->from);
+    return !skipped && is_in_layers(scene, place) &&
            !is_excluded(scene, probe_index, probe->origin, place, meeting->centre, image);
 }
 
@@ -43,6 +44,7 @@ INLINE double term_of(const struct scene *scene, const struct probe *probe, cons
                       double weight)
 {
     __global const struct profile *profile = profile_of(scene->search, scene->io);
+    if (COLLECTOR == COLLECT_CHORDS) return flat_term(profile, probe, &meeting->contact, meeting->radius, weight);
     if (meeting->share > 0) return pixel_term(scene->search, scene->io, meeting->share, meeting->radius, weight);
     return RAYS ? ray_term(profile, probe, &meeting->contact, meeting->radius, weight)
                 : point_term(profile, &meeting->contact, meeting->radius, weight);

@@ -10,40 +10,64 @@ INLINE __global const struct profile *profile_of(const struct search *search, __
     return AT(const struct profile, io, search->profile);
 }
 
-/* For two ordinary positive numbers, to 1e-13. Their bits give the nearest power of two, and what is left is a short
- * series for atanh. A division and the built-in logarithm take three times as long. */
-INLINE double half_log_of_ratio(double numerator, double denominator)
+/* The built-in square root, division and logarithm branch, which keeps a GPU from working on several chords at once.
+ * These three do not, and are right to 1e-11. Each starts from what the bits of its argument say of its size. */
+INLINE double quick_root(double x)
 {
-    long octaves = (as_long(numerator) - as_long(denominator) + (1L << 51)) >> 52;
-    denominator = as_double(as_long(denominator) + (octaves << 52));
-    double t = (numerator - denominator) / (numerator + denominator), series = 0;
+    double inverse = as_double(0x5fe6eb50c7b537a9L - (long)(as_ulong(x) >> 1));
 #pragma unroll
-    for (int n = 15; n > 0; n -= 2) series = fma(series, t * t, 1.0 / n);
-    return fma((double)(int)octaves, M_LN2 / 2, t * series);
+    for (uint step = 0; step < 2; step++) {
+        double error = fma(-x * inverse, inverse, 1);
+        inverse = fma(inverse * error, fma(0.375, error, 0.5), inverse);
+    }
+    return x * inverse;
 }
 
-/* From the line's closest point to s >= 0, or to the shell's edge if that is first. */
-INLINE double shell_integral(__global const struct shell *shell, double b2, double s)
+INLINE double quick_inverse(double x)
 {
-    uint degree = shell->degree;
-    double edge = shell->edge, q2 = fma(s, s, b2), q = edge;
-    if (b2 >= edge * edge) return 0;
-    if (q2 < edge * edge)
-        q = sqrt(q2);
-    else
-        s = sqrt(edge * edge - b2);
-    double before = b2 > 1e-30 ? half_log_of_ratio((s + q) * (s + q), b2) : 0, last = s, s_power = s;
+    double inverse = as_double(0x7fde623822fc16e6L - as_long(x));
+#pragma unroll
+    for (uint step = 0; step < 2; step++) {
+        double error = fma(-x, inverse, 1);
+        inverse = fma(inverse, fma(error, error, error), inverse);
+    }
+    return inverse;
+}
+
+/* The nearest power of two, and a short series for the atanh of what is left. */
+INLINE double half_log_of_ratio(double numerator, double denominator)
+{
+    int octaves = (int)((as_ulong(numerator) - as_ulong(denominator) + (1UL << 51)) >> 32) >> 20;
+    denominator = as_double(as_ulong(denominator) + ((ulong)octaves << 52));
+    double t = (numerator - denominator) * quick_inverse(numerator + denominator), series = 1.0 / 13;
+#pragma unroll
+    for (int n = 11; n > 0; n -= 2) series = fma(series, t * t, 1.0 / n);
+    return fma((double)octaves, M_LN2 / 2, t * series);
+}
+
+/* Profiles up to this degree take a shorter way through shell_integral. */
+#define LOW_DEGREE 5
+
+/* From the line's closest point to s >= 0, or to the shell's edge if that is first. `degree` is a constant, and no less
+ * than the shell's. */
+INLINE double shell_integral(const struct shell *shell, double b2, double s, uint degree)
+{
+    double edge = shell->edge, q2 = fma(s, s, b2), room = edge * edge - b2;
+    bool ends_inside = q2 < edge * edge;
+    double root = quick_root(ends_inside ? q2 : fabs(room)), q = ends_inside ? root : edge;
+    s = ends_inside ? s : root;
+    double before = half_log_of_ratio(fma(s + q, s + q, 1e-100), b2 + 1e-100), last = s, s_power = s;
     double sum = shell->powers[0] * s;
 #pragma unroll
     for (uint n = 1; n <= MAX_DEGREE; n++) {
-        if ((n == 4 || n == 6) && n > degree) break; /* Few branches, so that the loads need not wait for each other. */
+        if (n > degree) break;
         s_power *= q;
         double next = fma(n * b2, before, s_power) * (1.0 / (n + 1));
         sum = fma(shell->powers[n], next, sum);
         before = last;
         last = next;
     }
-    return sum;
+    return room > 0 ? sum : 0;
 }
 
 /* The integral from the line's closest point to s, on either side. */
@@ -51,7 +75,12 @@ INLINE double column_to(__global const struct profile *profile, double b2, doubl
 {
     double column = 0;
 #pragma unroll 1
-    for (uint i = 0; i < profile->shell_count; i++) column += shell_integral(&profile->shells[i], b2, fabs(s));
+    for (uint i = 0; i < profile->shell_count; i++) {
+        const struct shell shell = profile->shells[i];
+        if (b2 >= shell.edge * shell.edge) break;
+        column += shell.degree <= LOW_DEGREE ? shell_integral(&shell, b2, fabs(s), LOW_DEGREE)
+                                             : shell_integral(&shell, b2, fabs(s), MAX_DEGREE);
+    }
     return s < 0 ? -column : column;
 }
 
@@ -138,12 +167,19 @@ INLINE double chord_column(__global const struct profile *profile, const struct 
     return larger(column, 0);
 }
 
+INLINE double flat_term(__global const struct profile *profile, const struct probe *probe,
+                        const struct contact *contact, double radius, double weight)
+{
+    struct chord chord = chord_of(contact, probe->from, probe->to);
+    return chord.before + chord.after > 0 ? flat_density(profile, weight * (chord.before + chord.after), radius) : 0;
+}
+
 INLINE double ray_term(__global const struct profile *profile, const struct probe *probe, const struct contact *contact,
                        double radius, double weight)
 {
+    if (profile->flat) return flat_term(profile, probe, contact, radius, weight);
     struct chord chord = chord_of(contact, probe->from, probe->to);
     if (chord.before + chord.after <= 0) return 0;
-    if (profile->flat) return flat_density(profile, weight * (chord.before + chord.after), radius);
     double per_radius = 1 / radius;
     return weight * chord_column(profile, contact, chord, per_radius) * per_radius * per_radius;
 }

@@ -76,7 +76,16 @@ enum field {
 };
 
 /* What a walker does with a hit. Each is a program of its own. */
-enum collector { COLLECT_ALL, COLLECT_FIRST, COLLECT_COUNT, COLLECT_SUM, COLLECT_BINS, NUM_COLLECTORS };
+enum collector {
+    COLLECT_ALL,
+    COLLECT_FIRST,
+    COLLECT_COUNT,
+    COLLECT_SUM,
+    /* Only for rays. */
+    COLLECT_BINS,
+    COLLECT_CHORDS, /* Sums of a flat profile, without the kernels and pixels that would take up a GPU's registers. */
+    NUM_COLLECTORS
+};
 
 /* What holds for all the probes of a query. Zero stands for an option that was not given. Requests are merged when
  * their records have the same bytes, so there is no padding. */

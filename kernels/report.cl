@@ -194,6 +194,7 @@ report_hits(struct search search, __global uchar *io, __global const struct hit 
     } else if (!has_hit(&search, io)) {
         return;
     }
+    if (!search.one_slot_each) fetch_later_hit(hits, order, item, status_of(out)->hits);
     struct hit hit = hits[search.one_slot_each ? item : order[item]];
     uint rank = search.one_slot_each ? 0 : item - starts[hit.probe * search.slices];
     if (rank >= search.limit) return;

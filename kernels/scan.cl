@@ -9,12 +9,14 @@ KERNEL(GROUP) sum_spans(__global const uint *values, uint count, uint span, __gl
     if (get_local_id(0) == 0) span_sums[get_group_id(0)] = total;
 }
 
-/* `span_starts` is the scan of the span sums, or NULL for a single span. The total goes to values[count]. */
-KERNEL(GROUP) scan_spans(__global uint *values, uint count, uint span, __global const uint *span_starts)
+/* `span_sums` may be NULL for a single span. The total goes to values[count]. */
+KERNEL(GROUP) scan_spans(__global uint *values, uint count, uint span, __global const uint *span_sums)
 {
     __local struct group_sums sums;
     uint first = get_group_id(0) * span, end = min(count, first + span);
-    uint carry = span_starts ? span_starts[get_group_id(0)] : 0;
+    uint earlier = 0, carry;
+    for (uint i = get_local_id(0); i < get_group_id(0); i += GROUP) earlier += span_sums[i];
+    group_scan(earlier, &carry, &sums);
 
     for (uint tile = first; tile < end; tile += TILE) {
         uint mine = tile + get_local_id(0) * RUN_PER_ITEM, run[RUN_PER_ITEM], sum = 0, total;

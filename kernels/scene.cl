@@ -72,7 +72,7 @@ INLINE bool is_excluded(const struct scene *scene, uint probe_index, double3 ori
     return !PERIODIC || all(image == periods_in(origin - centre, search->cell));
 }
 
-INLINE bool is_skipped_inside(const struct search *search, const struct probe *probe, const struct contact *contact)
+INLINE bool starts_inside(const struct contact *contact, double from)
 {
-    return RAYS && search->options.skip_inside && contact->approach - contact->half_chord <= probe->from;
+    return contact->approach - contact->half_chord <= from;
 }

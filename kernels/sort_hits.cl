@@ -25,6 +25,12 @@ INLINE bool has_hit(const struct search *search, __global const uchar *io)
     return hits_fit(search, status) && get_global_id(0) < status->hits;
 }
 
+/* Neighbouring lists lie anywhere in the pool. */
+INLINE void fetch_later_hit(__global const struct hit *pool, __global const uint *slots, uint position, uint count)
+{
+    FETCH_AHEAD(&pool[slots[min(position + 24, count - 1)]]);
+}
+
 /* Lists the slots walker by walker. A work-item takes every so many of them. */
 KERNEL(GROUP)
 list_slots(struct search search, __global const uchar *io, __global const struct page_owner *restrict page_owners,
@@ -59,7 +65,10 @@ struct tile {
 
 /* Up to this many hits are ordered by counting. That is quadratic, but neighbours read the same keys and never branch
  * apart. */
-#define COUNTED_RUN 32
+#define COUNTED_RUN (ON_CPU ? 256 : 32)
+
+/* A CPU is quickest when it takes the hits of a run one after another. */
+#define SORT_GROUP (ON_CPU ? 1 : GROUP)
 
 /* The upper half of a double, as an integer of the same order. */
 INLINE int key_of(double length)
@@ -124,7 +133,7 @@ INLINE void merge_in_tile(__local struct tile *tile, uint position, uint length,
 }
 
 /* A merge sort in local memory, which reads each hit once. `order` gets the slots. */
-KERNEL(GROUP)
+KERNEL(SORT_GROUP)
 sort_runs(struct search search, __global const uchar *io, __global const struct hit *restrict pool,
           __global const uint *restrict starts, __global const uint *restrict slots, __global uint *restrict order)
 {
@@ -137,7 +146,8 @@ sort_runs(struct search search, __global const uchar *io, __global const struct 
     if (item == 0) tile.longest = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (uint i = item; i < size; i += GROUP) {
+    for (uint i = item; i < size; i += SORT_GROUP) {
+        fetch_later_hit(pool, slots, begin + i, hit_count);
         __global const struct hit *hit = &pool[slots[begin + i]];
         struct list list = list_of(&search, starts, hit->probe);
         uint first = i - (begin + i - list.first) % SORTED_RUN, end = min(list.end - begin, first + SORTED_RUN);
@@ -149,13 +159,13 @@ sort_runs(struct search search, __global const uchar *io, __global const struct 
     if (longest > COUNTED_RUN) atomic_max(&tile.longest, longest);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (uint i = item; i < size; i += GROUP) count_into_order(&tile, i, pool, slots + begin);
+    for (uint i = item; i < size; i += SORT_GROUP) count_into_order(&tile, i, pool, slots + begin);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint length = COUNTED_RUN; length < tile.longest; length *= 2, from = !from) {
-        for (uint i = item; i < size; i += GROUP) merge_in_tile(&tile, i, length, from, pool, slots + begin);
+        for (uint i = item; i < size; i += SORT_GROUP) merge_in_tile(&tile, i, length, from, pool, slots + begin);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    for (uint i = item; i < size; i += GROUP) order[begin + i] = slots[begin + tile.order[from][i]];
+    for (uint i = item; i < size; i += SORT_GROUP) order[begin + i] = slots[begin + tile.order[from][i]];
 }
 
 /* For longer lists. A work-item takes a hit. */

@@ -3,6 +3,8 @@
 /* Only a probe with a limit gains by going to the nearest child first. */
 #define NEAR_FIRST (COLLECTOR == COLLECT_FIRST)
 
+#define TURNS (ON_CPU ? 64 : 8)
+
 /* With a part's index: what lies below on the stack is in that part's frame. */
 #define MARKER (PART_BIT | PART_BIT >> 1)
 
@@ -73,6 +75,11 @@ INLINE uint flat_leaf(const struct traversal *traversal, uint first)
     return first < traversal->flat_end ? leaf_of(first, min(traversal->flat_end - first, (uint)WIDTH)) : NO_CHILD;
 }
 
+INLINE uint after_leaf(const struct scene *scene, struct traversal *traversal, uint first)
+{
+    return scene->search->flat_span ? flat_leaf(traversal, first + WIDTH) : pop(traversal);
+}
+
 INLINE void collect_leaf(const struct scene *scene, struct walker *walker, struct rough_probe *rough, uint first,
                          uint count)
 {
@@ -106,7 +113,7 @@ INLINE uint search_leaf(const struct scene *scene, struct walker *walker, struct
     else
         collect_leaf(scene, walker, &traversal->rough, first, leaf_count(leaf));
     if (walker->state != WALKING) return NO_CHILD;
-    return scene->search->flat_span ? flat_leaf(traversal, first + WIDTH) : pop(traversal);
+    return after_leaf(scene, traversal, first);
 }
 
 /* A node and then a leaf, so that a GPU's lanes, which run through both anyway, are of use in both. A probe with a
@@ -120,4 +127,12 @@ INLINE void take_turn(const struct scene *scene, struct walker *walker, struct t
             traversal->next =
                 open_node(traversal, &scene->nodes[traversal->next], SHRINKING && scene->search->limit > 1);
     if (is_leaf(traversal->next)) traversal->next = search_leaf(scene, walker, traversal, traversal->next);
+}
+
+INLINE void take_turns(const struct scene *scene, struct walker *walker, struct traversal *traversal)
+{
+    make_room(scene, walker);
+#pragma unroll 1
+    for (uint turn = 0; turn < TURNS && is_in_frame(traversal->next) && has_room(scene, walker); turn++)
+        take_turn(scene, walker, traversal);
 }

@@ -8,8 +8,7 @@
  * step, so every few turns the lanes that have come to an end take up new work, rather than wait for the longest. */
 
 #define NO_WALKER UINT_MAX
-
-#define TURNS (ON_CPU ? 64 : 8)
+#define PROBES_AHEAD 8
 
 /* What is left of the walker's own stretch of the ray. */
 INLINE struct stretch own_stretch(const struct walker *walker)
@@ -49,6 +48,8 @@ INLINE bool begin_walker(const struct scene *scene, __global const uint *probe_o
     uint ticket = atomic_inc(&scene->status->walkers), turn = search->slices > 1 ? ticket / search->slices : ticket;
     if (turn >= search->probe_count) return false;
     uint probe = probe_order ? probe_order[turn] : turn, slice = ticket - turn * search->slices;
+    if (probe_order && turn + PROBES_AHEAD < search->probe_count)
+        FETCH_AHEAD(PROBE_ROW(const double, search, scene->io, PROBE_ORIGIN, probe_order[turn + PROBES_AHEAD]));
     reset_walker(walker, search->numbered_in_order ? ticket : probe * search->slices + slice, probe);
     walker->probe = load_probe(search, scene->io, probe, RAYS, PERIODIC);
     if (SHRINKING)
@@ -143,25 +144,30 @@ walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint 
     walker.state = SATISFIED;
     walker.image = 0;
     walker.is_last = walker.steps = walker.spare.page = walker.spare.end = 0;
+    uint kept = 0;
 
     while (walker.state != GIVEN_UP) {
         bool in_region = traversal.next != NO_CHILD || next_region(&scene, &walker, &images);
         if (!in_region) {
             if (walker.index != NO_WALKER) {
                 counts[walker.index] = walker.count;
-                if (COLLECTOR == COLLECT_SUM && search.width == 1) sums[walker.index] = walker.sum;
+                if (SUMS && search.width == 1) sums[walker.index] = walker.sum;
+                if (COLLECTOR == COLLECT_ALL) kept += walker.count;
+                if (COLLECTOR == COLLECT_ALL && walker.count > SORTED_RUN)
+                    atomic_max(&scene.status->longest, walker.count);
             }
-            if (walker.is_last || !begin_walker(&scene, probe_order, &walker)) return;
+            if (walker.is_last || !begin_walker(&scene, probe_order, &walker)) break;
             in_region = next_region(&scene, &walker, &images);
         }
         if (in_region && !is_in_frame(traversal.next)) {
             traversal.next = change_frame(&scene, &walker, &traversal);
             walker.steps++;
         }
-        make_room(&scene, &walker);
-#pragma unroll 1
-        for (uint turn = 0; turn < TURNS && is_in_frame(traversal.next) && has_room(&scene, &walker); turn++)
-            take_turn(&scene, &walker, &traversal);
+        if (WALKS_AHEAD)
+            walk_ahead(&scene, &walker, &traversal);
+        else
+            take_turns(&scene, &walker, &traversal);
         pay_for_steps(&scene, &walker);
     }
+    if (kept) atomic_add(&scene.status->hits, kept);
 }

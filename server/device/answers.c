@@ -12,18 +12,15 @@ bool answers_fetch(struct stream *stream, const struct answers *answers, struct 
 {
     const struct search *search = &answers->plan->search;
     size_t head_size = answers->io_end - search->status;
-    char *head = stream_host_memory(stream, &results->memory, MAX(head_size + answers->columns_size, STAGING_SIZE));
+    char *head = stream_host_memory(stream, &results->memory, MAX(head_size, STAGING_SIZE));
     if (!head) return false;
     stream_read(stream, answers->io, search->status, head_size, head);
-    stream_read(stream, answers->columns, 0, answers->columns_size, head + head_size);
     if (!stream_wait(stream)) return false;
 
     memcpy(status, head, sizeof *status);
     results->offsets = (int64_t *)(head + (search->offsets - search->status));
-    bool lists = mode_has_lists(search->options.mode);
     EACH_FIELD (field, search->options.fields)
-        results->columns[field] =
-            head + (lists ? head_size + search->columns[field] : search->columns[field] - search->status);
+        results->columns[field] = head + (search->columns[field] - search->status);
     return true;
 }
 
@@ -73,7 +70,7 @@ void answers_download(struct stream *stream, const struct answers *answers, cons
                     results->offsets + request->first);
     EACH_FIELD (field, search->options.fields) {
         size_t size = shape_of(&search->options, field).size;
-        stream_read(stream, lists ? answers->columns : answers->io, search->columns[field], rows * size,
+        stream_read(stream, answers->columns, search->columns[field], rows * size,
                     (char *)results->columns[field] + first_row * size);
     }
     stream_flush(stream);

@@ -6,12 +6,12 @@
 /* Where they lie. The plan's search has the offsets. */
 struct answers {
     const struct search_plan *plan;
-    cl_mem io, columns; /* Only lists have columns. */
-    size_t io_end, columns_size;
+    cl_mem io, columns; /* One buffer, until lists get one of their own. */
+    size_t io_end;
 };
 
-/* For a search that is the whole query: fetches each buffer in one download, and waits. The results point into what
- * came back, and `status` says whether that is an answer. False if the stream has failed. */
+/* For a search that is the whole query: fetches the io buffer's answers in one download, and waits. The results point
+ * into what came back, and `status` says whether that is an answer. False if the stream has failed. */
 bool answers_fetch(struct stream *stream, const struct answers *answers, struct results *results,
                    struct status *status);
 

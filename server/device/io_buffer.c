@@ -7,6 +7,9 @@
 
 #define MOST_INPUTS (NUM_PROBE_COLUMNS + 8)
 
+/* Keeps the status, which all walkers write, off the cache lines of the shared rows, which they all read. */
+#define SECTION_ALIGNMENT 128
+
 struct inputs {
     struct input {
         const void *data; /* NULL: the device fills it. */
@@ -19,7 +22,7 @@ struct inputs {
 static u64 append_section(size_t *end, size_t size)
 {
     size_t offset = *end;
-    *end += roundup(size, 32);
+    *end += roundup(size, SECTION_ALIGNMENT);
     return offset;
 }
 
@@ -55,6 +58,11 @@ static void add_probes(struct inputs *inputs, const struct search_request *reque
 static bool is_gathered(const struct inputs *inputs, const struct input *input)
 {
     return input->data && (inputs->size <= STAGING_SIZE || input->size <= STAGING_SIZE / MOST_INPUTS / 2);
+}
+
+size_t expected_rows(const struct search_request *request, const struct search *search)
+{
+    return search->one_slot_each ? search->probe_count : request->expected_hits;
 }
 
 cl_mem io_buffer_open(struct stream *stream, const struct search_request *request, const struct results *results,
@@ -93,6 +101,7 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
     search->offsets =
         lists || request->expected_hits ? append_section(end, (request->count + 1) * sizeof(int64_t)) : ABSENT;
     if (!lists) lay_out_fields(search, request->count / search->group, end);
+    if (lists && request->expected_hits) lay_out_fields(search, expected_rows(request, search), end);
     cl_mem io = stream_scratch(stream, *end);
 
     for (const struct input *input = inputs.all; input < last; input++) {

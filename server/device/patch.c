@@ -68,6 +68,20 @@ static void refuse_conflict(const struct row_merge *merge, size_t place)
     error_set_index(err, other < rows ? other : row);
 }
 
+static u64 largest_id(const struct row_merge *merge)
+{
+    const struct set_write *patch = merge->patch;
+    const int64_t *ids = sphere_list_ids(&patch->list);
+    u64 largest = merge->old->count;
+    if (merge->old->ids) {
+        stream_read(merge->stream, merge->old->ids, (merge->old->count - 1) * sizeof largest, sizeof largest, &largest);
+        stream_wait(merge->stream);
+    }
+    for (size_t i = 0; i < patch->list.count; i++) largest = MAX(largest, ids ? (u64)ids[i] : i);
+    for (size_t i = 0; i < patch->deleted_count; i++) largest = MAX(largest, (u64)patch->deleted[i]);
+    return largest;
+}
+
 static void sort_sources(struct row_merge *merge)
 {
     struct stream *stream = merge->stream;
@@ -81,7 +95,7 @@ static void sort_sources(struct row_merge *merge)
     for (size_t step = 0, first = 0; step < NUM_STEPS; first += counts[step++])
         LAUNCH(stream, KERNEL_LIST_IDS, counts[step], BUFFER(ids[step]), UINT(counts[step]), UINT(first),
                BUFFER(merge->sorted.keys), BUFFER(merge->sorted.values));
-    radix_sort(stream, &merge->sorted, 0, merge->count);
+    radix_sort(stream, &merge->sorted, 0, merge->count, largest_id(merge));
 }
 
 /* Returns their number. */

@@ -1,7 +1,7 @@
 /* Launches the kernels of scan.cl and radix_sort.cl. */
 #include "device/primitives.h"
 
-/* Up to this many values, one work-group is quicker than three launches. */
+/* Up to this many values, one work-group is quicker than two launches. */
 #define LONGEST_SINGLE_SPAN ((size_t)4 * TILE)
 
 void scan(struct stream *stream, cl_mem values, size_t count)
@@ -12,7 +12,6 @@ void scan(struct stream *stream, cl_mem values, size_t count)
     }
     size_t span = roundup(howmany(count, TILE), TILE), spans = howmany(count, span);
     LAUNCH(stream, KERNEL_SUM_SPANS, spans * GROUP, BUFFER(values), UINT(count), UINT(span), BUFFER(stream->span_sums));
-    LAUNCH(stream, KERNEL_SCAN_SPANS, GROUP, BUFFER(stream->span_sums), UINT(spans), UINT(TILE), BUFFER(NULL));
     LAUNCH(stream, KERNEL_SCAN_SPANS, spans * GROUP, BUFFER(values), UINT(count), UINT(span),
            BUFFER(stream->span_sums));
 }
@@ -27,12 +26,14 @@ struct sortable sortable_new(struct stream *stream, cl_mem values, size_t count)
     return pairs;
 }
 
-void radix_sort(struct stream *stream, const struct sortable *pairs, size_t first, size_t count)
+void radix_sort(struct stream *stream, const struct sortable *pairs, size_t first, size_t count, u64 largest_key)
 {
     /* The number of passes is even, so the pairs end up where they began. */
     cl_mem keys[] = {pairs->keys, pairs->spare_keys}, values[] = {pairs->values, pairs->spare_values};
     size_t tiles = howmany(count, TILE);
-    for (unsigned pass = 0; pass < 64 / RADIX_BITS && count > 1; pass++) {
+    unsigned passes = 2;
+    while (passes * RADIX_BITS < 64 && largest_key >> passes * RADIX_BITS) passes += 2;
+    for (unsigned pass = 0; pass < passes && count > 1; pass++) {
         unsigned from = pass % 2, shift = pass * RADIX_BITS;
         LAUNCH(stream, KERNEL_COUNT_DIGITS, tiles * GROUP, BUFFER(keys[from]), UINT(first), UINT(count), UINT(shift),
                BUFFER(pairs->bins));

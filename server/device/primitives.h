@@ -15,5 +15,5 @@ struct sortable {
 /* Room for `count` pairs: their keys in scratch, their values in the buffer given. */
 struct sortable sortable_new(struct stream *stream, cl_mem values, size_t count);
 
-/* Sorts the pairs [first, first + count) by key, stably. */
-void radix_sort(struct stream *stream, const struct sortable *pairs, size_t first, size_t count);
+/* Sorts the pairs [first, first + count) by key, stably. No key is above `largest_key`. */
+void radix_sort(struct stream *stream, const struct sortable *pairs, size_t first, size_t count, u64 largest_key);

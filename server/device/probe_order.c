@@ -31,7 +31,7 @@ static void order_by_bins(struct stream *stream, const struct search_request *re
     /* Points and short rays share nodes with their neighbours. A long ray does only if they also head the same way. */
     size_t count = request->count;
     unsigned direction_bits = search->options.kind == KIND_RAYS && search->limit > 1;
-    unsigned origin_bits = bits_for(search->options.kind == KIND_RAYS ? count / 8 : count, 3) - direction_bits;
+    unsigned origin_bits = bits_for(count / (search->options.kind == KIND_RAYS ? 8 : 4), 3) - direction_bits;
     unsigned pencil_bits = bits_for(count / MAX(pencil_count, 1), 2);
     size_t bin_count = (pencil_count << 2 * pencil_bits) + ((size_t)1 << 3 * (origin_bits + direction_bits));
 

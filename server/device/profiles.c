@@ -132,6 +132,11 @@ static void tabulate_quadrant(struct profile *profile)
     profile->share_unit = 0.25 / profile->quadrant[QUADRANT_SIDE * QUADRANT_SIDE - 1][0];
 }
 
+bool profile_is_flat(enum query_profile name)
+{
+    return definitions[name].exponent == 0;
+}
+
 const struct profile *profile_for(struct profiles *profiles, const struct query_options *options, size_t *size)
 {
     enum query_profile name = options->profile;
@@ -140,7 +145,7 @@ const struct profile *profile_for(struct profiles *profiles, const struct query_
     pthread_mutex_lock(&profiles->lock);
     if (!profile->shell_count) {
         define_shells(&definitions[name], profile);
-        profile->flat = definitions[name].exponent == 0;
+        profile->flat = profile_is_flat(name);
         profile->normalised = name != PROFILE_UNIFORM;
         if (!profile->flat) tabulate_chords(profile);
     }

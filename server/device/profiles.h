@@ -13,3 +13,5 @@ struct profiles {
 
 /* The record, of which the first `*size` bytes serve queries with these options. */
 const struct profile *profile_for(struct profiles *profiles, const struct query_options *options, size_t *size);
+
+bool profile_is_flat(enum query_profile name);

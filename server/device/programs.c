@@ -67,13 +67,14 @@ static const char *const common_sources[] = {
     "kernels/query.h", "kernels/layout.h", "kernels/profile.h", "kernels/neighbours.h", "kernels/space.cl", \
         "kernels/tree.cl", "kernels/probe.cl", "kernels/profile.cl", "kernels/area.cl", "kernels/cull.cl",  \
         "kernels/images.cl", "kernels/scene.cl", "kernels/walker.cl", "kernels/meet.cl"
-static const char *const walk_sources[] = {SOURCES_OF_WALKS,      "kernels/pages.cl",   "kernels/sums.cl",
-                                           "kernels/collect.cl",  "kernels/nearest.cl", "kernels/stack.cl",
-                                           "kernels/traverse.cl", "kernels/walk.cl",    NULL};
-static const char *const bundle_sources[] = {
-    SOURCES_OF_WALKS,         "kernels/bundle_state.cl",  "kernels/bundle_cone.cl",
-    "kernels/bundle_test.cl", "kernels/bundle_pixels.cl", "kernels/bundle_pairs.cl",
-    "kernels/bundle_walk.cl", "kernels/bundle.cl",        NULL};
+static const char *const walk_sources[] = {
+    SOURCES_OF_WALKS,   "kernels/pages.cl",    "kernels/sums.cl",           "kernels/collect.cl", "kernels/nearest.cl",
+    "kernels/stack.cl", "kernels/traverse.cl", "kernels/traverse_ahead.cl", "kernels/walk.cl",    NULL};
+static const char *const bundle_sources[] = {SOURCES_OF_WALKS,           "kernels/bundle_state.cl",
+                                             "kernels/bundle_cone.cl",   "kernels/bundle_test.cl",
+                                             "kernels/bundle_pixels.cl", "kernels/bundle_clip.cl",
+                                             "kernels/bundle_pairs.cl",  "kernels/bundle_walk.cl",
+                                             "kernels/bundle.cl",        NULL};
 
 enum kernel walk_kernel(bool rays, enum collector collector, bool periodic)
 {
@@ -92,7 +93,7 @@ const char *kernel_name(enum kernel kernel)
 
 size_t kernel_group_size(const struct device *device, enum kernel kernel)
 {
-    if (kernel < KERNEL_WALK) return GROUP;
+    if (kernel < KERNEL_WALK) return kernel == KERNEL_SORT_RUNS && device->tuning.on_cpu ? 1 : GROUP;
     return kernel < KERNEL_WALK_BUNDLES ? device->tuning.walk_group : device->tuning.bundle_items;
 }
 
@@ -135,14 +136,15 @@ static cl_program build(struct device *device, enum kernel kernel, struct error 
 {
     const struct tuning *tuning = &device->tuning;
     bool bundled = kernel >= KERNEL_WALK_BUNDLES;
-    char options[512] = "-cl-std=CL1.2";
+    char options[512];
+    int length = snprintf(options, sizeof options, "-cl-std=CL1.2 -DON_CPU=%d", tuning->on_cpu);
     if (kernel >= KERNEL_WALK) {
         unsigned variant = kernel - KERNEL_WALK;
         /* Left alone, NVIDIA's compiler takes so many registers that too few bundles run at once. */
         const char *registers = bundled && strstr(device->info->platform, "NVIDIA") ? " -cl-nv-maxrregcount=168" : "";
-        snprintf(options, sizeof options,
-                 "-cl-std=CL1.2 -w -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DON_CPU=%d -DBUNDLED=%d -DWALK_GROUP=%zu%s",
-                 bundled ? COLLECT_SUM : variant / 4, variant / 2 % 2, variant % 2, tuning->on_cpu, bundled,
+        snprintf(options + length, sizeof options - (size_t)length,
+                 " -w -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DBUNDLED=%d -DWALK_GROUP=%zu%s",
+                 bundled ? COLLECT_SUM : variant / 4, variant / 2 % 2, variant % 2, bundled,
                  kernel_group_size(device, kernel), registers);
     }
     char *source = join_sources(bundled ? bundle_sources : kernel >= KERNEL_WALK ? walk_sources : common_sources);

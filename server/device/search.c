@@ -31,7 +31,7 @@ void search_prepare(struct stream *stream, bool periodic)
 {
     for (enum collector collector = 0; collector < NUM_COLLECTORS; collector++) {
         stream_prepare(stream, walk_kernel(true, collector, periodic));
-        if (collector != COLLECT_BINS) stream_prepare(stream, walk_kernel(false, collector, periodic));
+        if (collector < COLLECT_BINS) stream_prepare(stream, walk_kernel(false, collector, periodic));
     }
     stream_prepare(stream, bundle_kernel(true, periodic));
     stream_prepare(stream, bundle_kernel(false, periodic));
@@ -113,19 +113,13 @@ static void report_intervals(struct run *run, cl_mem order, cl_mem row_counts, c
            BUFFER(row_counts), BUFFER(columns), BUFFER(lengths));
 }
 
-/* Orders and reports what find_hits kept, provided that it is within the hits, rows and longest list of `room`. */
+/* Orders and reports what find_hits kept, provided that it is within the hits and longest list of `room`. */
 static void arrange_hits(struct run *run, const struct status *room)
 {
     struct search *search = run->search;
     const struct table *table = run->request->table;
     if (!run->plan.keeps_hits) return;
     search->max_hits = room->hits;
-    if (mode_has_lists(search->options.mode)) {
-        run->answers.columns_size = 0;
-        lay_out_fields(search, room->rows, &run->answers.columns_size);
-        run->answers.columns =
-            run->answers.columns_size ? stream_scratch(run->stream, run->answers.columns_size) : NULL;
-    }
     struct hit_lists lists = {search, run->answers.io, run->starts, run->walks.found.pool,
                               run->walks.found.page_owners};
     cl_mem order = search->one_slot_each ? NULL : sort_hits(run->stream, &lists, run->plan.items, room->longest);
@@ -166,17 +160,35 @@ static enum search_verdict judge(const struct run *run, bool rows_are_final)
     return status->overflow ? SEARCH_OVERFLOW : SEARCH_ANSWERED;
 }
 
+/* Gets the status of find_hits, unless what is in hand will do. A paced walk has counted each walker's hits. */
+static void count_hits(struct run *run)
+{
+    const struct search *search = run->search;
+    if (search->one_slot_each) return;
+    if (run->request->pacer && run->plan.collector == COLLECT_ALL && search->slices == 1)
+        run->status.rows = run->status.hits;
+    else
+        read_status(run);
+}
+
 /* Queues the rest on the strength of the expected number of hits. False unless that held. */
 static bool finish_on_a_guess(struct run *run)
 {
     const struct search *search = run->search;
-    u32 expected = search->one_slot_each ? search->probe_count : (u32)run->request->expected_hits;
-    arrange_hits(run, &(struct status){.hits = expected, .rows = expected});
+    u32 expected = (u32)expected_rows(run->request, search);
+    arrange_hits(run, &(struct status){.hits = expected});
     if (!answers_fetch(run->stream, &run->answers, run->results, &run->status)) return false;
     if (!run->plan.keeps_hits || (run->status.hits <= expected && !run->status.longest)) return true;
     /* Intervals may have been counted from lists that were not yet in order. */
     if (search->options.mode == MODE_INTERVALS) run->status.rows = run->status.hits;
     return false;
+}
+
+static void make_columns(struct run *run, size_t rows)
+{
+    size_t size = 0;
+    lay_out_fields(run->search, rows, &size);
+    run->answers.columns = size ? stream_scratch(run->stream, size) : NULL;
 }
 
 /* With the status of find_hits in hand, unless no probe can have more than one row. Leaves the download running. */
@@ -186,7 +198,9 @@ static void finish_on_the_count(struct run *run)
     struct status one_each = {.hits = search->probe_count, .rows = search->probe_count};
     if (judge(run, search->options.mode != MODE_INTERVALS) != SEARCH_ANSWERED) return;
     if (run->plan.keeps_hits) {
-        arrange_hits(run, search->one_slot_each ? &one_each : &run->status);
+        const struct status *room = search->one_slot_each ? &one_each : &run->status;
+        if (mode_has_lists(search->options.mode)) make_columns(run, room->rows);
+        arrange_hits(run, room);
         read_status(run);
     }
     if (judge(run, true) == SEARCH_ANSWERED)
@@ -224,12 +238,12 @@ enum search_verdict search_run(struct stream *stream, const struct search_reques
     run.search = &run.plan.search;
     run.answers.plan = &run.plan;
     run.search->first_row = results->hit_count;
-    run.answers.io = io_buffer_open(stream, request, results, &run.plan, &run.answers.io_end);
+    run.answers.io = run.answers.columns = io_buffer_open(stream, request, results, &run.plan, &run.answers.io_end);
     make_probes(&run);
     bool walks = run.search->options.mode != MODE_PROBES;
     if (!walks) LAUNCH(stream, KERNEL_REPORT_MADE_PROBES, request->count, RECORD(*run.search), BUFFER(run.answers.io));
     if (!walks || find_hits(&run)) {
-        if (!request->expected_hits && !run.search->one_slot_each) read_status(&run);
+        if (!request->expected_hits) count_hits(&run);
         if (!request->expected_hits || !finish_on_a_guess(&run)) finish_on_the_count(&run);
     }
 

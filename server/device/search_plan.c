@@ -64,7 +64,11 @@ u64 channel_offset(const struct search_request *request, size_t index)
 
 static enum collector collector_for(const struct query_options *options)
 {
-    return options->limit ? COLLECT_FIRST : options->bins ? COLLECT_BINS : mode_types[options->mode].collector;
+    if (options->limit) return COLLECT_FIRST;
+    if (options->bins) return COLLECT_BINS;
+    bool chords = options->mode == MODE_SUM && options->kind == KIND_RAYS && options->sampling != SAMPLING_AREA &&
+                  profile_is_flat(options->profile);
+    return chords ? COLLECT_CHORDS : mode_types[options->mode].collector;
 }
 
 static size_t pages_in_budget(const struct search_request *request)
@@ -189,7 +193,7 @@ static void size_pool(const struct search_request *request, struct search_plan *
  * it does for any walk with a pacer. */
 static bool may_bundle(const struct search_request *request, enum collector collector)
 {
-    return (collector == COLLECT_COUNT || collector == COLLECT_SUM) &&
+    return (collector == COLLECT_COUNT || collector == COLLECT_SUM || collector == COLLECT_CHORDS) &&
            !request->query->probes.columns[PROBE_RADIUS].rows && request->pacer &&
            (request->count >= request->budget.fewest_bundled || request->query->options.sampling == SAMPLING_AREA);
 }

@@ -14,7 +14,7 @@ struct stream *stream_open(struct device *device, struct error *err)
     cl_int status;
     stream->queue = clCreateCommandQueue(device->context, device->info->handle, CL_QUEUE_PROFILING_ENABLE, &status);
     if (opencl_ok(status, "clCreateCommandQueue", err))
-        stream->span_sums = memory_take(&device->memory, (TILE + 1) * sizeof(cl_uint), LONG_LIVED, err);
+        stream->span_sums = memory_take(&device->memory, TILE * sizeof(cl_uint), LONG_LIVED, err);
     if (stream->span_sums) stream->staging = block_take(device->host_pool, STAGING_SIZE, err);
     if (stream->staging) return stream;
     stream_close(stream);

@@ -87,7 +87,7 @@ static size_t place_part(struct build *build, size_t first)
     stream_write(stream, tree->parts, index * sizeof(struct part), sizeof(struct part), &build->parts[index]);
     LAUNCH(stream, KERNEL_KEY_SPHERES, count, BUFFER(spheres), BUFFER(tree->rows), UINT(first), UINT(count),
            RECORD(tree->cell), BUFFER(core), BUFFER(tree->parts), UINT(index), BUFFER(build->sorted.keys));
-    radix_sort(stream, &build->sorted, first, count);
+    radix_sort(stream, &build->sorted, first, count, UINT64_MAX);
     return extent.count;
 }
 
@@ -153,7 +153,7 @@ static void nest_parts(struct build *build, const struct tally *tally)
            BUFFER(tree->parts), BUFFER(build->branches));
     LAUNCH(stream, KERNEL_KEY_MEMBERS, members, SPHERES_AND_NESTS, BUFFER(build->nest_starts), UINT(count),
            BUFFER(tree->parts), UINT(first_part), BUFFER(build->members.keys), BUFFER(build->members.values));
-    radix_sort(stream, &build->members, 0, members);
+    radix_sort(stream, &build->members, 0, members, UINT64_MAX);
     LAUNCH(stream, KERNEL_SETTLE_MEMBERS, members, SPHERES_AND_NESTS, BUFFER(build->nest_starts), UINT(count),
            BUFFER(tree->parts), UINT(first_part), BUFFER(build->members.keys), BUFFER(build->members.values),
            BUFFER(build->sorted.keys), BUFFER(tree->rough));

@@ -44,6 +44,7 @@ static bool try_every_walk(struct stream *stream, const struct set *set, struct 
         {.mode = MODE_HITS, .fields = BIT(FIELD_ID), .limit = 2},
         {.mode = MODE_COUNT, .fields = BIT(FIELD_VALUE)},
         {.mode = MODE_SUM, .fields = BIT(FIELD_VALUE)},
+        {.mode = MODE_SUM, .fields = BIT(FIELD_VALUE), .profile = PROFILE_CUBIC_SPLINE},
         {.mode = MODE_SUM, .fields = BIT(FIELD_VALUE), .bins = 2},
     };
     for (enum query_kind kind = 0; kind < NUM_KINDS; kind++) {

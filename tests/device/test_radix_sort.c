@@ -18,8 +18,9 @@ static int by_key_then_value(const void *left, const void *right)
     return (a->value > b->value) - (a->value < b->value);
 }
 
-/* Keys are random in the bits of `varying`, and ones elsewhere, like the padding of a short tile. */
-static void check_sort(struct test *test, size_t count, u64 varying)
+/* Keys are random in the bits of `varying`, and ones elsewhere, like the padding of a short tile, as far as
+ * `largest` has bits. */
+static void check_sort(struct test *test, size_t count, u64 varying, u64 largest)
 {
     size_t total = count + 2 * MARGIN;
     test->size = count;
@@ -27,7 +28,7 @@ static void check_sort(struct test *test, size_t count, u64 varying)
     u32 *values = host_memory(test, total * sizeof *values);
     struct pair *expected = host_memory(test, total * sizeof *expected);
     for (size_t i = 0; i < total; i++) {
-        keys[i] = random_bits(test) | ~varying;
+        keys[i] = (random_bits(test) | ~varying) & largest;
         values[i] = (u32)i;
         expected[i] = (struct pair){keys[i], values[i]};
     }
@@ -35,7 +36,7 @@ static void check_sort(struct test *test, size_t count, u64 varying)
 
     struct sortable pairs = sortable_new(test->stream, to_device(test, values, total * sizeof *values), total);
     stream_write(test->stream, pairs.keys, 0, total * sizeof *keys, keys);
-    radix_sort(test->stream, &pairs, MARGIN, count);
+    radix_sort(test->stream, &pairs, MARGIN, count, largest);
     keys = from_device(test, pairs.keys, total * sizeof *keys);
     values = from_device(test, pairs.values, total * sizeof *values);
     for (size_t i = 0; i < total; i++) CHECK(test, keys[i] == expected[i].key && values[i] == expected[i].value);
@@ -45,15 +46,16 @@ static void check_sort(struct test *test, size_t count, u64 varying)
 void run_tests(struct test *test)
 {
     const u64 few_keys = UINT64_C(0x8000001000000101);
-    check_sort(test, TILE + 1, few_keys);
+    check_sort(test, TILE + 1, few_keys, UINT64_MAX);
     if (test->small) return;
 
     const size_t edges[] = {1, RUN_PER_ITEM, GROUP, TILE, 2 * TILE, 32 * TILE};
     for (size_t i = 0; i < COUNT_OF(edges); i++) {
         for (size_t count = edges[i] - 1; count <= edges[i] + 1; count++) {
-            check_sort(test, count, UINT64_MAX);
-            check_sort(test, count, few_keys);
-            check_sort(test, count, 0);
+            check_sort(test, count, UINT64_MAX, UINT64_MAX);
+            check_sort(test, count, few_keys, UINT64_MAX);
+            check_sort(test, count, 0, UINT64_MAX);
         }
     }
+    for (unsigned shift = 0; shift < 64; shift++) check_sort(test, GROUP, UINT64_MAX, UINT64_MAX >> shift);
 }
