@@ -57,6 +57,15 @@ def test_channels(api, rng, profile, channel_count):
     assert share_in_bundles(api, "points", {"points": sheet() + 0.5 * ALONG_Z}, **options) > 0.8
 
 
+@pytest.mark.parametrize("profile", ["top_hat", "cubic_spline", "quintic_spline", "wendland_c4"])
+@pytest.mark.parametrize("thickness", [0.01, 0.5])
+def test_slabs_clip_chords_at_neither_one_or_both_ends(api, rng, profile, thickness):
+    upload(api, rng, np.vstack([cloud(rng, 200, 0.2), [0.5, 0.5, 0.25, 0.1]]))
+    rays = {**map_rays(sheet()), "max_distance": np.full(SIDE**2, 0.25 + thickness)}
+    rays["min_distance"] = np.full(SIDE**2, 0.25)
+    assert share_in_bundles(api, "rays", rays, mode="sum", profile=profile) > 0.8
+
+
 @pytest.mark.parametrize("period", ["0,0,0", "1,1,1"])
 def test_filters_and_thick_rays(api, rng, period):
     ids, layers = rng.permutation(900)[:150] + 2**40, rng.integers(1, 8, 150).astype(np.uint32)

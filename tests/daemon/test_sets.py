@@ -187,3 +187,16 @@ def test_readers_see_one_version_whole(api):
     for seen in watchers:
         assert [version for version, _ in seen] == sorted(version for version, _ in seen)
         assert all(found == {radii[version]} for version, found in seen)
+
+
+@pytest.mark.parametrize("large", [2**16, 2**32, 2**48, 2**53 - 1])
+def test_a_patch_orders_ids_of_any_size_whichever_side_has_the_largest(api, large):
+    def ids_after(**patch):
+        api.call("PATCH", "/v1/sets/sizes", patch)
+        return api.call("GET", "/v1/sets/sizes/spheres")["ids"]
+
+    sphere = [[0, 0, 0, 1]]
+    api.put("sizes", sphere * 3)
+    assert ids_after(delete=[1, large, 1]) == [0, 2]
+    assert ids_after(spheres=sphere, ids=[large]) == [0, 2, large]
+    assert ids_after(spheres=sphere, ids=[1]) == [0, 1, 2, large]
