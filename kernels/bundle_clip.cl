@@ -74,10 +74,13 @@ INLINE void integrate_chords(const struct bundle *bundle, const struct staged *s
             terms[slot] = (chords->shorter[slot] + chords->longer[slot]) / 2;
         return;
     }
-    look_up_chords(bundle, 1 - CHORD_OFFSET, chords->b2, chords->hits, terms);
+    struct lookups lookups;
+    EACH_SLOT
+        aim_lookup(&lookups, slot, chords->hits[slot], chords->b2[slot], 1 - CHORD_OFFSET);
+    fetch_pieces(bundle, &lookups);
     int sides = 0;
     EACH_SLOT {
-        terms[slot] *= 1 - 0.5 * chords->sides[slot];
+        terms[slot] = (1 - 0.5 * chords->sides[slot]) * looked_up(&lookups, slot);
         sides = chords->sides[slot] > sides ? chords->sides[slot] : sides;
     }
 #pragma unroll 1

@@ -110,19 +110,28 @@ INLINE struct contact pass_staged(const struct staged *sphere, bool exact_centre
     return pass_line(offset, unit, RAYS);
 }
 
-INLINE void look_up_chords(const struct bundle *bundle, double scale, const double *impacts, const int *hits,
-                           double *columns)
-{
-    double x[BUNDLE_SLOTS], pieces[BUNDLE_SLOTS][2] ALIGNED(16);
+/* Each slot's place in the table of whole chords, and the piece that it has there. */
+struct lookups {
+    double pieces[BUNDLE_SLOTS][2] ALIGNED(64);
+    double x[BUNDLE_SLOTS];
     uint indices[BUNDLE_SLOTS];
-    EACH_SLOT {
-        x[slot] = hits[slot] ? fma(impacts[slot], scale, CHORD_OFFSET) : 1;
-        indices[slot] = chord_piece(x[slot]);
-    }
+};
+
+INLINE void aim_lookup(struct lookups *lookups, uint slot, bool hit, double impact_squared, double scale)
+{
+    lookups->x[slot] = hit ? fma(impact_squared, scale, CHORD_OFFSET) : 1;
+    lookups->indices[slot] = chord_piece(lookups->x[slot]);
+}
+
+INLINE void fetch_pieces(const struct bundle *bundle, struct lookups *lookups)
+{
     EACH_SLOT_ALONE
-        *(double2 *)pieces[slot] = bundle->profile->chords[indices[slot]];
-    EACH_SLOT
-        columns[slot] = whole_chord(pieces[slot][0], pieces[slot][1], x[slot]);
+        *(double2 *)lookups->pieces[slot] = bundle->profile->chords[lookups->indices[slot]];
+}
+
+INLINE double looked_up(const struct lookups *lookups, uint slot)
+{
+    return whole_chord(lookups->pieces[slot][0], lookups->pieces[slot][1], lookups->x[slot]);
 }
 
 INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, uint index, struct test test,
@@ -132,6 +141,8 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
     const struct staged known = *sphere;
     double impacts[BUNDLE_SLOTS], terms[BUNDLE_SLOTS];
     int hits[BUNDLE_SLOTS];
+    struct lookups lookups;
+    bool tabulated = RAYS && test.terms == SHAPED_TERMS;
     EACH_SLOT {
         struct contact contact = pass_staged(&known, test.exact_centres, slots, slot);
         bool hit = contact.impact_squared <= known.radius_squared;
@@ -147,15 +158,23 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
         }
         impacts[slot] = contact.impact_squared;
         hits[slot] = hit;
+        if (tabulated) aim_lookup(&lookups, slot, hit, contact.impact_squared, known.scale);
         slots->count[slot] += hit;
     }
 
     if (test.terms == NO_TERMS) return;
-    if (test.terms == FLAT_TERMS) {
+    if (tabulated) {
+        fetch_pieces(bundle, &lookups);
+        if (!test.several_channels) { /* A CPU is spared a pass over the terms. */
+            EACH_SLOT
+                slots->sums[0][slot] = fma(known.weights[0], looked_up(&lookups, slot), slots->sums[0][slot]);
+            return;
+        }
+        EACH_SLOT
+            terms[slot] = looked_up(&lookups, slot);
+    } else if (test.terms == FLAT_TERMS) {
         EACH_SLOT
             terms[slot] = RAYS ? sqrt(hits[slot] ? known.radius_squared - impacts[slot] : 0) : hits[slot];
-    } else if (RAYS) {
-        look_up_chords(bundle, known.scale, impacts, hits, terms);
     } else {
         __global const struct profile *profile = profile_of(scene->search, scene->io);
 #pragma unroll 2
@@ -167,7 +186,7 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
 
 /* A GPU is kept busy by testing several spheres at once, which it can only without branches between them. With a
  * period, more would crowd the clipping of chords out of its instruction cache. */
-#define TESTED_AT_ONCE (PERIODIC ? 2 : 4)
+#define TESTED_AT_ONCE (ON_CPU ? 1 : PERIODIC ? 2 : 4)
 
 /* Fills up a round that is no multiple of that. */
 INLINE void stage_nothing(__local struct staged *into)
@@ -198,7 +217,7 @@ INLINE void test_staged(const struct scene *scene, const struct bundle *bundle, 
     const struct search *search = scene->search;
     struct test test = {was_told(bundle, SOME_CUT), search->excludes, NO_TERMS, search->width > 1};
     if (takes_sums(scene)) test.terms = bundle->profile->flat ? FLAT_TERMS : SHAPED_TERMS;
-    bool tabulated = RAYS && !ON_CPU && test.terms == SHAPED_TERMS && !test.excludes;
+    bool tabulated = RAYS && test.terms == SHAPED_TERMS && !test.excludes;
     if (PERIODIC && tabulated && !test.cuts && !test.several_channels && !was_told(bundle, SOME_ROUNDED))
         test_in_step(scene, bundle, count, (struct test){false, false, SHAPED_TERMS, false, true}, slots);
     else if (tabulated && !test.cuts && !test.several_channels)

@@ -1,11 +1,15 @@
 /* What a walker does with a sphere that culling has passed: decide, filter, and keep what COLLECTOR asks for. */
 
+INLINE bool needs_rows(const struct search *search)
+{
+    return SUMS ? search->weights != ABSENT || search->width > 1 : COLLECTOR != COLLECT_COUNT;
+}
+
 /* `place` is the sphere's index in tree order. */
 INLINE void collect(const struct scene *scene, struct walker *walker, uint place)
 {
     const struct search *search = scene->search;
-    bool weighs = search->weights != ABSENT || search->width > 1;
-    uint row = COLLECTOR == COLLECT_COUNT || (SUMS && !weighs) ? 0 : scene->rows[place];
+    uint row = needs_rows(search) ? scene->rows[place] : 0;
     struct meeting meeting;
     if (!meets(scene, walker->probe_index, &walker->probe, walker->image, place, &meeting)) return;
     struct contact contact = meeting.contact;

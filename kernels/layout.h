@@ -59,9 +59,15 @@ struct node {
 /* A node during the build. */
 struct branch {
     u32 children[WIDTH];
-    u32 first, count; /* Its spheres, in tree order. */
-    u32 part, depth;
-    float low[3], high[3];
+    union {
+        struct {              /* Until it is split. */
+            u32 first, count; /* Its spheres, in tree order. */
+            u32 part, depth;
+        };
+        struct { /* Once it is fitted. */
+            float low[3], high[3];
+        };
+    };
 };
 
 /* A nested part during the build. */

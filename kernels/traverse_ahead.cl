@@ -51,7 +51,7 @@ INLINE void walk_ahead(const struct scene *scene, struct walker *walker, struct 
     }
     for (uint i = 0; i < count; i++) {
         FETCH_AHEAD(&scene->exact[places[i]]);
-        if (COLLECTOR != COLLECT_COUNT) FETCH_AHEAD(&scene->rows[places[i]]);
+        if (needs_rows(scene->search)) FETCH_AHEAD(&scene->rows[places[i]]);
     }
     for (uint i = 0; i < count && walker->state == WALKING; i++) {
         make_room(scene, walker);
