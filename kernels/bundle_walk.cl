@@ -13,7 +13,7 @@
 #define STEPS_PER_SPHERE (ON_CPU ? 4 : 2)
 
 /* From this many clipped chords for each sphere on, taking them in step is quicker than one by one. */
-#define PAIRS_IN_STEP (ON_CPU ? 4 : 12)
+#define PAIRS_IN_STEP 4
 
 INLINE uint use_of(__global const struct node *node, float cone_radius, float probe_radius, uint members)
 {
