@@ -1,5 +1,6 @@
 /* Counts or sums for probes that are neighbours, with one walk for each bundle of them. The program is built once for
- * each RAYS and PERIODIC. A bundle that turns out too loose for the spheres around it leaves its probes to walk.cl. */
+ * each RAYS, PERIODIC, COLLECTOR and AREAS. A bundle that turns out too loose for the spheres around it leaves its
+ * probes to walk.cl. */
 
 #define PAUSED UINT_MAX
 #define NO_MEMBER UINT_MAX
@@ -140,7 +141,7 @@ INLINE void walk_channels(const struct scene *scene, struct bundle *bundle, slot
         counts[walker] = min(slots->count[slot], search->limit);
 #pragma unroll
         for (uint k = 0; k < CHANNELS_AT_ONCE; k++)
-            if (takes_sums(scene) && bundle->first_channel + k < search->width)
+            if (SUMS && bundle->first_channel + k < search->width)
                 scene->sums[(ulong)walker * search->width + bundle->first_channel + k] = slots->sums[k][slot];
     }
 }
@@ -150,7 +151,7 @@ INLINE bool walk_bundle(const struct scene *scene, struct bundle *bundle, slot_m
 {
     struct slots slots;
     slot_mask waiting = present, members;
-    if (takes_areas(scene) && !lay_out_corners(scene, bundle, present, &slots)) return false;
+    if (AREAS && !lay_out_corners(scene, bundle, present, &slots)) return false;
     for (uint class = 0; take_class(scene, bundle, waiting, &members, &slots); class ++) {
         bundle->state = class < MOST_CLASSES ? SHARING : TOO_LOOSE;
         for (bundle->first_channel = 0; bundle->first_channel < scene->search->width;
@@ -203,7 +204,7 @@ __kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order
     EACH_SLOT
         common.settlers[member_in(slot)] = 0;
     add_to(&common.members, popcount(present));
-    if (takes_sums(&scene)) copy_profile(profile_of(&search, io), &profile);
+    if (SUMS) copy_profile(profile_of(&search, io), &profile);
     MEET();
     bundle.size = common.members;
     if (!bundle.size) return;

@@ -98,7 +98,7 @@ INLINE void clip_in_step(const struct scene *scene, const struct bundle *bundle,
         const struct staged sphere = bundle->common->staged[i];
         struct clipped_chords chords;
         clip_chords(scene, &sphere, i, slots, &chords);
-        if (!takes_sums(scene)) continue;
+        if (!SUMS) continue;
         double terms[BUNDLE_SLOTS];
         integrate_chords(bundle, &sphere, &chords, terms);
         add_terms(&bundle->common->staged[i], terms, scene->search->width > 1, slots);

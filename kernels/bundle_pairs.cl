@@ -38,7 +38,7 @@ INLINE void settle_pair(const struct scene *scene, const struct bundle *bundle, 
 
     uint row = scene->rows[pair.place], width = scene->search->width;
     double weight = width == 1 ? weight_in(scene, scene->search->weights, row) : 1;
-    double term = takes_sums(scene) ? term_of(scene, &probe, &meeting, weight) : 0;
+    double term = SUMS ? term_of(scene, &probe, &meeting, weight) : 0;
 #pragma unroll
     for (uint k = 0; k < CHANNELS_AT_ONCE; k++) {
         uint channel = bundle->first_channel + k;

@@ -27,7 +27,8 @@ enum {
     CHANNELS_AT_ONCE = 4,
     /* Nodes are opened many at a time only while that leaves room to go to the deepest level one by one. */
     NODE_RESERVE = (WIDTH - 1) * MAX_DEPTH + 1,
-    NODE_ROOM = NODE_RESERVE + 12 * BUNDLE_ITEMS,
+    /* Past 12,900 bytes of local memory, an H100 has a third less cache for the table that pixels read. */
+    NODE_ROOM = NODE_RESERVE + (AREAS ? 8 : 12) * BUNDLE_ITEMS,
     PART_ROOM = 64,
     CORNERS_AT_ONCE = 96, /* Those of a square tile of pixels. A single row has more. */
     MOST_CORNERS = 2 * CORNERS_AT_ONCE,
@@ -161,16 +162,6 @@ INLINE bool leads(void)
 INLINE double query_radius(const struct scene *scene)
 {
     return probe_radius(scene->search, scene->io, 0);
-}
-
-INLINE bool takes_sums(const struct scene *scene)
-{
-    return scene->search->options.mode == MODE_SUM;
-}
-
-INLINE bool takes_areas(const struct scene *scene)
-{
-    return RAYS && scene->search->options.sampling == SAMPLING_AREA;
 }
 
 INLINE void tell(const struct bundle *bundle, enum news news, bool holds)

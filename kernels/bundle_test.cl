@@ -34,16 +34,16 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     staged.reach = (0.5 / TANGENT + 0.5 * TANGENT + 1e-9) * radius;
     staged.per_radius = per_radius;
     staged.place = place;
-    uint row = takes_sums(scene) || search->excludes ? scene->rows[place] : 0;
+    uint row = SUMS || search->excludes ? scene->rows[place] : 0;
     staged.id = search->excludes && scene->ids ? scene->ids[row] : row;
     /* These lie anywhere in memory, so all are asked for before any is used. */
 #pragma unroll
     for (uint k = 0; k < CHANNELS_AT_ONCE; k++)
-        if (takes_sums(scene) && bundle->first_channel + k < search->width)
+        if (SUMS && bundle->first_channel + k < search->width)
             staged.weights[k] = weight_in(scene, channel_column(scene, bundle->first_channel + k), row);
 
     double3 image_in_view = TRIPLE(course->image) + TRIPLE(course->wraps);
-    bool means = takes_areas(scene) && needs_pixel_means(search, scene->io, sphere.xyz, image_in_view, radius);
+    bool means = AREAS && needs_pixel_means(search, scene->io, sphere.xyz, image_in_view, radius);
     bool ordinary = radius >= SMALLEST_STAGED_RADIUS && radius <= 1 / SMALLEST_STAGED_RADIUS;
     if (!is_in_layers(scene, place)) {
         staged.radius_squared = -1;
@@ -58,7 +58,7 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
         staged.radius_squared = -1;
         staged.has_footprint = footprint.in_range > 0;
         unit = pixel_term(search, scene->io, footprint.in_range, radius, 1);
-    } else if (takes_sums(scene)) {
+    } else if (SUMS) {
         unit = per_radius * per_radius;
         staged.scale = RAYS ? unit * (1 - CHORD_OFFSET) : per_radius;
         if (bundle->profile->flat)
@@ -141,7 +141,7 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
     const struct staged known = *sphere;
     double impacts[BUNDLE_SLOTS], terms[BUNDLE_SLOTS];
     int hits[BUNDLE_SLOTS];
-    struct lookups lookups;
+    struct lookups lookups; /* A CPU makes as few passes over its slots as it can. */
     bool tabulated = RAYS && test.terms == SHAPED_TERMS;
     EACH_SLOT {
         struct contact contact = pass_staged(&known, test.exact_centres, slots, slot);
@@ -158,14 +158,17 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
         }
         impacts[slot] = contact.impact_squared;
         hits[slot] = hit;
-        if (tabulated) aim_lookup(&lookups, slot, hit, contact.impact_squared, known.scale);
+        if (ON_CPU && tabulated) aim_lookup(&lookups, slot, hit, contact.impact_squared, known.scale);
         slots->count[slot] += hit;
     }
 
     if (test.terms == NO_TERMS) return;
     if (tabulated) {
+        if (!ON_CPU)
+            EACH_SLOT
+                aim_lookup(&lookups, slot, hits[slot], impacts[slot], known.scale);
         fetch_pieces(bundle, &lookups);
-        if (!test.several_channels) { /* A CPU is spared a pass over the terms. */
+        if (ON_CPU && !test.several_channels) {
             EACH_SLOT
                 slots->sums[0][slot] = fma(known.weights[0], looked_up(&lookups, slot), slots->sums[0][slot]);
             return;
@@ -188,20 +191,11 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
  * period, more would crowd the clipping of chords out of its instruction cache. */
 #define TESTED_AT_ONCE (ON_CPU ? 1 : PERIODIC ? 2 : 4)
 
-/* Fills up a round that is no multiple of that. */
-INLINE void stage_nothing(__local struct staged *into)
-{
-    into->radius_squared = -1;
-    for (uint k = 0; k < CHANNELS_AT_ONCE; k++) into->weights[k] = 0;
-}
-
 INLINE void test_in_step(const struct scene *scene, const struct bundle *bundle, uint count, struct test test,
                          struct slots *slots)
 {
-#pragma unroll 1
-    for (uint first = 0; first < count; first += TESTED_AT_ONCE)
-#pragma unroll
-        for (uint i = 0; i < TESTED_AT_ONCE; i++) test_sphere(scene, bundle, first + i, test, slots);
+#pragma unroll(TESTED_AT_ONCE)
+    for (uint i = 0; i < count; i++) test_sphere(scene, bundle, i, test, slots);
 }
 
 /* For the rarer cases, whose code would crowd the others out of a GPU's cache. */
@@ -216,7 +210,7 @@ INLINE void test_staged(const struct scene *scene, const struct bundle *bundle, 
 {
     const struct search *search = scene->search;
     struct test test = {was_told(bundle, SOME_CUT), search->excludes, NO_TERMS, search->width > 1};
-    if (takes_sums(scene)) test.terms = bundle->profile->flat ? FLAT_TERMS : SHAPED_TERMS;
+    if (SUMS) test.terms = bundle->profile->flat ? FLAT_TERMS : SHAPED_TERMS;
     bool tabulated = RAYS && test.terms == SHAPED_TERMS && !test.excludes;
     if (PERIODIC && tabulated && !test.cuts && !test.several_channels && !was_told(bundle, SOME_ROUNDED))
         test_in_step(scene, bundle, count, (struct test){false, false, SHAPED_TERMS, false, true}, slots);

@@ -65,7 +65,7 @@ INLINE void open_nodes(const struct scene *scene, struct bundle *bundle)
     count_appended(&bundle->leaves, common->leaves_appended);
     bundle->steps += count;
     /* Every sphere over a tile of pixels adds to one of them, so none is met in vain. */
-    if (common->use < bundle->opened * (BREAK_EVEN * USE_UNIT) && !takes_areas(scene)) bundle->state = TOO_LOOSE;
+    if (common->use < bundle->opened * (BREAK_EVEN * USE_UNIT) && !AREAS) bundle->state = TOO_LOOSE;
 }
 
 INLINE void cull_leaves(const struct scene *scene, struct bundle *bundle)
@@ -109,12 +109,11 @@ INLINE void test_places(const struct scene *scene, struct bundle *bundle, struct
 #pragma unroll 1
     for (uint i = get_local_id(0); i < count; i += BUNDLE_ITEMS)
         stage(scene, bundle, common->places[bundle->places.size + i], &common->staged[i]);
-    if (!ON_CPU && get_local_id(0) >= count) stage_nothing(&common->staged[get_local_id(0)]);
     MEET();
 
     test_staged(scene, bundle, count, slots);
-    if (RAYS && was_told(bundle, SOME_FOOTPRINT)) add_footprints(scene, bundle, count, slots);
-    bool wants_any = scene->search->options.mode == MODE_ANY;
+    if (AREAS && was_told(bundle, SOME_FOOTPRINT)) add_footprints(scene, bundle, count, slots);
+    bool wants_any = !SUMS && scene->search->options.mode == MODE_ANY;
     if (!wants_any && !was_told(bundle, SOME_CUT)) return;
     uint spheres = 0, pairs = 0, without_hit = 0;
     EACH_SLOT {

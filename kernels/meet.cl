@@ -21,7 +21,7 @@ INLINE bool meets(const struct scene *scene, uint probe_index, const struct prob
         meeting->contact = measure_gap(offset, radius);
         return true;
     }
-    if (RAYS && COLLECTOR == COLLECT_SUM && search->options.sampling == SAMPLING_AREA) {
+    if (BUNDLED ? AREAS : RAYS && COLLECTOR == COLLECT_SUM && search->options.sampling == SAMPLING_AREA) {
         double3 image_in_view = image + wraps_of(scene, probe_index);
         if (needs_pixel_means(search, scene->io, sphere.xyz, image_in_view, radius)) {
             meeting->share = pixel_share(search, scene->io, probe_index, sphere.xyz, image_in_view, radius);

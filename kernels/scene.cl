@@ -1,5 +1,7 @@
 /* The set and the query as a walk sees them, and which spheres count. */
 
+#define SUMS (COLLECTOR == COLLECT_SUM || COLLECTOR == COLLECT_CHORDS)
+
 /* The first parameters of every kernel that walks, and the start of a struct scene made from them. */
 #define SCENE_PARAMETERS                                                                                               \
     struct search search, __global uchar *io, __global const struct part *restrict parts,                              \

@@ -1,8 +1,6 @@
 /* Adds a hit to a probe's sums. A walker keeps a single sum to itself. More lie in `scene->sums`, bin by bin and within
  * a bin channel by channel, where no other walker writes. */
 
-#define SUMS (COLLECTOR == COLLECT_SUM || COLLECTOR == COLLECT_CHORDS)
-
 INLINE void add_to_channels(const struct scene *scene, __global double *sums, uint row, double term)
 {
     const struct search *search = scene->search;

@@ -16,8 +16,7 @@
 static double wide_radius(const struct query *query, double if_smooth)
 {
     const struct probe_source *grid = &query->probes.source;
-    bool flat = query->options.profile == PROFILE_UNIFORM || query->options.profile == PROFILE_TOP_HAT;
-    return (flat ? WIDE_IF_FLAT : if_smooth) *
+    return (profile_is_flat(query->options.profile) ? WIDE_IF_FLAT : if_smooth) *
            fmax(length_of(vector_at(grid->steps[0])), length_of(vector_at(grid->steps[1])));
 }
 

@@ -81,9 +81,9 @@ enum kernel walk_kernel(bool rays, enum collector collector, bool periodic)
     return KERNEL_WALK + collector * 4 + rays * 2 + periodic;
 }
 
-enum kernel bundle_kernel(bool rays, bool periodic)
+enum kernel bundle_kernel(bool rays, enum bundle_task task, bool periodic)
 {
-    return KERNEL_WALK_BUNDLES + rays * 2 + periodic;
+    return KERNEL_WALK_BUNDLES + task * 4 + rays * 2 + periodic;
 }
 
 const char *kernel_name(enum kernel kernel)
@@ -139,12 +139,13 @@ static cl_program build(struct device *device, enum kernel kernel, struct error 
     char options[512];
     int length = snprintf(options, sizeof options, "-cl-std=CL1.2 -DON_CPU=%d", tuning->on_cpu);
     if (kernel >= KERNEL_WALK) {
-        unsigned variant = kernel - KERNEL_WALK;
+        unsigned variant = kernel - (bundled ? KERNEL_WALK_BUNDLES : KERNEL_WALK), task = variant / 4;
+        unsigned collector = !bundled ? task : task == BUNDLE_COUNTS ? COLLECT_COUNT : COLLECT_SUM;
         /* Left alone, NVIDIA's compiler takes so many registers that too few bundles run at once. */
         const char *registers = bundled && strstr(device->info->platform, "NVIDIA") ? " -cl-nv-maxrregcount=168" : "";
         snprintf(options + length, sizeof options - (size_t)length,
-                 " -w -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DBUNDLED=%d -DWALK_GROUP=%zu%s",
-                 bundled ? COLLECT_SUM : variant / 4, variant / 2 % 2, variant % 2, bundled,
+                 " -w -DCOLLECTOR=%u -DRAYS=%u -DPERIODIC=%u -DBUNDLED=%d -DAREAS=%d -DWALK_GROUP=%zu%s", collector,
+                 variant / 2 % 2, variant % 2, bundled, bundled && task == BUNDLE_AREAS,
                  kernel_group_size(device, kernel), registers);
     }
     char *source = join_sources(bundled ? bundle_sources : kernel >= KERNEL_WALK ? walk_sources : common_sources);

@@ -10,6 +10,9 @@
 
 struct device;
 
+/* Each is a program of its own, since code that a bundle never runs still slows a GPU down. The last is for rays. */
+enum bundle_task { BUNDLE_COUNTS, BUNDLE_SUMS, BUNDLE_AREAS, NUM_BUNDLE_TASKS };
+
 enum kernel {
     KERNEL_ZERO, /* OpenCL's own fill, named so that its time counts. */
     KERNEL_SUM_SPANS,
@@ -49,7 +52,7 @@ enum kernel {
     KERNEL_REPORT_INTERVALS,
     KERNEL_WALK,                                            /* The first of the variants that walk_kernel names. */
     KERNEL_WALK_BUNDLES = KERNEL_WALK + 4 * NUM_COLLECTORS, /* Likewise, for bundle_kernel. */
-    NUM_KERNELS = KERNEL_WALK_BUNDLES + 4
+    NUM_KERNELS = KERNEL_WALK_BUNDLES + 4 * NUM_BUNDLE_TASKS
 };
 
 /* One program holds the kernels before KERNEL_WALK, and each walk has its own. */
@@ -65,7 +68,7 @@ struct programs {
 };
 
 enum kernel walk_kernel(bool rays, enum collector collector, bool periodic);
-enum kernel bundle_kernel(bool rays, bool periodic);
+enum kernel bundle_kernel(bool rays, enum bundle_task task, bool periodic);
 
 /* The variants of a walk share theirs. */
 const char *kernel_name(enum kernel kernel);

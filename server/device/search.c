@@ -33,8 +33,10 @@ void search_prepare(struct stream *stream, bool periodic)
         stream_prepare(stream, walk_kernel(true, collector, periodic));
         if (collector < COLLECT_BINS) stream_prepare(stream, walk_kernel(false, collector, periodic));
     }
-    stream_prepare(stream, bundle_kernel(true, periodic));
-    stream_prepare(stream, bundle_kernel(false, periodic));
+    for (enum bundle_task task = 0; task < NUM_BUNDLE_TASKS; task++) {
+        stream_prepare(stream, bundle_kernel(true, task, periodic));
+        if (task < BUNDLE_AREAS) stream_prepare(stream, bundle_kernel(false, task, periodic));
+    }
 }
 
 static cl_mem new_counts(struct run *run, size_t count)

@@ -88,6 +88,12 @@ static void walk_strays(struct walks *walks, struct search_plan plan, cl_mem str
            BUFFER(walks->found.sums));
 }
 
+static enum bundle_task task_of(const struct query_options *options)
+{
+    if (options->mode != MODE_SUM) return BUNDLE_COUNTS;
+    return options->sampling == SAMPLING_AREA ? BUNDLE_AREAS : BUNDLE_SUMS;
+}
+
 static void walk_in_bundles(struct walks *walks, struct search_plan *plan)
 {
     struct stream *stream = walks->stream;
@@ -102,7 +108,7 @@ static void walk_in_bundles(struct walks *walks, struct search_plan *plan)
     size_t tickets = bundles * search->slices;
     do {
         pacer_allow(walks->request->pacer, stream->device, search);
-        LAUNCH(stream, bundle_kernel(search->options.kind == KIND_RAYS, search->periodic),
+        LAUNCH(stream, bundle_kernel(search->options.kind == KIND_RAYS, task_of(&search->options), search->periodic),
                (tickets - walks->status.walkers) * tuning->bundle_items, SCENE(walks, *search),
                BUFFER(walks->order.probes), UINT(walks->order.size), BUFFER(walks->found.counts),
                BUFFER(walks->found.sums), BUFFER(given_up), BUFFER(strays));
