@@ -15,8 +15,7 @@ static bool try_query(struct stream *stream, const struct set *set, struct query
     struct pacer pacer = {.may_go_on = always};
     struct query query = {.options = options, .probes = no_probes};
     query.probes.count = 1;
-    query.probes.source =
-        (struct probe_source){.kind = SOURCE_GRID, .shape = {1, 1, 1}, .steps = {{0, 1, 0}, {0, 0, 1}}};
+    query.probes.source = (struct probe_source){.kind = SOURCE_GRID, .shape = {1, 1, 1}};
     *query.probes.columns[PROBE_VECTOR].shared.reals = *query.probes.columns[PROBE_MAX_DISTANCE].shared.reals = 1;
     struct search_request request = {
         .table = &set->table,
@@ -45,14 +44,14 @@ static bool try_every_walk(struct stream *stream, const struct set *set, struct 
         {.mode = MODE_HITS, .fields = BIT(FIELD_ID), .limit = 2},
         {.mode = MODE_COUNT, .fields = BIT(FIELD_VALUE)},
         {.mode = MODE_SUM, .fields = BIT(FIELD_VALUE)},
-        {.mode = MODE_SUM, .fields = BIT(FIELD_VALUE), .sampling = SAMPLING_AREA},
+        {.mode = MODE_SUM, .fields = BIT(FIELD_VALUE), .profile = PROFILE_CUBIC_SPLINE},
         {.mode = MODE_SUM, .fields = BIT(FIELD_VALUE), .bins = 2},
     };
     for (enum query_kind kind = 0; kind < NUM_KINDS; kind++) {
         for (size_t i = 0; i < COUNT_OF(variants); i++) {
             struct query_options options = variants[i];
             options.kind = kind;
-            if ((options.bins || options.sampling == SAMPLING_AREA) && kind == KIND_POINTS) continue;
+            if (options.bins && kind == KIND_POINTS) continue;
             if (!try_query(stream, set, options, false, err)) return false;
             bool bundles = options.mode != MODE_HITS && !options.bins;
             if (bundles && !try_query(stream, set, options, true, err)) return false;
@@ -69,6 +68,7 @@ bool warm_up(struct engine *engine, struct error *err)
     struct stream *stream = engine->workers[WRITER].streams[0];
     table_generate(stream, &recipe, &set->table);
     tree_build(stream, &set->table, set->info.period, &set->tree);
+    search_prepare(stream, false); /* Pixel means are only compiled, since a device may have no room for their table. */
     bool ok = stream_finish(stream, NULL, err) && try_every_walk(engine->workers[BATCHER].streams[0], set, err);
     set_release(set);
     return ok;
