@@ -27,7 +27,7 @@ enum {
     CHANNELS_AT_ONCE = 4,
     /* Nodes are opened many at a time only while that leaves room to go to the deepest level one by one. */
     NODE_RESERVE = (WIDTH - 1) * MAX_DEPTH + 1,
-    /* Past 12,900 bytes of local memory, an H100 has a third less cache for the table that pixels read. */
+    /* Local memory takes from a GPU's cache, which pixel means need for their table. */
     NODE_ROOM = NODE_RESERVE + (AREAS ? 8 : 12) * BUNDLE_ITEMS,
     PART_ROOM = 64,
     CORNERS_AT_ONCE = 96, /* Those of a square tile of pixels. A single row has more. */

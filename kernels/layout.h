@@ -23,7 +23,7 @@
 #endif
 
 enum {
-    GROUP = 256,      /* Work-items in a work-group, in every kernel but the walk. */
+    GROUP = 256,      /* Work-items in a work-group, but for the walks and a CPU's sorts. */
     RUN_PER_ITEM = 8, /* Values that one work-item of a scan or radix sort takes at a time. */
     TILE = GROUP * RUN_PER_ITEM,
     RADIX_BITS = 8,

@@ -9,6 +9,31 @@ INLINE uint digit_of(ulong key, uint shift)
     return (uint)(key >> shift) % RADIX;
 }
 
+#if ON_CPU
+
+/* One work-item takes the whole tile, key by key, which a core does several times faster than it imitates a group. */
+KERNEL(1) count_digits(__global const ulong *keys, uint first, uint count, uint shift, __global uint *bins)
+{
+    uint counts[RADIX] = {0}, tile = get_group_id(0), end = min(count, (tile + 1) * TILE);
+    for (uint i = tile * TILE; i < end; i++) counts[digit_of(keys[first + i], shift)]++;
+    for (uint digit = 0; digit < RADIX; digit++) bins[digit * get_num_groups(0) + tile] = counts[digit];
+}
+
+KERNEL(1)
+scatter_digits(__global const ulong *keys, __global const uint *values, uint first, uint count, uint shift,
+               __global const uint *bins, __global ulong *sorted_keys, __global uint *sorted_values)
+{
+    uint next[RADIX], tile = get_group_id(0), end = first + min(count, (tile + 1) * TILE);
+    for (uint digit = 0; digit < RADIX; digit++) next[digit] = first + bins[digit * get_num_groups(0) + tile];
+    for (uint from = first + tile * TILE; from < end; from++) {
+        uint to = next[digit_of(keys[from], shift)]++;
+        sorted_keys[to] = keys[from];
+        sorted_values[to] = values[from];
+    }
+}
+
+#else
+
 KERNEL(GROUP) count_digits(__global const ulong *keys, uint first, uint count, uint shift, __global uint *bins)
 {
     __local uint counts[RADIX];
@@ -79,3 +104,5 @@ scatter_digits(__global const ulong *keys, __global const uint *values, uint fir
         sorted_values[to] = values[from];
     }
 }
+
+#endif

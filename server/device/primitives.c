@@ -30,15 +30,15 @@ void radix_sort(struct stream *stream, const struct sortable *pairs, size_t firs
 {
     /* The number of passes is even, so the pairs end up where they began. */
     cl_mem keys[] = {pairs->keys, pairs->spare_keys}, values[] = {pairs->values, pairs->spare_values};
-    size_t tiles = howmany(count, TILE);
+    size_t tiles = howmany(count, TILE), items = tiles * kernel_group_size(stream->device, KERNEL_COUNT_DIGITS);
     unsigned passes = 2;
     while (passes * RADIX_BITS < 64 && largest_key >> passes * RADIX_BITS) passes += 2;
     for (unsigned pass = 0; pass < passes && count > 1; pass++) {
         unsigned from = pass % 2, shift = pass * RADIX_BITS;
-        LAUNCH(stream, KERNEL_COUNT_DIGITS, tiles * GROUP, BUFFER(keys[from]), UINT(first), UINT(count), UINT(shift),
+        LAUNCH(stream, KERNEL_COUNT_DIGITS, items, BUFFER(keys[from]), UINT(first), UINT(count), UINT(shift),
                BUFFER(pairs->bins));
         scan(stream, pairs->bins, tiles * RADIX);
-        LAUNCH(stream, KERNEL_SCATTER_DIGITS, tiles * GROUP, BUFFER(keys[from]), BUFFER(values[from]), UINT(first),
-               UINT(count), UINT(shift), BUFFER(pairs->bins), BUFFER(keys[!from]), BUFFER(values[!from]));
+        LAUNCH(stream, KERNEL_SCATTER_DIGITS, items, BUFFER(keys[from]), BUFFER(values[from]), UINT(first), UINT(count),
+               UINT(shift), BUFFER(pairs->bins), BUFFER(keys[!from]), BUFFER(values[!from]));
     }
 }

@@ -93,7 +93,8 @@ const char *kernel_name(enum kernel kernel)
 
 size_t kernel_group_size(const struct device *device, enum kernel kernel)
 {
-    if (kernel < KERNEL_WALK) return kernel == KERNEL_SORT_RUNS && device->tuning.on_cpu ? 1 : GROUP;
+    bool sorts = kernel == KERNEL_SORT_RUNS || kernel == KERNEL_COUNT_DIGITS || kernel == KERNEL_SCATTER_DIGITS;
+    if (kernel < KERNEL_WALK) return sorts && device->tuning.on_cpu ? 1 : GROUP;
     return kernel < KERNEL_WALK_BUNDLES ? device->tuning.walk_group : device->tuning.bundle_items;
 }
 
