@@ -30,6 +30,7 @@ tidy/%: %
 	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),-std=c11,-std=c++17) $(PROJECT_CPPFLAGS) $(WARNINGS) -fno-caret-diagnostics
 
 format: $(VENV_READY)
+	@scripts/install-packages clang-format
 	clang-format -i $(FORMATTED_FILES)
 	$(PYTHON) -m ruff check --quiet --fix-only
 	$(PYTHON) -m ruff format --quiet
