@@ -118,7 +118,7 @@ def _verdict(results: Results) -> str:
     if missed:
         parts.append(_rows_table((_label(row), row) for row in missed))
     if compared:
-        parts.append(f"Of {len(compared)} rows that the baseline also ran, {len(worse)} are over 10% worse.")
+        parts.append(f"Over 10% worse than the baseline: {len(worse)} of the {len(compared)} rows that it also ran.")
     if worse:
         lines = ([_label(row), _with_unit(row), figure(row["baseline"])] for row in worse)
         parts.append(_table(["", "Measured", "Baseline"], lines))
