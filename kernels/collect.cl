@@ -19,10 +19,11 @@ INLINE void collect(const struct scene *scene, struct walker *walker, uint place
     if (!owned && COLLECTOR != COLLECT_BINS) return; /* A chord may begin in the bins of another walker. */
     if (!passes_filters(scene, walker->probe_index, &walker->probe, walker->image, place, &meeting)) return;
 
-    if (COLLECTOR == COLLECT_ALL || COLLECTOR == COLLECT_FIRST)
+    if (COLLECTOR == COLLECT_ALL || LIMITED)
         store_hit(scene, walker, &contact, row);
     else
         walker->count += owned;
+    if (COLLECTOR == COLLECT_ONE) set_rank(&walker->bound, rank.distance, rank.row, rank.image);
     if (COLLECTOR == COLLECT_FIRST) draw_in_bound(walker, search->limit, rank, scene->run_ends);
     if (COLLECTOR == COLLECT_COUNT && search->options.mode == MODE_ANY) walker->state = SATISFIED;
     if (SUMS) add_to_sum(scene, walker, &meeting, row);

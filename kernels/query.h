@@ -79,6 +79,7 @@ enum field {
 enum collector {
     COLLECT_ALL,
     COLLECT_FIRST,
+    COLLECT_ONE, /* The first alone, by the tree, with one walker for each probe. */
     COLLECT_COUNT,
     COLLECT_SUM,
     /* Only for rays. */

@@ -4,14 +4,13 @@
  * get in each other's way. In private memory they do, which costs a GPU a fifth of the walk. Only the rare words beyond
  * LOCAL_WORDS go there. */
 
-/* In a shrinking search a child waits with its rank. A ray's is not kept: dropping those that a limit has passed saves
- * about what storing it costs. */
-#define RANKED SHRINKING
+/* Where the bound draws in quickly, a child waits with its rank, and is dropped unopened once out of reach. */
+#define RANKED (SHRINKING || COLLECTOR == COLLECT_ONE)
 #define ENTRY_WORDS (RANKED ? 2 : 1)
 
 /* A node leaves at most WIDTH - 1 children waiting, a nested part leaves a marker, and the build bounds both depths. */
 #define STACK_WORDS (ENTRY_WORDS * ((WIDTH - 1) * MAX_DEPTH + MAX_NESTING + 3))
-#define LOCAL_WORDS (ON_CPU ? STACK_WORDS : 32 * ENTRY_WORDS)
+#define LOCAL_WORDS (ON_CPU ? STACK_WORDS : (RAYS && RANKED ? 24 : 32) * ENTRY_WORDS)
 
 /* In bytes: from one word of a column to the next, and from one entry to the next. */
 #define WORD_STRIDE (4 * WALK_GROUP)

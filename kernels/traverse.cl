@@ -1,9 +1,7 @@
 /* The two ways to find candidates in one part of a set: down its tree, or leaf by leaf through all its spheres. */
 
-/* Only a probe with a limit gains by going to the nearest child first. */
-#define NEAR_FIRST (COLLECTOR == COLLECT_FIRST)
-
-#define TURNS (ON_CPU ? 64 : 8)
+/* Between chances to take up new work. */
+#define TURNS (ON_CPU ? 64 : COLLECTOR == COLLECT_ONE ? 5 : 8)
 
 /* With a part's index: what lies below on the stack is in that part's frame. */
 #define MARKER (PART_BIT | PART_BIT >> 1)
@@ -45,7 +43,8 @@ INLINE void push_in_order(struct traversal *traversal, __global const struct nod
         push(&traversal->stack, node->children[worst & (WIDTH - 1)], worst);
 }
 
-/* Stacks the children that the probe may touch, and returns the one to go to next. */
+/* Stacks the children that the probe may touch, and returns the one to go to next. Only a probe with a limit gains by
+ * going to the nearest first. */
 INLINE uint open_node(struct traversal *traversal, __global const struct node *node, bool in_order)
 {
     __global const uint4 *halves = (__global const uint4 *)node->children;
@@ -62,8 +61,8 @@ INLINE uint open_node(struct traversal *traversal, __global const struct node *n
         push_in_order(traversal, node, ranks, touched);
         return pop(traversal);
     }
-    int best = NEAR_FIRST ? least(touched ? ranks : INT_MAX) : INT_MAX;
-    if (NEAR_FIRST) touched &= ranks != best;
+    int best = LIMITED ? least(touched ? ranks : INT_MAX) : INT_MAX;
+    if (LIMITED) touched &= ranks != best;
 
     push_children(&traversal->stack, touched, children, ranks);
     return best == INT_MAX ? pop(traversal) : node->children[best & (WIDTH - 1)];
@@ -89,7 +88,7 @@ INLINE void collect_leaf(const struct scene *scene, struct walker *walker, struc
         candidates ^= 1 << last;
         collect(scene, walker, first + last);
         walker->steps++;
-        if (NEAR_FIRST) end_at(rough, smaller(walker->bound.distance, DBL_MAX));
+        if (LIMITED) end_at(rough, smaller(walker->bound.distance, DBL_MAX));
     }
 }
 
@@ -122,7 +121,7 @@ INLINE void take_turn(const struct scene *scene, struct walker *walker, struct t
 {
     walker->steps++;
 #pragma unroll
-    for (uint i = 0; i < (NEAR_FIRST ? 2 : 1); i++)
+    for (uint i = 0; i < (LIMITED ? 2 : 1); i++)
         if (is_node(traversal->next))
             traversal->next =
                 open_node(traversal, &scene->nodes[traversal->next], SHRINKING && scene->search->limit > 1);

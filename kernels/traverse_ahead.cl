@@ -3,7 +3,7 @@
  * A core would spend most of such a walk waiting for memory, one miss after another. So it first gathers several
  * leaves, then their candidates, and only then tests those, each having been asked for in the step before. */
 
-#define WALKS_AHEAD (ON_CPU && !NEAR_FIRST)
+#define WALKS_AHEAD (ON_CPU && !LIMITED)
 #define LEAVES_AHEAD 32
 #define NODES_AHEAD 2
 

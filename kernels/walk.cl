@@ -129,6 +129,10 @@ walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint 
      __global double *restrict sums, __global struct hit *restrict pool,
      __global struct page_owner *restrict page_owners)
 {
+    if (COLLECTOR == COLLECT_ONE) { /* These hold already. As constants, they rid the walk of code and state. */
+        search.limit = search.slices = 1;
+        search.flat_span = search.numbered_in_order = 0;
+    }
     struct scene scene = {SCENE_ARGUMENTS, pool, page_owners, sums};
     struct rank run_ends[SHRINKING ? MOST_RUNS : 1];
     scene.run_ends = run_ends;

@@ -1,7 +1,9 @@
 /* A walker's state, the bound on what it takes, and its allowance of work. */
 
+#define LIMITED (COLLECTOR == COLLECT_FIRST || COLLECTOR == COLLECT_ONE)
+
 /* A point with a limit searches a ball that shrinks. */
-#define SHRINKING (!RAYS && COLLECTOR == COLLECT_FIRST)
+#define SHRINKING (!RAYS && LIMITED)
 
 #define MOST_RUNS 32 /* See draw_in_bound. */
 

@@ -233,6 +233,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
     divide_work(device, request, &plan);
     plan.keeps_hits = keeps_hits(options);
     plan.search.one_slot_each = options->limit == 1 && plan.search.slices == 1;
+    if (plan.search.one_slot_each && !plan.search.flat_span) plan.collector = COLLECT_ONE;
     if (plan.keeps_hits && !plan.search.one_slot_each) size_pool(request, &plan);
     plan.may_bundle = may_bundle(request, plan.collector);
     return plan;

@@ -41,6 +41,7 @@ static bool try_every_walk(struct stream *stream, const struct set *set, struct 
 {
     static const struct query_options variants[] = {
         {.mode = MODE_HITS, .fields = BIT(FIELD_ID)},
+        {.mode = MODE_HITS, .fields = BIT(FIELD_ID), .limit = 1},
         {.mode = MODE_HITS, .fields = BIT(FIELD_ID), .limit = 2},
         {.mode = MODE_COUNT, .fields = BIT(FIELD_VALUE)},
         {.mode = MODE_SUM, .fields = BIT(FIELD_VALUE)},
