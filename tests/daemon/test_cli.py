@@ -54,7 +54,7 @@ def test_devices_lists_what_the_daemon_sees(run, api):
 
 
 def test_devices_gives_advice_when_there_is_none(run, tmp_path):
-    result = run("devices", OCL_ICD_VENDORS=tmp_path)
+    result = run("devices", OCL_ICD_VENDORS=tmp_path, OCL_ICD_FILENAMES=None)
     assert (result.returncode, result.stdout) == (1, "")
     assert "OpenCL" in result.stderr
 

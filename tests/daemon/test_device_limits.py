@@ -43,4 +43,4 @@ def test_a_cpu_device_keeps_to_the_memory_of_the_process(start_daemon, options):
 
 def test_without_a_device_the_error_says_what_to_install(start_daemon, tmp_path):
     with pytest.raises(StartError, match=r"pocl-opencl-icd.* without root .*conda-forge|nvidia\.icd"):
-        start_daemon(env={"OCL_ICD_VENDORS": tmp_path, "RAYSPHERE_DEVICE": None})
+        start_daemon(env={"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": None, "RAYSPHERE_DEVICE": None})

@@ -42,7 +42,8 @@ def test_it_is_not_ready_without_its_database_file(start_daemon):
 
 def test_a_stop_refuses_waiting_writes_and_ends_a_long_query(start_daemon, tmp_path):
     disk = DiskControls.create(tmp_path)
-    daemon = start_daemon("--query-timeout", 1e6, env=disk.env, db=tmp_path / "sets.db")
+    # A GPU would finish the query before the stop.
+    daemon = start_daemon("--device", "cpu", "--query-timeout", 1e6, env=disk.env, db=tmp_path / "sets.db")
     put_pile(daemon.api, 200_000)
     disk.stalled = 1
     body = json.dumps({"spheres": BALL}).encode()

@@ -27,8 +27,8 @@ def device(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def daemon(device):
-    """On the CPU, since one launch on a GPU would begin all the rays of a test."""
-    with Daemon("--device", "cpu", "--query-timeout", 1000, env=device.env) as daemon:
+    """On two cores of the CPU, since a launch on a wider device would begin too many of a test's rays."""
+    with Daemon("--device", "cpu", "--query-timeout", 1000, env={**device.env, "POCL_MAX_PTHREAD_COUNT": 2}) as daemon:
         put_pile(daemon.api, 20_000)
         yield daemon
 
