@@ -40,7 +40,7 @@ SECTIONS = {
     "nearest": Section(features.measure_nearest_surface),
     "cliffs": Section(cliffs.measure_cliffs),
     **{scene: Section(partial(device.measure_scene, name=scene), has_baseline=True) for scene in SCENES},
-    "outlier": Section(device.measure_outlier, needs=("uniform",), has_baseline=True, turns=2),
+    "outlier": Section(device.measure_outlier, has_baseline=True, turns=2),
     "small": Section(small.measure_small_requests, has_baseline=True, turns=2),
     "bulk": Section(bulk.measure_bulk, has_baseline=True, turns=3),
     "features": Section(features.measure_features, has_baseline=True),

@@ -103,6 +103,9 @@ class Service(Daemon):
         spent = {name: seconds - before.get(name, 0) for name, seconds in self._kernel_seconds().items()}
         return Timing(stage_ms, wall_ms, {name: 1e3 * total / len(wall_ms) for name, total in spent.items() if total})
 
+    def stage_ms(self, request: Request, stage: str) -> float:
+        return stages(json.loads(self._json_of_reply(request)))[stage]
+
     def _json_of_reply(self, request: Request) -> bytes:
         """Of a binary reply that is the header. Its tensors are dropped as they come, since they may be gigabytes."""
         with closing(http.client.HTTPConnection(self.api.address, timeout=TIMEOUT)) as connection:
@@ -137,6 +140,13 @@ class Service(Daemon):
     def _status_bytes(self, field: str) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return 1024 * int(status.partition(f"{field}:")[2].split()[0])
+
+
+def in_turns(stage: str, *asks: tuple[Service, Request]) -> list[list[float]]:
+    """Each turn's times of that stage. Taking turns keeps the host's drift out of their ratios."""
+    for service, request in asks:
+        service.stage_ms(request, stage)  # Warms up.
+    return repeat(lambda: [service.stage_ms(request, stage) for service, request in asks])
 
 
 def command_line(description: str | None) -> argparse.ArgumentParser:

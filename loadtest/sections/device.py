@@ -8,12 +8,11 @@ import numpy as np
 from loadtest import checks, scenes
 from loadtest.peer import run_peer
 from loadtest.run import Run
-from loadtest.service import MEGABYTE, SET_PATH, Request, Service, binary_query, put_in_memory
+from loadtest.service import MEGABYTE, SET_PATH, Request, Service, binary_query, in_turns, put_in_memory
 from support.oracle import Array
 
 EMBREE_RAYS = 300_000
 FAR_SPHERE = [1e100, 1e100, 1e100, 1]  # No query reaches it.
-DEVICE_ROWS = ("tree build", "all hits", "nearest hit", "count", "points")
 
 
 def _queries(rays: scenes.Rays) -> dict[str, Request]:
@@ -81,7 +80,14 @@ def measure_scene(run: Run, name: str) -> None:
 
 
 def measure_outlier(run: Run) -> None:
-    _report_scene(run, "outlier", "uniform", np.vstack([scenes.spheres("uniform"), FAR_SPHERE]))
-    for row in DEVICE_ROWS:
-        ratio = run.report.median(row, "outlier") / run.report.median(row, "uniform")
-        run.report.add("outlier / uniform", row, [ratio], "x")
+    spheres = np.vstack([scenes.spheres("uniform"), FAR_SPHERE])
+    _report_scene(run, "outlier", "uniform", spheres)
+
+    def report_ratio(row: str, turns: list[list[float]]) -> None:
+        run.report.add("outlier / uniform", row, [far_ms / plain_ms for far_ms, plain_ms in turns], "x")
+
+    with run.start() as far, run.start() as plain:
+        uploads = (far, put_in_memory(spheres)), (plain, put_in_memory(spheres[:-1]))
+        report_ratio("tree build", in_turns("build", *uploads))
+        for row, request in _queries(scenes.rays("uniform", run.size.rays)).items():
+            report_ratio(row, in_turns("compute", (far, request), (plain, request)))

@@ -7,7 +7,7 @@ import numpy as np
 import raysphere
 from loadtest import brute_force, checks, scenes
 from loadtest.run import Run
-from loadtest.service import SET, Request, Service, binary_query, put_in_memory, repeat, stages, timed
+from loadtest.service import SET, Service, binary_query, in_turns, put_in_memory, repeat, timed
 from support.oracle import Array
 
 PROFILES = ("uniform", "cubic_spline", "wendland_c2")
@@ -16,18 +16,13 @@ PATCHED = 1000
 STEP = 0.005  # How far a sphere typically moves along each axis: about its diameter.
 
 
-def _compute_in_turns(service: Service, *requests: Request) -> list[list[float]]:
-    """Each turn's device times. Taking turns keeps the host's drift out of their ratios."""
-    return repeat(lambda: [stages(service.ask(request))["compute"] for request in requests])
-
-
 def _report_sums(run: Run, service: Service, spheres: Array, rays: scenes.Rays) -> None:
     count = binary_query("rays", rays._asdict(), mode="count")
     brute_force.check_counts(service.ask(count)["count"], spheres, rays)
     for profile in PROFILES:
         request = binary_query("rays", rays._asdict(), mode="sum", profile=profile)
         brute_force.check_sums(service.ask(request)["sum"], spheres, rays, profile)
-        turns = _compute_in_turns(service, request, count)
+        turns = in_turns("compute", (service, request), (service, count))
         note = "{:.2f} ms against {:.2f} ms".format(*np.median(turns, axis=0))
         run.report.add("sum / count", profile, [sum_ms / count_ms for sum_ms, count_ms in turns], "x", note=note)
 

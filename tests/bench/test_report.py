@@ -50,7 +50,7 @@ def test_turns_are_pooled_on_both_sides(tmp_path):
 
 
 def test_sections_bring_those_that_they_are_compared_with():
-    assert bench.choose(["outlier", "sky"], [], on_gpu=True) == ["ceiling", "map", "sky", "uniform", "outlier"]
+    assert bench.choose(["outlier", "sky"], [], on_gpu=True) == ["ceiling", "map", "sky", "outlier"]
     assert {"freesasa", "dense"} & set(bench.choose(None, ["dense"], on_gpu=False)) == {"freesasa"}
     assert "freesasa" not in bench.choose(None, [], on_gpu=True)
 
