@@ -34,8 +34,9 @@ all: $(BUILD)/raysphere $(BUILD)/libraysphere.so
 $(BUILD)/raysphere: $(DAEMON_OBJECTS) $(COMMON_OBJECTS)
 	$(LINK) -lmicrohttpd
 
+# SQLite keeps pointers into the library, so dlclose must leave it loaded.
 $(BUILD)/libraysphere.so: $(LIBRARY_OBJECTS) $(COMMON_OBJECTS) server/embed/exports.map
-	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,--version-script=$(lastword $^)
+	$(LINK) -shared -Wl,-z,nodelete -Wl,-soname,$(SONAME) -Wl,--version-script=$(lastword $^)
 
 # For the tests that call the engine's inner functions.
 $(BUILD)/internals.a: $(COMMON_OBJECTS)

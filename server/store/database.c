@@ -4,6 +4,7 @@
 #include "store/database_file.h"
 #include "store/format.h"
 #include "store/store.h"
+#include "store/vfs.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -52,7 +53,7 @@ static void end_turn(struct shared_connection *connection)
 /* The caller closes the connection, even after a failure. */
 static bool connect_to(const char *path, sqlite3 **connection, struct error *err)
 {
-    if (sqlite3_open_v2(path, connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(path, connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs_name()) != SQLITE_OK)
         return sql_fail(*connection, err);
     sqlite3_busy_timeout(*connection, LOCK_PATIENCE_MS);
     return true;

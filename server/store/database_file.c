@@ -2,6 +2,7 @@
 #include "store/database_file.h"
 
 #include "store/format.h"
+#include "store/vfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,10 +10,6 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
-
-/* The bytes on which each connection holds a read lock, from "Database File Format", section 1.4, at sqlite.org. */
-#define LOCK_BYTES_START (GIB + 2)
-#define LOCK_BYTES 510
 
 static bool fail_with_errno(struct error *err)
 {
@@ -34,20 +31,11 @@ bool database_file_lock(struct database_file *file, const char *path, struct err
     return format_check_header(file->descriptor, err);
 }
 
-/* A connection that leaves deletes the WAL unless another has this lock. SQLite's own is lost when anything in the
- * process closes the file, as a second store does on being refused. This one lasts as long as our descriptor. */
-static int lock_as_reader(const struct database_file *file, short type)
-{
-    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = LOCK_BYTES_START, .l_len = LOCK_BYTES};
-    return fcntl(file->descriptor, F_OFD_SETLK, &lock);
-}
-
 bool database_file_watch(struct database_file *file, struct error *err)
 {
     for (int i = 0; i < NUM_FILES; i++)
         if (stat(file->paths[i], &file->opened[i]) != 0) return fail_with_errno(err);
     database_file_note_age(file);
-    lock_as_reader(file, F_RDLCK); /* Where the system has no such locks, SQLite's own must do. */
     file->wal_descriptor = open(file->paths[WAL_FILE], O_RDONLY | O_CLOEXEC);
     return file->wal_descriptor >= 0 || fail_with_errno(err);
 }
@@ -85,7 +73,6 @@ bool database_file_check(struct database_file *file, struct error *err)
 void database_file_unwatch(struct database_file *file)
 {
     if (file->wal_descriptor < 0) return;
-    lock_as_reader(file, F_UNLCK);
     if (is_in_place(file, MAIN_FILE) && !database_file_is_overwritten(file)) return;
     for (int i = WAL_FILE; i < NUM_FILES; i++)
         if (is_in_place(file, i)) unlink(file->paths[i]);
@@ -96,7 +83,7 @@ void database_file_close(struct database_file *file)
     if (file->wal_descriptor >= 0) close(file->wal_descriptor);
     if (file->descriptor >= 0) {
         flock(file->descriptor, LOCK_UN); /* A forked child may keep the descriptor. */
-        close(file->descriptor);
+        vfs_close_descriptor(file->descriptor);
     }
     for (int i = 0; i < NUM_FILES; i++) free(file->paths[i]);
 }

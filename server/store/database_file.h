@@ -11,8 +11,7 @@
 enum { MAIN_FILE, WAL_FILE, INDEX_FILE, NUM_FILES };
 
 struct database_file {
-    /* Holds the locks. Closing any descriptor of the file drops SQLite's POSIX locks, so this one is closed last. */
-    int descriptor;
+    int descriptor; /* Holds the lock. */
     int wal_descriptor;
     char *paths[NUM_FILES]; /* Absolute, so that SQLite cannot take one for a URI or for ":memory:". */
     struct stat opened[NUM_FILES];
@@ -22,7 +21,7 @@ struct database_file {
 /* Creates the file if there is none. Close it even after a failure. */
 bool database_file_lock(struct database_file *file, const char *path, struct error *err);
 
-/* Once SQLite has opened the WAL: notes which files it has, and keeps others from deleting the WAL. */
+/* Once SQLite has opened the WAL: notes which files it has. */
 bool database_file_watch(struct database_file *file, struct error *err);
 
 /* False with ERROR_UNAVAILABLE while one of the files is removed, replaced or overwritten. */
@@ -34,7 +33,7 @@ void database_file_note_age(struct database_file *file);
 /* Whether another database, or none, was copied into the very file that is open, as far as its header tells. */
 bool database_file_is_overwritten(struct database_file *file);
 
-/* Before SQLite closes the files: lets it delete the WAL, or does that if the WAL would be left beside another file. */
+/* Before SQLite closes the files: deletes the WAL if it would be left beside another file. */
 void database_file_unwatch(struct database_file *file);
 
 void database_file_close(struct database_file *file);
