@@ -19,6 +19,9 @@ static const struct row_type length_row = {.width = 1, .parts = {&any_length}};
 static const struct row_type max_distance_row = {.width = 1, .parts = {&any_length}, .endless = true};
 static const struct row_type max_gap_row = {.width = 1, .parts = {&any_real}, .endless = true};
 
+/* Of more edges, the log keeps only the number and the ends, so that its rows stay small. */
+#define MOST_LOGGED_EDGES 32
+
 #define GET BIT(IN_GET)
 #define JSON BIT(IN_JSON)
 #define TENSOR BIT(IN_TENSORS)
@@ -179,6 +182,14 @@ static char *print_name(char *out, const char *name)
     return stpcpy(stpcpy(stpcpy(out, "\""), name), "\",");
 }
 
+static char *print_edge_summary(char *out, const struct query *query)
+{
+    out = number_print_unsigned(stpcpy(out, "{\"count\":"), query->options.bins + 1);
+    out = number_print_double(stpcpy(out, ",\"first\":"), query->edges[0]);
+    out = number_print_double(stpcpy(out, ",\"last\":"), query->edges[query->options.bins]);
+    return stpcpy(out, "},");
+}
+
 /* Follows each value with a comma. */
 static char *print_option(char *out, const struct query_key *key, const struct query *query)
 {
@@ -189,6 +200,7 @@ static char *print_option(char *out, const struct query_key *key, const struct q
     if (key->form == FORM_WHOLE) return stpcpy(number_print_unsigned(out, value), ",");
     if (key->form == FORM_REAL)
         return stpcpy(number_print_double(out, *query->probes.columns[key->column].shared.reals), ",");
+    if (key->form == FORM_EDGES && options->bins >= MOST_LOGGED_EDGES) return print_edge_summary(out, query);
 
     *out++ = '[';
     EACH_FIELD (field, key->form == FORM_FIELDS ? options->fields : 0) out = print_name(out, field_types[field].name);
@@ -203,7 +215,7 @@ const char *wire_query_options(const struct query *query, struct arena *arena)
 {
     const struct query_options *options = &query->options;
     size_t values = 1 + 2 * (size_t)__builtin_popcount(query->logged) + (size_t)__builtin_popcount(options->fields) +
-                    2 * options->channel_count + (options->has_edges ? options->bins : 0);
+                    2 * options->channel_count + (options->has_edges ? MOST_LOGGED_EDGES : 0);
     struct error ignored;
     char *text = arena_alloc(arena, values * NUMBER_TEXT_SIZE, &ignored), *out = text;
     if (!text) return NULL;

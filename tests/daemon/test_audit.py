@@ -63,6 +63,12 @@ def test_a_row_says_who_asked_for_what(api):
     assert ask(api)["client"] is None
 
 
+def test_a_row_keeps_a_few_edges_and_a_summary_of_many(api):
+    few, many = ([number / 7e300 for number in range(1, count + 1)] for count in (32, 2049))
+    assert ask(api, mode="sum", edges=few)["options"]["edges"] == few
+    assert ask(api, mode="sum", edges=many)["options"]["edges"] == {"count": 2049, "first": many[0], "last": many[-1]}
+
+
 @pytest.mark.parametrize("name", AWKWARD_NAMES)
 def test_a_name_stays_text(daemon, api, name):
     named = {"X-Client-Name": name.encode()}
