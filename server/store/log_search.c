@@ -64,6 +64,9 @@ struct log_search log_search_begin(const struct log_filter *filter, struct arena
  *   3     the most rows                 8     the status                    13, 14  the bits of status and client
  *   4, 5  the set, and BLOCK_IDS        9, 10 client and not_client         15      min_ms */
 
+/* Durations are compared as replies show them, rounded to the microsecond. */
+#define SHOWN(column) "round(" column " * 1e3) / 1e3"
+
 /* The highest id that may match: it skips the gaps between ids, and all spans in a row that cannot match. */
 static const char find_top[] =
     "WITH RECURSIVE tops(top) AS ("
@@ -71,15 +74,16 @@ static const char find_top[] =
     " UNION ALL SELECT (SELECT max(id) FROM queries WHERE id < first_id) FROM tops CROSS JOIN query_spans"
     " WHERE first_id = (SELECT max(first_id) FROM query_spans WHERE first_id <= top) AND last_id >= top AND top >= ?1"
     " AND (latest_us < ?11 OR earliest_us > ?12 OR statuses & ?13 != ?13 OR clients & ?14 != ?14"
-    " OR sole_client = ?10 OR slowest_ms < ?15))"
-    " SELECT min(coalesce(top, -1)) FROM tops";
+    " OR sole_client = ?10 OR " SHOWN("slowest_ms") " < ?15))"
+                                                    " SELECT min(coalesce(top, -1)) FROM tops";
 
 #define SELECT_ROWS                                                                                                \
     "SELECT id, " ROW_TIME_US ", set_name, version, kind, mode, method, query_count, hit_count, status, queue_ms," \
     " upload_ms, compute_ms, download_ms, total_ms, peer, client, options, code, request"
-#define MATCHES                                                                   \
-    " AND time BETWEEN ?6 AND ?7 AND (?8 = 0 OR status = ?8) AND total_ms >= ?15" \
-    " AND (?9 IS NULL OR client = ?9) AND (?10 IS NULL OR client IS NOT ?10)"
+#define MATCHES                                               \
+    " AND time BETWEEN ?6 AND ?7 AND (?8 = 0 OR status = ?8)" \
+    " AND (?15 = 0 OR " SHOWN("total_ms") " >= ?15)"          \
+                                          " AND (?9 IS NULL OR client = ?9) AND (?10 IS NULL OR client IS NOT ?10)"
 
 /* CROSS JOIN fixes the order of the loops. */
 static const char select_any_set[] =

@@ -87,6 +87,11 @@ def test_a_name_is_cut_between_characters_and_mended(api, sent, kept):
     assert ask(api, {"X-Client-Name": sent})["client"] == kept
 
 
+def test_a_row_is_found_by_its_own_total(api):
+    for row in (ask(api) for _ in range(20)):
+        assert found(api, min_ms=row["timing_ms"]["total"], limit=1) == [row["id"]]
+
+
 def test_filters(api):
     unnamed = ask(api)
     first, failed, last = (ask(api, {"X-Client-Name": "filtered"}, limit=limit) for limit in (1, 0, 2))
@@ -105,7 +110,7 @@ def test_filters(api):
         typed = api.call("GET", f"/v1/queries?since={local}&until={local}")["queries"]
         assert [row["id"] for row in typed] == [failed["id"]]
     slowest = max(first, failed, last, key=lambda row: row["timing_ms"]["total"])
-    assert slowest["id"] in among(min_ms=slowest["timing_ms"]["total"] - 0.001)
+    assert slowest["id"] in among(min_ms=slowest["timing_ms"]["total"])
     assert among(min_ms=slowest["timing_ms"]["total"] + 0.001) == []
     assert found(api, not_client="filtered", limit=1) == [unnamed["id"]]
     assert found(api, client="Filtered") == []

@@ -14,7 +14,7 @@ CONDITIONS = {
     "since": "time >= ?",
     "until": "time <= ?",
     "status": "status = ?",
-    "min_ms": "total_ms >= ?",
+    "min_ms": "round(total_ms * 1e3) / 1e3 >= ?",
     "client": "client = ?",
     "not_client": "client IS NOT ?",
 }
