@@ -247,6 +247,8 @@ static bool read_flags(struct options *options, const char *const *arguments, en
         const struct flag *option = find_option(argument + 2, length - 2);
         if (!option) return fail(err, ERROR_BAD_INPUT, "there is no option %s", flag);
         if (!applies(option, use)) return fail(err, ERROR_BAD_INPUT, "%s applies only to the daemon", flag);
+        if (given[option - table] && option->read != read_list)
+            return fail(err, ERROR_BAD_INPUT, "%s is given twice, but takes one value", flag);
 
         const char *text = option->placeholder ? NULL : "true";
         if (argument[length])

@@ -66,6 +66,8 @@ def test_devices_gives_advice_when_there_is_none(run, tmp_path):
         ("8470", "only options"),
         ("--db", "--db needs a value"),
         ("--api-key --demo", "--api-key needs a value"),
+        ("--api-key secret --api-key=secret2", "--api-key is given twice"),
+        ("--db one.db --db two.db", "--db is given twice"),
         ("--api-key=", "--api-key needs a value"),
         ("--api-key sécret", "printable ASCII"),
         ("--max-body 1.5G", "--max-body must be a whole number"),
