@@ -9,20 +9,22 @@
 /* clang-format off */
 enum write_key {
     KEY_DELETE = NUM_STANDARD_COLUMNS, KEY_CHANNELS, KEY_DROP_CHANNELS,
-    KEY_GENERATE, KEY_PERIOD, KEY_DURABLE,
+    KEY_GENERATE, KEY_PERIOD, KEY_DURABLE, KEY_SET, KEY_VERSION,
     KEY_COLUMNS, KEY_RADIUS, KEY_RADIUS_FACTOR,
     NUM_KEYS
 };
 
 static const char *const other_keys[NUM_KEYS] = {
     [KEY_DELETE] = "delete", "channels", "drop_channels",
-    "generate", "period", "durable",
+    "generate", "period", "durable", "set", "version",
     "columns", "radius", "radius_factor",
 };
 /* clang-format on */
 
 #define COLUMN_KEYS FIRST_BITS(NUM_STANDARD_COLUMNS)
 #define PUT_OPTIONS (BIT(KEY_PERIOD) | BIT(KEY_DURABLE))
+/* A read-back says where it came from. A PUT passes over that, so that it can take one as it is. */
+#define ORIGIN_KEYS (BIT(KEY_SET) | BIT(KEY_VERSION))
 #define TABLE_OPTIONS (BIT(KEY_COLUMNS) | BIT(KEY_CHANNELS) | BIT(KEY_RADIUS) | BIT(KEY_RADIUS_FACTOR))
 
 /* The arrays of a write, by key. */
@@ -100,11 +102,11 @@ static void read_array(struct reader *reader, int key, struct arrays *arrays, st
 }
 
 static bool read_tensors(const struct wire_request *request, unsigned keys, struct arena *arena, struct arrays *arrays,
-                         struct error *err)
+                         double *period, struct error *err)
 {
     return request->format != FORMAT_SAFETENSORS ||
-           safetensors_read_with_channels(request, (struct names){arrays->keys, keys}, arrays->types, arena,
-                                          arrays->columns, &arrays->channels, err);
+           safetensors_read_set(request, (struct names){arrays->keys, keys}, arrays->types, arena, arrays->columns,
+                                &arrays->channels, period, err);
 }
 
 /* The first column sets the length. */
@@ -149,11 +151,14 @@ bool wire_read_put(const struct wire_request *request, struct arena *arena, stru
     struct request_walk walk = {.request = request,
                                 .names = arrays.keys,
                                 .in_url = PUT_OPTIONS | TABLE_OPTIONS,
-                                .in_json = COLUMN_KEYS | BIT(KEY_CHANNELS) | BIT(KEY_GENERATE) | PUT_OPTIONS};
+                                .in_json =
+                                    COLUMN_KEYS | BIT(KEY_CHANNELS) | BIT(KEY_GENERATE) | PUT_OPTIONS | ORIGIN_KEYS};
     for (int key; (key = request_next(&walk, err)) >= 0;) {
         read_array(&walk.reader, key, &arrays, arena);
         if (key == KEY_GENERATE) read_recipe(&walk.reader, &write->recipe);
-        if (key == KEY_PERIOD) reader_row(&walk.reader, &period_row, write->period);
+        if (key == KEY_PERIOD) reader_row_or_null(&walk.reader, &period_row, write->period);
+        if (key == KEY_SET) reader_name(&walk.reader, (char[JSON_NAME_SIZE]){0});
+        if (key == KEY_VERSION) reader_unsigned(&walk.reader, &any_unsigned);
         if (key == KEY_DURABLE) write->durable = reader_boolean(&walk.reader);
         if (walk.reader.bare) read_table_option(&walk.reader, key, &table);
     }
@@ -162,7 +167,9 @@ bool wire_read_put(const struct wire_request *request, struct arena *arena, stru
     if (table.given)
         return fail(err, ERROR_BAD_INPUT, "%s in the URL applies to a table, sent with Content-Type: text/csv",
                     table.given);
-    if (!read_tensors(request, COLUMN_KEYS, arena, &arrays, err) || !list_arrays(&arrays, arena, &write->list, err))
+    double *period = walk.given & BIT(KEY_PERIOD) ? NULL : write->period;
+    if (!read_tensors(request, COLUMN_KEYS, arena, &arrays, period, err) ||
+        !list_arrays(&arrays, arena, &write->list, err))
         return false;
 
     bool has_spheres = arrays.columns[SPHERES_COLUMN].data;
@@ -233,7 +240,7 @@ bool wire_read_patch(const struct wire_request *request, struct arena *arena, st
         read_array(&walk.reader, key, &arrays, arena);
         if (key == KEY_DROP_CHANNELS) write->dropped = read_dropped(&walk.reader, arena);
     }
-    if (walk.reader.failed || !read_tensors(request, array_keys, arena, &arrays, err)) return false;
+    if (walk.reader.failed || !read_tensors(request, array_keys, arena, &arrays, NULL, err)) return false;
     write->deleted = arrays.columns[KEY_DELETE].data;
     write->deleted_count = arrays.columns[KEY_DELETE].count;
     return list_arrays(&arrays, arena, &write->list, err) && check_patch(write, walk.given & BIT(KEY_CHANNELS), err);

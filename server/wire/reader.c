@@ -299,6 +299,14 @@ void reader_row(struct reader *reader, const struct row_type *type, double *row)
         reader_fail(reader, "has length zero");
 }
 
+void reader_row_or_null(struct reader *reader, const struct row_type *type, double *row)
+{
+    if (!reader->bare && peek(reader) == 'n')
+        reader_skip(reader);
+    else
+        reader_row(reader, type, row);
+}
+
 size_t reader_list_capacity(const struct reader *reader, char mark, char stop, size_t shortest)
 {
     const char *end = memchr(reader->at, stop, (size_t)(reader->end - reader->at));

@@ -88,8 +88,39 @@ static bool open_header(const struct iovec *pieces, size_t size, struct arena *a
     return text != NULL;
 }
 
+/* Metadata are strings, so the period is JSON between quotes. */
+static void read_period(struct reader *reader, double *period)
+{
+    const char *quoted = json_skip_blanks(reader->at, reader->end);
+    reader_skip(reader);
+    if (reader->failed) return;
+    if (*quoted == '"') {
+        struct reader inner;
+        reader_open(&inner, "", quoted + 1, reader->at - 1, reader->err);
+        reader_row_or_null(&inner, &period_row, period);
+        if (reader_finish(&inner)) return;
+    }
+    reader_fail(reader, "must be a string with three lengths, such as \"[1,1,0]\"; or give period in the URL");
+}
+
+static void read_metadata(struct reader *reader, double *period)
+{
+    char name[JSON_NAME_SIZE];
+    if (!period || *json_skip_blanks(reader->at, reader->end) != '{') {
+        reader_skip(reader);
+        return;
+    }
+    for (reader_enter_object(reader); reader_next_name(reader, name);) {
+        if (strcmp(name, "period") == 0)
+            read_period(reader, period);
+        else
+            reader_skip(reader);
+    }
+}
+
 static bool read_entries(struct reader *reader, struct names names, const struct row_type *const *types,
-                         struct column *columns, struct channel_columns *channels, struct safetensors_header *header)
+                         struct column *columns, struct channel_columns *channels, double *period,
+                         struct safetensors_header *header)
 {
     const char *table[NAME_SLOTS] = {[CHANNEL_KEY] = (CHANNEL_PREFIX "NAME"), [METADATA_KEY] = SAFETENSORS_METADATA};
     for (int key = 0; key < CHANNEL_KEY; key++)
@@ -100,7 +131,7 @@ static bool read_entries(struct reader *reader, struct names names, const struct
     for (struct tensor_entry *entry = header->entries; reader_next_name(reader, entry->name);) {
         bool is_channel = channels && strncmp(entry->name, CHANNEL_PREFIX, strlen(CHANNEL_PREFIX)) == 0;
         int key = is_channel ? CHANNEL_KEY : reader_find_key(reader, keys, entry->name);
-        if (key == METADATA_KEY) reader_skip(reader);
+        if (key == METADATA_KEY) read_metadata(reader, period);
         if (key == METADATA_KEY || key < 0) continue;
         entry->type = is_channel ? &weight_row : types[key];
         entry->column =
@@ -136,16 +167,16 @@ static bool check_layout(const struct safetensors_header *header, struct error *
                 covered, header->data_size);
 }
 
-bool safetensors_read_with_channels(const struct wire_request *request, struct names names,
-                                    const struct row_type *const *types, struct arena *arena, struct column *columns,
-                                    struct channel_columns *channels, struct error *err)
+bool safetensors_read_set(const struct wire_request *request, struct names names, const struct row_type *const *types,
+                          struct arena *arena, struct column *columns, struct channel_columns *channels, double *period,
+                          struct error *err)
 {
     const struct iovec whole = {(void *)request->body, request->body_size};
     const struct iovec *pieces = request->pieces ? request->pieces : &whole;
     struct safetensors_header header = {0};
     struct reader reader;
     if (!open_header(pieces, request->body_size, arena, &header, &reader, err) ||
-        !read_entries(&reader, names, types, columns, channels, &header) || !check_layout(&header, err))
+        !read_entries(&reader, names, types, columns, channels, period, &header) || !check_layout(&header, err))
         return false;
     for (const struct tensor_entry *entry = header.entries; entry < header.entries + header.count; entry++) {
         struct tensor tensor = {

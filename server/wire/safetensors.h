@@ -13,14 +13,15 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are used and 
 bool safetensors_likely(const char *body, size_t size);
 
 /* Reads and checks the tensors, each of which must have one of the names or, unless `channels` is NULL, be a channel.
- * `types` and `columns` are indexed as the table of names is; the columns of absent tensors are left alone. */
-bool safetensors_read_with_channels(const struct wire_request *request, struct names names,
-                                    const struct row_type *const *types, struct arena *arena, struct column *columns,
-                                    struct channel_columns *channels, struct error *err);
+ * `types` and `columns` are indexed as the table of names is; the columns of absent tensors are left alone. Unless
+ * `period` is NULL, it gets the one in the metadata, if there is one. */
+bool safetensors_read_set(const struct wire_request *request, struct names names, const struct row_type *const *types,
+                          struct arena *arena, struct column *columns, struct channel_columns *channels, double *period,
+                          struct error *err);
 
 static inline bool safetensors_read(const struct wire_request *request, struct names names,
                                     const struct row_type *const *types, struct arena *arena, struct column *columns,
                                     struct error *err)
 {
-    return safetensors_read_with_channels(request, names, types, arena, columns, NULL, err);
+    return safetensors_read_set(request, names, types, arena, columns, NULL, NULL, err);
 }

@@ -110,6 +110,23 @@ def test_sets_in_any_dtype_and_alignment(api, rng, real, integer, misalignment):
     assert metadata == {"set": "binary", "version": str(made["version"]), "period": "null"}
 
 
+@pytest.mark.parametrize("kind", [SAFETENSORS, "application/json"])
+@pytest.mark.parametrize("period", [None, [1 / 3, 2e100 / 3, 0]])
+def test_a_read_back_makes_the_same_set(api, kind, period):
+    api.put("binary", [[0.1, 0, 0, 0.1]], ids=[7], channels={"m": [2]}, period=period or [0, 0, 0])
+    download = api.send("GET", f"{SET}/spheres", headers={"Accept": kind}).body
+    before = api.call("GET", f"{SET}/spheres")
+    assert api.call("PUT", SET, download, {"Content-Type": kind})["period"] == period
+    assert api.call("GET", f"{SET}/spheres") | {"version": before["version"]} == before
+
+
+@pytest.mark.parametrize("text", ["1 box", "[1,1]", "[1,1,-1]", "[1,1,1]x", "nul", ""])
+def test_a_period_in_the_metadata_must_be_clear_unless_the_url_has_one(api, text):
+    body = safetensors.numpy.save({"spheres": np.full((1, 4), 0.1)}, metadata={"period": text})
+    api.refuses(400, "__metadata__.period must be", "PUT", SET, body, SENDS)
+    assert api.call("PUT", f"{SET}?period=2,0,0", body, SENDS)["period"] == [2, 0, 0]
+
+
 @pytest.mark.usefixtures("scene")
 def test_a_download_uploads_again_and_takes_a_patch(api):
     download = api.send("GET", f"{SET}/spheres?limit=3", headers={"Accept": SAFETENSORS}).body
