@@ -33,6 +33,13 @@ static bool finds_channels(struct job *job)
     return true;
 }
 
+/* Or all but one, which it excludes. */
+static bool finds_every_sphere(const struct query *query)
+{
+    const struct probe_values *reach = &query->probes.columns[PROBE_MAX_DISTANCE];
+    return !query->options.filter_layers && !reach->rows && isinf(*reach->shared.reals);
+}
+
 /* What the reply is known to hold, as far as it counts against --max-hits. An empty one still has a shape. */
 static uint64_t count_values(const struct job *job)
 {
@@ -40,6 +47,8 @@ static uint64_t count_values(const struct job *job)
     const struct query_options *options = &query->options;
     if (options->mode == MODE_NEAREST && tree_is_periodic(&job->target->tree))
         return saturated_product(query->probes.count, options->limit);
+    if (options->mode == MODE_NEAREST && job->target->info.count > 1 && finds_every_sphere(query))
+        return saturated_product(query->probes.count, MIN(options->limit, job->target->info.count - 1));
     size_t width = mode_has_lists(options->mode) ? 1 : fields_width(options);
     return width > 1 || query_made_columns(query) ? saturated_product(MAX(query_result_count(query), 1), width) : 0;
 }

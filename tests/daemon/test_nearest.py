@@ -141,3 +141,10 @@ def test_periodic_lists_count_against_max_hits_before_any_work(api):
     assert api.refuses(413, "--max-hits", "GET", f"{url}&limit={2**63}")["limit"] == "--max-hits"
     api.put("scene", [[0, 0, 0, 0.1]])
     assert api.call("GET", f"{url}&limit={2**63}")["results"] == [{"count": 1, "hits": [{"id": 0, "gap": -0.1}]}]
+
+
+def test_lists_of_a_known_length_are_refused_before_any_work(api):
+    api.call("PUT", "/v1/sets/scene", {"generate": {"count": 1000, "radius": [0, 0.01]}})
+    grid = {"origin": [0, 0, 0], "steps": [[1e-7, 0, 0]], "shape": [10**7]}
+    body = {"grid": grid, "mode": "nearest", "limit": 100}
+    api.refuses(413, "would have 1000000000 values", "POST", "/v1/sets/scene/points", body)

@@ -78,6 +78,13 @@ def test_the_surfaces_of_an_empty_set(client):
     assert client.points("py-made", Surfaces(10), mode="any", group=10).shape == (0,)
 
 
+def test_a_limit_needs_room_only_for_the_spheres_that_there_are(client):
+    client.put("py-pair", [[0, 0, 0, 1], [1, 0, 0, 1]], durable=False)
+    assert len(client.points("py-pair", Grid.box(0, 1, 2), mode="nearest", limit=10**15).id) == 16
+    with pytest.raises(raysphere.ApiError, match=r"needs 40000000 GB.*smaller limit.*413"):
+        client.points("py-pair", Grid.box(0, 1, 10**5), mode="nearest", limit=10**15)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

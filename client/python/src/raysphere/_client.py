@@ -21,7 +21,7 @@ from raysphere._http import HttpTransport
 from raysphere._queries import Batch, Queries
 from raysphere._results import Answer, Receipt
 from raysphere._sets import Channels, SetInfo, SphereSet, channels_of, set_columns, sphere_tensors
-from raysphere._splitting import Splitter
+from raysphere._splitting import Splitter, require_room
 from raysphere._tensors import MEDIA_TYPE, Place, Tensors, pack, unpack
 from raysphere._transport import Cancellation, Request, Transport
 
@@ -262,6 +262,7 @@ class Client(Queries):
         return info
 
     def _answer(self, name: str, batch: Batch, if_match: int | None) -> Answer:
+        require_room(batch, partial(self.describe, name))
         return self._splitter.answer(partial(self._request, name), batch, if_match)
 
     def _request(

@@ -14,6 +14,7 @@ import numpy as np
 from raysphere._errors import ApiError
 from raysphere._queries import Batch, Progress, renumbered
 from raysphere._results import Answer
+from raysphere._sets import SetInfo
 from raysphere._tensors import Array, DType, Place, Tensors
 from raysphere._transport import Cancellation, spell
 
@@ -42,8 +43,6 @@ class Splitter:
         """Asks in parts that the engine takes and finishes in time. The first pins the rest to its version."""
         if len(batch) == 1:  # Spares the smallest call all that follows.
             return ask(batch, if_match, None, None, None)
-        if batch.made and len(batch) < sys.maxsize:  # Beyond that, the engine names the field that overflows.
-            _require_room(batch)
         most = self.made_size if batch.made else self.batch_size
         job, total = _Job(ask, batch, if_match), len(batch)
         answers: list[Answer] = []
@@ -130,15 +129,41 @@ def _ask_at_once(job: _Job, shares: Sequence[range]) -> list[Answer] | None:
     return answers if len(set(map(_version, answers))) == 1 else None
 
 
-def _require_room(batch: Batch) -> None:
+def require_room(batch: Batch, describe: Callable[[], SetInfo]) -> None:
     """A few numbers may describe a job whose parts would each pass, until their sum overflows this machine's memory."""
-    size = len(batch) // batch.group * _result_bytes(batch)
+    hits = _nearest_hits(batch)
+    if not (batch.made or hits) or len(batch) >= sys.maxsize:  # Beyond that, the engine names the field that overflows.
+        return
+    advice = "ask for a smaller shape or fewer samples, a stretch by first and count, or sums by group"
+    if hits and not _fits(_answer_bytes(batch, hits)):
+        advice = "ask for a smaller limit, or fewer points at a time"
+        if not (info := describe())["period"] or not info["count"]:
+            hits = min(hits, info["count"])
+    if not _fits(size := _answer_bytes(batch, hits)):
+        detail = f"the answer to {len(batch)} {batch.kind} needs {size / 1e9:.0f} GB, more than there is; {advice}"
+        raise ApiError(413, "too_large", detail)
+
+
+def _fits(size: int) -> bool:
     try:
         np.empty(min(size, sys.maxsize), np.uint8)
     except MemoryError:
-        advice = "ask for a smaller shape or fewer samples, a stretch by first and count, or sums by group"
-        detail = f"the answer to {len(batch)} {batch.kind} needs {size / 1e9:.0f} GB, more than there is; {advice}"
-        raise ApiError(413, "too_large", detail) from None
+        return False
+    return True
+
+
+def _nearest_hits(batch: Batch) -> int:
+    """How many hits each point is sure to have, in a set with that many spheres."""
+    options, limit = batch.options, batch.options.get("limit", 1)
+    if options["mode"] != "nearest" or {"max_distance", "layers"} & {*options, *batch.tensors}:
+        return 0
+    return max(int(limit), 0) if isinstance(limit, int | np.integer) else 0
+
+
+def _answer_bytes(batch: Batch, hits: int) -> int:
+    """About the size of the whole, with so many hits in each list."""
+    fields = len(spell(batch.options.get("fields", "id,gap")).split(","))
+    return len(batch) // batch.group * (_result_bytes(batch) + 8 * fields * hits)
 
 
 def _result_bytes(batch: Batch) -> int:
