@@ -132,6 +132,16 @@ def test_what_cannot_open_says_why(library, arguments, message):
         raysphere.local(**arguments)
 
 
+def test_neither_a_device_nor_sqlites_word_for_memory_becomes_a_file(library, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for device in ("gpu", "CPU", "auto", "cuda:0", "1", 0):
+        with pytest.raises(ValueError, match="device="):
+            raysphere.local(device)
+    with raysphere.local(":memory:") as client:
+        client.put("fleeting", [])
+    assert not list(tmp_path.iterdir())
+
+
 def test_without_a_driver_it_says_what_to_install(library, tmp_path):
     said = run_script("raysphere.local()", OCL_ICD_VENDORS=tmp_path, OCL_ICD_FILENAMES=None).stderr
     assert "pocl-opencl-icd" in said

@@ -95,6 +95,7 @@ def test_a_limit_needs_room_only_for_the_spheres_that_there_are(client):
         (lambda ask: Grid.image(0, [0, 0, 1], [0, 1, 0], -1, 1, 8), "width must be above 0"),
         (lambda ask: ask("rays", BLOCK, [0, 0, 1]), "takes no directions"),
         (lambda ask: ask("rays", BLOCK, radius=[1, 2]), "2 radius, 48 probes"),
+        (lambda ask: ask("rays", BLOCK, max_distance=np.ones(48)), "Grid or Surfaces, max_distance takes one"),
         (lambda ask: ask("rays", replace(BLOCK, first=49)), "first"),
         (lambda ask: ask("points", Grid.box(0, 1, 2**30), mode="any"), "shape"),
         (lambda ask: ask("points", Grid.box(0, 1, 2**17), mode="count"), "needs 18014399 GB.*413"),

@@ -4,6 +4,7 @@ import ctypes
 import logging
 import math
 import os
+import re
 import sys
 import time
 import weakref
@@ -52,6 +53,10 @@ def local(
     """
     if batch_size is not None and batch_size < 1:
         raise ValueError("batch_size must be at least 1")
+    if isinstance(db, int | str) and re.fullmatch(r"auto|[cg]pu|cuda(:\d+)?|\d+", str(db), re.IGNORECASE):
+        raise ValueError(f'the first argument is a database file: pass device= to choose a device, or db="./{db}"')
+    if db == ":memory:":
+        db = None
     # Without --device, RAYSPHERE_DEVICE may settle what auto means.
     options |= {"db": None if db is None else os.fspath(db), "device": None if device == "auto" else device}
     flags = [f"--{option.replace('_', '-')}={spell(value)}" for option, value in options.items() if value is not None]

@@ -154,7 +154,8 @@ class Queries(ABC):
         """Traces the rays of a Grid or of Surfaces, or from `origins` along `directions` or to `ends`.
 
         Arrays are [N, 3], or one row for all. The options are the engine's, and None leaves one out. `min_distance`,
-        `max_distance`, `radius` and `exclude` take one value or N. `if_match` is the version that the set must have.
+        `max_distance`, `radius` and `exclude` take one value or N, except that a Grid or Surfaces has one range for
+        all. `if_match` is the version that the set must have.
         """
         ends = options.pop("ends", None)
         options["mode"] = mode
@@ -216,6 +217,10 @@ class Queries(ABC):
         lengths: Units = {}
         note_unit(f"the {made.KEY}", made.unit, lengths)
         columns, shared = _sort_options(options, lengths)
+        for option in ("min_distance", "max_distance"):
+            if option in columns:
+                advice = 'for one each, get the probes with mode="probes" and pass those arrays'
+                raise ValueError(f"with a Grid or Surfaces, {option} takes one value for all {kind}; {advice}")
         count, counted_version = made.count, None
         if count is None and isinstance(made, Surfaces):
             info = self.describe(name)
