@@ -56,8 +56,18 @@ void check_device(struct engine *engine, struct stream *stream, const struct err
     if (engine->config.on_device_lost) engine->config.on_device_lost(engine->config.context);
 }
 
+/* A query waits before its first turn on the device, and again between turns. Its transfers may overlap with its
+ * computing, so the remainder can fall short of the first wait. */
+static void count_waiting(struct job *job)
+{
+    struct query_timing *timing = &job->results.timing;
+    double remainder = now_ms() - job->submitted_ms - timing->upload - timing->compute - timing->download;
+    timing->queue = fmax(timing->queue, remainder);
+}
+
 void job_finish(struct engine *engine, struct job *job)
 {
+    count_waiting(job);
     if (job->error.code != ERROR_NONE) {
         arena_release(&job->results.memory);
         job->results.hit_count = 0;

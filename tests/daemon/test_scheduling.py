@@ -82,6 +82,15 @@ def test_others_take_turns_beside_long_queries(daemon, api):
     await_metric(api, "queue_depth", 0)
 
 
+def test_the_stages_include_the_waits_between_turns(daemon, api):
+    """Two equal queries take turns, so each spends about half of its time waiting for the other."""
+    with Raw(daemon.port, hog(4000)) as first, Raw(daemon.port, hog(4000)) as second:
+        assert first.reply().status == second.reply().status == 200
+    for row in api.call("GET", "/v1/queries?set=pile&status=200&limit=2")["queries"]:
+        total = row["timing_ms"].pop("total")
+        assert sum(row["timing_ms"].values()) > 0.75 * total
+
+
 @pytest.mark.parametrize("ray_count", [1, 2000])
 def test_queued_queries_of_clients_that_left_are_never_run(daemon, api, device, ray_count):
     api.put(f"left{ray_count}", [[3, 0, 0, 1]], durable=False)
