@@ -20,7 +20,8 @@ local function query(kind, count, options)
     local list = {}
     for i = 1, count do list[i] = probes[kind]() end
     local body = string.format('{"%s":[%s]%s}', kind, table.concat(list, ","), options or "")
-    return wrk.format("POST", wrk.path .. "/" .. kind, {["Content-Type"] = "application/json"}, body)
+    wrk.headers["Content-Type"] = "application/json" -- A table of our own would replace the headers of wrk's -H.
+    return wrk.format("POST", wrk.path .. "/" .. kind, wrk.headers, body)
 end
 
 local function choose(list) return list[math.random(#list)] end

@@ -1,11 +1,14 @@
 """The benchmark's checks pass a real daemon's answers and catch spoiled ones. Nothing here judges a time."""
 
+import json
+import subprocess
+
 import numpy as np
 import pytest
 
 from loadtest import brute_force, checks, scenes, soak
 from loadtest.service import SET, Service, binary_query, put_in_memory
-from loadtest.wrk import run_wrk
+from loadtest.wrk import SCRIPT, run_wrk
 from support.scenes import as_rays, cloud
 
 SPHERES = cloud(np.random.default_rng(1), 2000, 0.15)
@@ -95,6 +98,14 @@ def test_sums_are_held_against_quadrature(service, profile):
 def test_wrk_fails_on_replies_that_are_not_2xx():
     with Service() as without_the_set, pytest.raises(AssertionError, match="not 2xx"):
         run_wrk("wrk", without_the_set, "ray", connections=1, seconds=1)
+
+
+def test_wrk_sends_the_key_that_it_is_given(start_daemon):
+    daemon = start_daemon("--demo", "--api-key", "secret")
+    options = ["-t1", "-c1", "-d1", f"-s{SCRIPT}", "-HAuthorization: Bearer secret"]
+    printed = subprocess.check_output(["wrk", *options, f"{daemon.url}/v1/sets/demo", "--", "ray"], text=True)
+    load = json.loads(printed.splitlines()[-1])
+    assert load["requests"] > load["bad_replies"] == 0
 
 
 def test_the_soak_notices_growing_memory():
