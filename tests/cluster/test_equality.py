@@ -117,6 +117,12 @@ def test_surfaces_need_replicas(cluster, single, scene):
             cluster.points(scene, surfaces, mode="any")
 
 
+def test_a_mode_without_a_merge_is_refused(cluster):
+    cluster.put("unmerged", [[0, 0, 0, 1], [5, 0, 0, 1]])
+    with pytest.raises(raysphere.ApiError, match=r"merge mode 'median'.*replicate=True"):
+        cluster.points("unmerged", [0, 0, 0], mode="median")
+
+
 def test_nearest_images_tie_as_on_one_daemon(cluster, single):
     spheres = np.column_stack([np.indices((3, 3, 3)).reshape(3, -1).T * 2.0, np.full(27, 0.5)])
     put_on_both(cluster, single, "ties", spheres, [6, 6, 6], ids=np.arange(27)[::-1])

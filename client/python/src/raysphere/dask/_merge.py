@@ -25,7 +25,9 @@ _MIDDLE = np.uint64(2**63)
 
 def require_mergeable(batch: Batch) -> None:
     advice = "put the set with replicate=True"
-    if isinstance(batch.made, Surfaces):
+    if batch.options["mode"] not in (*_ORDERS, "intervals", *_ADDITIVE_MODES, *_UNION_MODES, "probes"):
+        detail = f"there is no way to merge mode {batch.options['mode']!r} from shards: check its name, or {advice}"
+    elif isinstance(batch.made, Surfaces):
         detail = f"surfaces need all of a set's spheres in id order, which no shard has: {advice}"
     elif batch.options.get("group", 1) != batch.group:
         detail = f"group must be a whole number that divides the {len(batch)} probes, not {batch.options['group']!r}"
