@@ -30,5 +30,7 @@ format-js: js-tools
 
 # Writes $(BUILD)/raysphere-$(VERSION).tgz, for `npm install`.
 js-package:
+	$(RM) -r $(BUILD)/js-package
 	@mkdir -p $(BUILD)
-	cd client/js && npm pack --loglevel warn --pack-destination $(abspath $(BUILD))
+	cp -r client/js $(BUILD)/js-package
+	cd $(BUILD)/js-package && npm pkg set version=$(VERSION) && npm pack --loglevel warn --pack-destination ..

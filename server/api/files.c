@@ -10,13 +10,15 @@
     "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; base-uri 'none'; form-action 'self'; " \
     "frame-ancestors 'none'"
 
+/* Stands in the OpenAPI document where the daemon gives its own version. */
+#define BLANK_VERSION "0.0.0"
+
 static const struct {
     const char *suffix, *type;
 } types[] = {
     {".html", "text/html; charset=utf-8"},
     {".css", "text/css; charset=utf-8"},
     {".js", "text/javascript; charset=utf-8"},
-    {".json", "application/json"},
     {".svg", "image/svg+xml"},
 };
 
@@ -57,5 +59,10 @@ bool files_client(struct call *call, struct error *err)
 
 bool files_openapi(struct call *call, struct error *err)
 {
-    return serve(call, "schema", "openapi.json", err);
+    const char *text = embedded_find("schema/openapi.json")->data, *blank = strstr(text, BLANK_VERSION);
+    char *document;
+    if (asprintf(&document, "%.*s" RAYSPHERE_VERSION "%s", (int)(blank - text), text, blank + strlen(BLANK_VERSION)) <
+        0)
+        document = NULL;
+    return reply_text(call, 200, JSON_TYPE, document, err);
 }

@@ -25,7 +25,7 @@ extern "C" {
 struct raysphere;
 struct raysphere_call;
 
-/* Such as "0.1.0". */
+/* Such as "1.2.3". */
 const char *raysphere_version(void);
 
 /* Why an engine did not open, in the terms of a problem reply. */

@@ -98,8 +98,8 @@ def mode_for(choice):
 
 
 def test_the_daemon_serves_a_valid_document_of_its_own_version(api):
-    assert api.call("GET", "/openapi.json") == SPEC
-    assert SPEC["info"]["version"] in subprocess.check_output([BINARY, "--version"], text=True).split()
+    _, version = subprocess.check_output([BINARY, "--version"], text=True).split()
+    assert api.call("GET", "/openapi.json") == SPEC | {"info": SPEC["info"] | {"version": version}}
     schemathesis.openapi.from_dict(SPEC).validate()
 
 

@@ -53,16 +53,12 @@ def files_of(project):
 
 
 def test_git_and_tarballs_give_one_typed_package_without_dependencies(checkout, project, binary, tmp_path_factory):
-    projects = [project]
-    for command in (["npm", "pack", "--pack-destination={}"], ["make", "js-package", "BUILD={}"]):
-        folder = tmp_path_factory.mktemp("packed")
-        run(*(word.format(folder) for word in command), cwd=checkout)
-        projects.append(install(next(folder.glob("raysphere-*.tgz")), folder))
-
-    version = run(binary, "--version", cwd=project).split()
+    packed = tmp_path_factory.mktemp("packed")
+    run("make", "js-package", f"BUILD={packed}", cwd=checkout)
+    _, version = run(binary, "--version", cwd=project).split()
+    projects = [project, install(packed / f"raysphere-{version}.tgz", packed)]
     for folder in projects:
         assert [path.name for path in folder.glob("node_modules/[!.]*")] == ["raysphere"]
-        assert json.loads((folder / "node_modules/raysphere/package.json").read_text())["version"] in version
         assert files_of(folder) == files_of(project)
         exported = run(
             "node", "--print", "import('raysphere').then((m) => console.log(...Object.keys(m))), ''", cwd=folder

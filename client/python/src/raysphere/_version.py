@@ -1,3 +1,3 @@
-"""The version of the package and of the engine: the Makefile reads it here."""
+"""The version of everything: the Makefile reads it here, for the engine, its OpenAPI document and the npm tarball."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
