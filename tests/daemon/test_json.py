@@ -253,7 +253,7 @@ def test_bad_writes_change_nothing(api, row, method, query, body, detail):
 @pytest.mark.parametrize("key", ["é" * 5000, "a" + "😀" * 5000, '<b>\\"%s%n'], ids=short)
 def test_a_detail_quotes_the_start_of_the_text(api, key):
     detail = api.refuses(400, key[:10], "PUT", SET, f'{{"{key}":1}}'.encode())["detail"]
-    assert detail.endswith("period or durable")
+    assert detail.endswith("set or version")
     assert len(detail) < 200
 
 

@@ -1,6 +1,5 @@
 """The JavaScript client as a user gets it: installed outside the checkout, and with an installed daemon."""
 
-import json
 import re
 import shutil
 from pathlib import Path
