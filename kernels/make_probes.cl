@@ -41,7 +41,8 @@ INLINE double3 grid_point(const struct probe_source *grid, ulong place)
 /* A work-item makes a probe: its rows of the columns that the host has left empty. */
 KERNEL(GROUP)
 make_probes(struct search search, struct probe_source source, __global uchar *io,
-            __global const double4 *restrict spheres, __global const long *restrict ids)
+            __global const double4 *restrict spheres, __global const long *restrict ids,
+            __global const uint *restrict ordered_rows)
 {
     uint index = get_global_id(0);
     if (index >= search.probe_count) return;
@@ -62,6 +63,7 @@ make_probes(struct search search, struct probe_source source, __global uchar *io
     }
 
     ulong row = place / source.samples, sample = place - row * source.samples;
+    if (ordered_rows) row = ordered_rows[row];
     long id = ids ? ids[row] : (long)row;
     double3 normal;
     if (search.options.kind == KIND_POINTS) {

@@ -24,26 +24,62 @@ mark_survivors(__global const ulong *keys, __global const uint *sources, uint co
     atomic_min(faults + last, last ? sources[i] - spheres.steps[OLD_ROWS].end : i);
 }
 
-/* `places` is the scan of the survivors. */
-KERNEL(GROUP) gather_ids(__global const ulong *keys, __global const uint *places, uint count, __global ulong *ids)
+/* Where the survivor at `last` stands among the old spheres in the set's order, followed by the patch's in its own. */
+INLINE uint seniority(__global const ulong *keys, __global const uint *sources, uint last,
+                      const struct column_patch *spheres, __global const uint *old_places)
 {
-    uint i = get_global_id(0);
-    if (i < count && places[i + 1] != places[i]) ids[places[i]] = keys[i];
+    uint founder = founding_source(keys, sources, last, spheres->steps, NUM_STEPS);
+    return old_places && founder < spheres->steps[OLD_ROWS].end ? old_places[founder] : founder;
 }
 
-/* Without `keys`, each old row stays where and as it is. */
+/* `rows` is the scan of the survivors. */
 KERNEL(GROUP)
-gather_column(__global const ulong *keys, __global const uint *sources, __global const uint *places, uint count,
+mark_seniorities(__global const ulong *keys, __global const uint *sources, __global const uint *rows, uint count,
+                 struct column_patch spheres, __global const uint *old_places, __global uint *held)
+{
+    uint i = get_global_id(0);
+    if (i < count && rows[i + 1] != rows[i]) held[seniority(keys, sources, i, &spheres, old_places)] = 1;
+}
+
+/* `closed_up` is the scan of the seniorities that are held. */
+KERNEL(GROUP)
+gather_ids(__global const ulong *keys, __global const uint *sources, __global const uint *rows, uint count,
+           struct column_patch spheres, __global const uint *old_places, __global const uint *closed_up,
+           __global ulong *ids, __global uint *places, __global uint *ordered_rows, __global uint *differs_from_ids)
+{
+    uint i = get_global_id(0);
+    if (i >= count || rows[i + 1] == rows[i]) return;
+    uint row = rows[i], place = closed_up[seniority(keys, sources, i, &spheres, old_places)];
+    ids[row] = keys[i];
+    places[row] = place;
+    ordered_rows[place] = row;
+    if (place != row && !*differs_from_ids) atomic_or(differs_from_ids, 1);
+}
+
+KERNEL(GROUP)
+gather_column(__global const ulong *keys, __global const uint *sources, __global const uint *rows, uint count,
               struct column_patch column, __global const uint *old_words, __global const uint *new_words,
               __global uint *words)
 {
     uint i = get_global_id(0);
-    if (i >= count || (keys && places[i + 1] == places[i])) return;
-    uint source = keys ? deciding_source(keys, sources, i, column.steps, NUM_STEPS) : i;
-    ulong row = keys ? places[i] : i, size = column.row_words, first_new = column.steps[OLD_ROWS].end;
+    if (i >= count || rows[i + 1] == rows[i]) return;
+    uint source = deciding_source(keys, sources, i, column.steps, NUM_STEPS);
+    ulong row = rows[i], size = column.row_words, first_new = column.steps[OLD_ROWS].end;
     for (uint word = 0; word < size; word++)
         words[column.start + row * size + word] =
             source == NO_SOURCE  ? column.fallback[word % 2]
             : source < first_new ? old_words[column.old_start + source * size + word]
                                  : new_words[column.new_start + (source - first_new) * size + word];
+}
+
+/* A work-item takes a row. On a side without a list of rows, they follow one another from the start. */
+KERNEL(GROUP)
+move_rows(struct row_move move, __global const uint *from, __global const uint *from_rows, __global uint *to,
+          __global const uint *to_rows)
+{
+    uint i = get_global_id(0);
+    if (i >= move.count) return;
+    ulong from_row = from_rows ? from_rows[move.first + i] : i, to_row = to_rows ? to_rows[move.first + i] : i;
+    for (uint word = 0; word < move.row_words; word++)
+        to[move.to_start + to_row * move.row_words + word] = from[move.from_start + from_row * move.row_words + word];
 }

@@ -46,6 +46,20 @@ static inline u32 deciding_source(PATCH_GLOBAL const u64 *ids, PATCH_GLOBAL cons
     return NO_SOURCE;
 }
 
+/* The source that brought an id's sphere into the set: the earliest since the id was last deleted. The set's order is
+ * that of these. `steps` are those of the column of spheres. NO_SOURCE if the id is not in the set. */
+static inline u32 founding_source(PATCH_GLOBAL const u64 *ids, PATCH_GLOBAL const u32 *sources, u32 last,
+                                  const struct patch_step *steps, u32 step_count)
+{
+    u32 founder = NO_SOURCE;
+    for (u32 end = last + 1; end > 0 && ids[end - 1] == ids[last]; end--) {
+        u32 source = sources[end - 1], effect = steps[step_of_source(steps, step_count, source)].effect;
+        if (effect == STEP_DELETES) break;
+        if (effect == STEP_SETS) founder = source;
+    }
+    return founder;
+}
+
 /* The steps of one patch on the device. */
 enum { OLD_ROWS, NEW_ROWS, DELETIONS, NUM_STEPS };
 
@@ -55,6 +69,13 @@ struct column_patch {
     u32 fallback[2];
     u32 row_words, unused;
     struct patch_step steps[NUM_STEPS];
+};
+
+/* Rows on their way from one column to another. Starts and sizes count 32-bit words. */
+struct row_move {
+    u64 from_start, to_start;
+    u32 first, count; /* The stretch of the list of rows, on whichever side has one. */
+    u32 row_words, unused;
 };
 
 #endif

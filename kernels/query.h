@@ -56,6 +56,7 @@ enum probe_column {
 enum field {
     /* A row for each item of a list. */
     FIELD_ID,
+    FIELD_ROW, /* As users count: a place in the set's order. */
     FIELD_GAP,
     FIELD_DISTANCE,
     FIELD_EXIT,

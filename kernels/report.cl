@@ -184,7 +184,8 @@ KERNEL(GROUP) report_made_probes(struct search search, __global uchar *io)
 KERNEL(GROUP)
 report_hits(struct search search, __global uchar *io, __global const struct hit *restrict hits,
             __global const uint *restrict starts, __global const uint *restrict order,
-            __global const double4 *restrict spheres, __global const long *restrict ids, __global uchar *columns)
+            __global const double4 *restrict spheres, __global const long *restrict ids,
+            __global const uint *restrict places_in_order, __global uchar *columns)
 {
     struct output out = {&search, io, columns};
     uint item = get_global_id(0);
@@ -202,6 +203,8 @@ report_hits(struct search search, __global uchar *io, __global const struct hit 
     uint row = first_row_of(out, hit.probe) + rank;
     if (search.columns[FIELD_ID] != ABSENT)
         AT(long, columns, search.columns[FIELD_ID])[row] = ids ? ids[hit.row] : hit.row;
+    if (search.columns[FIELD_ROW] != ABSENT)
+        AT(long, columns, search.columns[FIELD_ROW])[row] = places_in_order ? places_in_order[hit.row] : hit.row;
     put_field(out, search.columns[FIELD_GAP], row, hit.distance);
     put_field(out, search.columns[FIELD_DISTANCE], row, search.options.kind == KIND_RAYS ? hit.distance : hit.exit);
     put_field(out, search.columns[FIELD_EXIT], row, hit.exit);

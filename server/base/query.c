@@ -10,25 +10,26 @@ static_assert(sizeof(struct query_options) == offsetof(struct query_options, has
               "options are compared as bytes");
 
 #define F(name) BIT(FIELD_##name)
-#define GEOMETRY (F(SPHERE) | F(POSITION) | F(APPROACH) | F(IMPACT) | F(IMAGE) | F(NORMAL))
+#define DETAILS (F(ROW) | F(SPHERE) | F(POSITION) | F(APPROACH) | F(IMPACT) | F(IMAGE) | F(NORMAL))
 
 const char *const kind_names[NUM_KINDS] = {"rays", "points"};
 const char *const method_names[NUM_METHODS] = {"auto", "flat", "tree"};
 const char *const mode_names[NUM_MODES] = {"hits", "count", "any", "sum", "intervals", "covered", "nearest", "probes"};
 
 const struct mode_type mode_types[NUM_MODES] = {
-    [MODE_HITS] = {FOR_BOTH, COLLECT_ALL, "hits", F(ID) | F(DISTANCE) | F(EXIT), .more_fields = GEOMETRY | F(TERM)},
+    [MODE_HITS] = {FOR_BOTH, COLLECT_ALL, "hits", F(ID) | F(DISTANCE) | F(EXIT), .more_fields = DETAILS | F(TERM)},
     [MODE_COUNT] = {FOR_BOTH, COLLECT_COUNT, .fields = F(VALUE), .value = NUMBER_I64},
     [MODE_ANY] = {FOR_BOTH, COLLECT_COUNT, .fields = F(VALUE), .value = NUMBER_BOOL},
     [MODE_SUM] = {FOR_BOTH, COLLECT_SUM, .fields = F(VALUE)},
     [MODE_INTERVALS] = {FOR_RAYS, COLLECT_ALL, "intervals", .fields = F(DISTANCE) | F(EXIT)},
     [MODE_COVERED] = {FOR_RAYS, COLLECT_ALL, .fields = F(VALUE)},
-    [MODE_NEAREST] = {FOR_POINTS, COLLECT_FIRST, "hits", F(ID) | F(GAP), .more_fields = F(DISTANCE) | GEOMETRY},
+    [MODE_NEAREST] = {FOR_POINTS, COLLECT_FIRST, "hits", F(ID) | F(GAP), .more_fields = F(DISTANCE) | DETAILS},
     [MODE_PROBES] = {FOR_BOTH, COLLECT_COUNT, .fields = F(POINT) | F(ORIGIN) | F(DIRECTION)},
 };
 
 const struct field_type field_types[NUM_FIELDS] = {
     [FIELD_ID] = {"id", FOR_BOTH, .width = 1, .number = NUMBER_I64},
+    [FIELD_ROW] = {"row", FOR_BOTH, .width = 1, .number = NUMBER_I64},
     [FIELD_GAP] = {"gap", FOR_POINTS, .width = 1},
     [FIELD_DISTANCE] = {"distance", FOR_BOTH, .width = 1},
     [FIELD_EXIT] = {"exit", FOR_RAYS, .width = 1},

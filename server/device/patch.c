@@ -13,7 +13,7 @@ struct row_merge {
     struct table new; /* The patch's rows, in scratch. */
     size_t count;     /* Of sources. */
     struct sortable sorted;
-    cl_mem places;
+    cl_mem rows; /* The scan of the survivors: each one's row in the next table. */
 };
 
 /* `table` is what the column goes into. */
@@ -39,7 +39,7 @@ static void gather_column(const struct row_merge *merge, const struct set_column
 {
     struct column_patch plan = plan_column(merge, column, table);
     LAUNCH(merge->stream, KERNEL_GATHER_COLUMN, merge->count, BUFFER(merge->sorted.keys), BUFFER(merge->sorted.values),
-           BUFFER(merge->places), UINT(merge->count), RECORD(plan), BUFFER(table_buffer(merge->old, column)),
+           BUFFER(merge->rows), UINT(merge->count), RECORD(plan), BUFFER(table_buffer(merge->old, column)),
            BUFFER(table_buffer(&merge->new, column)), BUFFER(table_buffer(table, column)));
 }
 
@@ -107,13 +107,13 @@ static size_t place_survivors(struct row_merge *merge)
     static const u32 no_faults[2] = {UINT32_MAX, UINT32_MAX};
     cl_mem fault_buffer = stream_scratch(stream, sizeof no_faults);
     stream_write(stream, fault_buffer, 0, sizeof no_faults, no_faults);
-    merge->places = stream_scratch(stream, (merge->count + 1) * sizeof(u32));
+    merge->rows = stream_scratch(stream, (merge->count + 1) * sizeof(u32));
     LAUNCH(stream, KERNEL_MARK_SURVIVORS, merge->count, BUFFER(merge->sorted.keys), BUFFER(merge->sorted.values),
-           UINT(merge->count), RECORD(spheres), BUFFER(merge->places), BUFFER(fault_buffer));
-    scan(stream, merge->places, merge->count);
+           UINT(merge->count), RECORD(spheres), BUFFER(merge->rows), BUFFER(fault_buffer));
+    scan(stream, merge->rows, merge->count);
 
     u32 survivors = 0, faults[2] = {0};
-    stream_read(stream, merge->places, merge->count * sizeof(u32), sizeof survivors, &survivors);
+    stream_read(stream, merge->rows, merge->count * sizeof(u32), sizeof survivors, &survivors);
     stream_read(stream, fault_buffer, 0, sizeof faults, faults);
     if (!stream_wait(stream)) return 0;
     if (faults[0] != UINT32_MAX)
@@ -123,6 +123,30 @@ static size_t place_survivors(struct row_merge *merge)
                 "ids[%" PRIu32 "] is %" PRId64 ", which is not in the set; to add a sphere, send spheres too",
                 faults[1], sphere_list_ids(&merge->patch->list)[faults[1]]);
     return survivors;
+}
+
+/* Gives the table its order too, unless that turns out to be the order of the ids. */
+static void gather_ids(const struct row_merge *merge, struct table *table)
+{
+    struct stream *stream = merge->stream;
+    if (!table->count) return;
+    struct set_column column = column_named("spheres");
+    struct column_patch spheres = plan_column(merge, &column, merge->old);
+    cl_mem held = merge->sorted.spare_keys, flag = stream_scratch(stream, sizeof(u32)); /* The sort is over. */
+    stream_zero(stream, held, merge->count * sizeof(u32));
+    stream_zero(stream, flag, sizeof(u32));
+    LAUNCH(stream, KERNEL_MARK_SENIORITIES, merge->count, BUFFER(merge->sorted.keys), BUFFER(merge->sorted.values),
+           BUFFER(merge->rows), UINT(merge->count), RECORD(spheres), BUFFER(merge->old->order.places), BUFFER(held));
+    scan(stream, held, merge->count);
+
+    table->order.rows = stream_keep(stream, table->count * sizeof(u32));
+    table->order.places = stream_keep(stream, table->count * sizeof(u32));
+    LAUNCH(stream, KERNEL_GATHER_IDS, merge->count, BUFFER(merge->sorted.keys), BUFFER(merge->sorted.values),
+           BUFFER(merge->rows), UINT(merge->count), RECORD(spheres), BUFFER(merge->old->order.places), BUFFER(held),
+           BUFFER(table->ids), BUFFER(table->order.places), BUFFER(table->order.rows), BUFFER(flag));
+    u32 differs_from_ids = 0;
+    stream_read(stream, flag, 0, sizeof differs_from_ids, &differs_from_ids);
+    if (stream_wait(stream) && !differs_from_ids) table_release_order(stream->device, table);
 }
 
 static void merge_by_id(struct stream *stream, const struct table *old, const struct set_write *patch,
@@ -143,8 +167,7 @@ static void merge_by_id(struct stream *stream, const struct table *old, const st
         if (column->type != &standard_columns[IDS_COLUMN])
             gather_column(&merge, column, table);
         else
-            LAUNCH(stream, KERNEL_GATHER_IDS, merge.count, BUFFER(merge.sorted.keys), BUFFER(merge.places),
-                   UINT(merge.count), BUFFER(table->ids));
+            gather_ids(&merge, table);
     }
     arena_release(&merge.new.memory);
 }
@@ -158,12 +181,13 @@ static void replace_columns(struct stream *stream, const struct table *old, cons
                   list->columns[0].name, list->count, old->count);
     table->count = old->count;
     table_allocate(stream, stream_keep, ATTRIBUTES, table);
-    table_write(stream, list, table);
-    struct row_merge merge = {.stream = stream, .old = old, .count = old->count};
+    struct table whole = *table;
+    table_lend_geometry(old, &whole);
+    table_write(stream, list, ATTRIBUTES, &whole);
     for (size_t i = 0; i < table->layout.column_count; i++) {
         const struct set_column *column = &table->layout.columns[i];
         if (column_part(column) == ATTRIBUTES && !sphere_list_find(list, column->name))
-            gather_column(&merge, column, table);
+            table_copy_column(stream, old, column, table);
     }
 }
 
@@ -193,10 +217,17 @@ static bool ids_ascend(const struct sphere_list *list)
     return true;
 }
 
-void table_put(struct stream *stream, const struct set_write *put, struct table *table)
+void table_put(struct stream *stream, const struct set_write *put, enum set_part part, struct table *table)
 {
-    if (ids_ascend(&put->list))
-        table_upload(stream, stream_keep, &put->list, WHOLE_SET, table);
-    else
-        table_patch(stream, &(struct table){0}, put, table);
+    if (ids_ascend(&put->list)) {
+        table_upload(stream, stream_keep, &put->list, part, table);
+        return;
+    }
+    struct set_write geometry = *put;
+    geometry.list.column_count = IDS_COLUMN + 1;
+    table_patch(stream, &(struct table){0}, &geometry, table);
+    for (size_t i = IDS_COLUMN + 1; i < put->list.column_count; i++)
+        table_add_column(stream, table, put->list.columns[i]);
+    table_allocate(stream, stream_keep, part & ATTRIBUTES, table);
+    table_write(stream, &put->list, part & ATTRIBUTES, table);
 }

@@ -3,8 +3,8 @@
 
 #include "device/table.h"
 
-/* Refuses repeated ids. */
-void table_put(struct stream *stream, const struct set_write *put, struct table *table);
+/* Refuses repeated ids. `part` has the geometry; the attributes may be left for later. */
+void table_put(struct stream *stream, const struct set_write *put, enum set_part part, struct table *table);
 
 /* Refuses an id that the patch writes twice, or writes and deletes. A patch that leaves the geometry alone gives a
  * table with only its attributes, and is refused if it names a sphere that `old` lacks. */

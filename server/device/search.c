@@ -7,7 +7,7 @@
 #include "device/primitives.h"
 #include "device/walks.h"
 
-#define GEOMETRY_FIELDS (~(BIT(FIELD_ID) | BIT(FIELD_GAP) | BIT(FIELD_DISTANCE) | BIT(FIELD_EXIT)))
+#define GEOMETRY_FIELDS (~(BIT(FIELD_ID) | BIT(FIELD_ROW) | BIT(FIELD_GAP) | BIT(FIELD_DISTANCE) | BIT(FIELD_EXIT)))
 
 /* Sums that one work-item adds up. */
 #define MOST_TERMS 128
@@ -51,7 +51,7 @@ static void make_probes(struct run *run)
     if (source.kind == SOURCE_SENT) return;
     source.first += run->request->first;
     LAUNCH(run->stream, KERNEL_MAKE_PROBES, run->search->probe_count, RECORD(*run->search), RECORD(source),
-           BUFFER(run->answers.io), BUFFER(table->spheres), BUFFER(table->ids));
+           BUFFER(run->answers.io), BUFFER(table->spheres), BUFFER(table->ids), BUFFER(table->order.rows));
 }
 
 static void report_probes(struct run *run, cl_mem row_counts)
@@ -139,7 +139,8 @@ static void arrange_hits(struct run *run, const struct status *room)
         cl_mem spheres = search->options.fields & GEOMETRY_FIELDS ? table->spheres : NULL;
         LAUNCH(run->stream, KERNEL_REPORT_HITS, search->one_slot_each ? search->probe_count : room->hits,
                RECORD(*search), BUFFER(run->answers.io), BUFFER(run->walks.found.pool), BUFFER(run->starts),
-               BUFFER(order), BUFFER(spheres), BUFFER(table->ids), BUFFER(run->answers.columns));
+               BUFFER(order), BUFFER(spheres), BUFFER(table->ids), BUFFER(table->order.places),
+               BUFFER(run->answers.columns));
     }
 }
 

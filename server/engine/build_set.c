@@ -35,7 +35,7 @@ bool build_set(struct stream *stream, const struct set_write *write, struct set 
     else if (write->kind == WRITE_PATCH)
         table_patch(stream, &old->table, write, &set->table);
     else
-        table_put(stream, write, &set->table);
+        table_put(stream, write, WHOLE_SET, &set->table);
     struct stream_timing spent = {0};
     if (!stream_finish(stream, &spent, err)) return false;
 
@@ -53,14 +53,14 @@ bool build_set(struct stream *stream, const struct set_write *write, struct set 
 
 bool build_geometry(struct stream *stream, const struct sphere_list *list, struct set *set, struct error *err)
 {
-    table_upload(stream, stream_keep, list, GEOMETRY, &set->table);
+    table_put(stream, &(struct set_write){.kind = WRITE_PUT, .list = *list}, GEOMETRY, &set->table);
     return stream_finish(stream, NULL, err) && build_tree(stream, set, NULL, err);
 }
 
 bool build_attributes(struct stream *stream, const struct sphere_list *list, struct set *set, struct error *err)
 {
     table_allocate(stream, stream_keep, ATTRIBUTES, &set->table);
-    table_write(stream, list, &set->table);
+    table_write(stream, list, ATTRIBUTES, &set->table);
     if (!stream_finish(stream, NULL, err)) return false;
     describe(set);
     return true;

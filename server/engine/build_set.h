@@ -8,6 +8,6 @@
 bool build_set(struct stream *stream, const struct set_write *write, struct set *old, struct set *set,
                struct write_timing *timing, struct error *err);
 
-/* The same in two steps, from rows in id order. Each list has the values of its part only. */
+/* The same in two steps, for a stored set. Each list has the values of its part only. */
 bool build_geometry(struct stream *stream, const struct sphere_list *list, struct set *set, struct error *err);
 bool build_attributes(struct stream *stream, const struct sphere_list *list, struct set *set, struct error *err);

@@ -21,7 +21,7 @@ void set_release(struct set *set)
 {
     if (!set || --set->references) return;
     if (--*set->geometry_users) {
-        set->table.spheres = set->table.ids = NULL;
+        table_lend_geometry(&(struct table){0}, &set->table);
         table_release(set->device, &set->table);
     } else {
         set_clear(set);
@@ -35,8 +35,7 @@ void set_share_geometry(struct set *set, const struct set *old)
     block_free(set->geometry_users);
     set->geometry_users = old->geometry_users;
     ++*set->geometry_users;
-    set->table.spheres = old->table.spheres;
-    set->table.ids = old->table.ids;
+    table_lend_geometry(&old->table, &set->table);
     set->tree = old->tree;
 }
 

@@ -10,7 +10,7 @@ struct set {
     struct set_info info;
     struct table table;
     struct tree tree;
-    atomic_uint *geometry_users; /* The versions that share the spheres, the ids and the tree. */
+    atomic_uint *geometry_users; /* The versions that share the spheres, the ids, the order and the tree. */
 };
 
 /* An empty version with one reference. */

@@ -77,7 +77,7 @@ static bool read_description(sqlite3_stmt *row, void *item, struct arena *arena,
 
 static bool list_sets(sqlite3 *reader, void *sets, struct error *err)
 {
-    const char *sql = "SELECT name, version, count, period_x, period_y, period_z, built IS NULL FROM sets"
+    const char *sql = "SELECT name, version, count, cell_ax, cell_by, cell_cz, built IS NULL FROM sets"
                       " ORDER BY built IS NULL, built, version";
     return sql_read_items(reader, sql, NULL, sets, err);
 }

@@ -15,6 +15,7 @@ struct stored_write {
     int64_t version;
     uint64_t counts[NUM_HALVES];
     bool is_whole, has_spheres;
+    bool appends;     /* False: it left the set in id order. */
     bool covers_base; /* Its values belong to the sources of the base, and its own steps are empty. */
     uint64_t rows_read;
 };
@@ -52,6 +53,7 @@ static bool read_write(sqlite3_stmt *row, void *item, struct arena *arena, struc
         .has_spheres = sqlite3_column_int(row, 3),
         .covers_base = sqlite3_column_int(row, 4),
         .is_whole = sqlite3_column_int(row, 5),
+        .appends = sqlite3_column_int(row, 6),
     };
     return true;
 }
@@ -59,7 +61,7 @@ static bool read_write(sqlite3_stmt *row, void *item, struct arena *arena, struc
 static bool number_sources(struct replay *replay, struct arena *scratch, struct error *err)
 {
     const char *sql = "SELECT version, sphere_count, deleted_count, kind = 'spheres', kind = 'columns',"
-                      " piece_count = (SELECT count(*) FROM pieces WHERE version = writes.version)"
+                      " piece_count = (SELECT count(*) FROM pieces WHERE version = writes.version), appends"
                       " FROM writes WHERE set_name = ? ORDER BY version";
     struct sql_items writes = {.read = read_write, .item_size = sizeof *replay->writes, .arena = scratch};
     if (!sql_read_items(replay->reader, sql, SQL_VALUES(sql_text(replay->set)), &writes, err)) return false;
@@ -145,10 +147,12 @@ static int by_id_then_source(const void *left, const void *right, void *source_i
     return ids[a] != ids[b] ? (ids[a] > ids[b]) - (ids[a] < ids[b]) : (a > b) - (a < b);
 }
 
-/* The base is in id order, so only the rest need a sort. They wait at the end, which the merge does not overtake. */
+/* As far as the first ids rise, which is often through the base, they need no sort. The rest wait at the end, which the
+ * merge does not overtake. */
 static void sort_sources(struct replay *replay, u64 *source_ids)
 {
-    size_t count = replay->source_count, base_count = replay->steps[0].end;
+    size_t count = replay->source_count, base_count = MIN(count, 1);
+    while (base_count < count && source_ids[base_count - 1] < source_ids[base_count]) base_count++;
     u32 *sources = replay->sources;
     for (size_t i = base_count; i < count; i++) sources[i] = (u32)i;
     qsort_r(sources + base_count, count - base_count, sizeof *sources, by_id_then_source, source_ids);
@@ -157,6 +161,29 @@ static void sort_sources(struct replay *replay, u64 *source_ids)
         sources[place] = from_base ? (u32)base++ : sources[other++];
         replay->ids[place] = source_ids[sources[place]];
     }
+}
+
+/* Lists the survivors in the set's order: by id those that earlier formats brought in, and then the rest by their
+ * founding sources. `last_by_founder` has room for every source. */
+static void order_rows(struct replay *replay, u32 *last_by_founder)
+{
+    size_t count = replay->source_count, sorted_writes = 0;
+    while (sorted_writes < replay->write_count && !replay->writes[sorted_writes].appends) sorted_writes++;
+    size_t first_appended = step_start(replay, NUM_HALVES * sorted_writes);
+    for (size_t source = first_appended; source < count; source++) last_by_founder[source] = NO_SOURCE;
+
+    replay->row_count = 0;
+    for (u32 i = 0; i < count; i++) {
+        if (i + 1 < count && replay->ids[i + 1] == replay->ids[i]) continue;
+        u32 founder =
+            founding_source(replay->ids, replay->sources, i, replay->steps, (u32)(NUM_HALVES * replay->write_count));
+        if (founder < first_appended)
+            replay->lasts[replay->row_count++] = i;
+        else if (founder != NO_SOURCE)
+            last_by_founder[founder] = i;
+    }
+    for (size_t source = first_appended; source < count; source++)
+        if (last_by_founder[source] != NO_SOURCE) replay->lasts[replay->row_count++] = last_by_founder[source];
 }
 
 static bool find_rows(struct replay *replay, struct arena *scratch, struct error *err)
@@ -175,11 +202,10 @@ static bool find_rows(struct replay *replay, struct arena *scratch, struct error
 
     for (size_t i = 0; i < replay->write_count; i++)
         replay->steps[NUM_HALVES * i].effect = replay->writes[i].has_spheres ? STEP_SETS : STEP_KEEPS;
-    replay->row_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if ((i + 1 == count || replay->ids[i + 1] != replay->ids[i]) && decide(replay, i) != NO_SOURCE)
-            replay->lasts[replay->row_count++] = (u32)i;
-    return true;
+    u32 *last_by_founder = block_new(count * sizeof *last_by_founder, err);
+    if (last_by_founder) order_rows(replay, last_by_founder);
+    block_free(last_by_founder);
+    return last_by_founder != NULL;
 }
 
 struct replay *replay_open(sqlite3 *reader, const char *set, struct arena *scratch, size_t *count, struct error *err)

@@ -41,12 +41,12 @@ bool store_list_sets(struct store *store, struct arena *arena, struct stored_set
 /* For a set that has become stranded, or has ceased to be. */
 bool store_note_stranded(struct store *store, const struct stored_set *set, struct error *err);
 
-/* A set with its patches applied, in id order and in memory of `arena`. The list has the columns that the set had on
+/* A set with its patches applied, in its order and in memory of `arena`. The list has the columns that the set had on
  * the device, but the values of only those of `part`. */
 bool store_read_set(struct store *store, const char *name, enum set_part part, struct arena *arena,
                     struct sphere_list *list, struct error *err);
 
-/* Gives rows [first, first + count) of a set, in id order and in memory of `arena`. */
+/* Gives rows [first, first + count) of a set, in its order and in memory of `arena`. */
 typedef bool store_row_source(void *context, size_t first, size_t count, struct arena *arena, struct sphere_list *rows,
                               struct error *err);
 

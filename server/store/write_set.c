@@ -43,7 +43,9 @@ static bool insert_write(sqlite3 *writer, const struct write *write, struct erro
                        : write_covers_set(patch)               ? "columns"
                                                                : "attributes";
     return database_check_room(write->store->database, size, err) &&
-           sql_run(writer, "INSERT INTO writes (version, sphere_count, deleted_count, kind) VALUES (?, ?, ?, ?)",
+           sql_run(writer,
+                   "INSERT INTO writes (version, sphere_count, deleted_count, kind, appends)"
+                   " VALUES (?, ?, ?, ?, 1)",
                    SQL_VALUES(sql_integer(write->set->info->version), sql_integer(write->row_count),
                               sql_integer(write->deleted_count), sql_text(kind)),
                    err);
@@ -132,7 +134,8 @@ static bool publish(sqlite3 *writer, const struct write *write, struct error *er
                    " WHERE version = ?2",
                    values, err) &&
            sql_run(writer,
-                   "REPLACE INTO sets VALUES (?, ?, ?, ?, ?, ?, ?,"
+                   "REPLACE INTO sets (name, version, count, cell_ax, cell_by, cell_cz, patch_load, built)"
+                   " VALUES (?, ?, ?, ?, ?, ?, ?,"
                    " CASE WHEN ? THEN ?2 ELSE (SELECT built FROM sets WHERE name = ?1) END)",
                    values, err);
 }

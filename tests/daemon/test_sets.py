@@ -17,19 +17,18 @@ def read(api, parameters=""):
     return {name: reply[name] for name in COLUMNS}
 
 
-def in_id_order(scene, rows=slice(None)):
-    order = np.argsort(scene.ids)[rows]
-    return {name: getattr(scene, name)[order].tolist() for name in COLUMNS}
+def as_given(scene, rows=slice(None)):
+    return {name: getattr(scene, name)[rows].tolist() for name in COLUMNS}
 
 
-def test_spheres_come_back_in_id_order_bit_for_bit(api, rng):
+def test_spheres_come_back_as_given_bit_for_bit(api, rng):
     scene = Scene.labelled(rng, cloud(rng, 500) * 10 ** rng.uniform(-300, 100, (500, 4)))
     scene.upload(api)
-    assert read(api) == in_id_order(scene)
-    assert read(api, "?offset=490&limit=7") == in_id_order(scene, slice(490, 497))
+    assert read(api) == as_given(scene)
+    assert read(api, "?offset=490&limit=7") == as_given(scene, slice(490, 497))
     assert read(api, "?offset=600") == {name: [] for name in COLUMNS}
     tensors = api.binary("GET", f"{SET}/spheres")
-    assert {name: tensors[name].tolist() for name in COLUMNS} == in_id_order(scene)
+    assert {name: tensors[name].tolist() for name in COLUMNS} == as_given(scene)
 
 
 def test_description_and_defaults(api):
@@ -105,7 +104,7 @@ def test_concurrent_patches_all_land(api):
     api.put("scene", [])
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda i: api.call("PATCH", SET, {"spheres": [[i, 0, 0, 1]], "ids": [i]}), range(40)))
-    assert read(api)["spheres"] == [[i, 0, 0, 1] for i in range(40)]
+    assert sorted(read(api)["spheres"]) == [[i, 0, 0, 1] for i in range(40)]
 
 
 def random_patch(rng, written, deleted, optional):
@@ -140,7 +139,7 @@ def test_patches_move_add_and_delete(api, rng, durable):
             reply = api.call("PATCH", SET, {name: column.tolist() for name, column in patch.items()})
         scene = Scene(*(np.array([row[name] for row in rows.values()]) for name in COLUMNS))
         assert reply["count"] == len(rows)
-        assert read(api) == in_id_order(scene)
+        assert read(api) == as_given(scene)
         check(api, scene, "rays", random_rays(rng, 20))
         check(api, scene, "rays", random_rays(rng, 20), mode="sum", layers=3, radius=0.05)
 
@@ -190,7 +189,7 @@ def test_readers_see_one_version_whole(api):
 
 
 @pytest.mark.parametrize("large", [2**16, 2**32, 2**48, 2**53 - 1])
-def test_a_patch_orders_ids_of_any_size_whichever_side_has_the_largest(api, large):
+def test_a_patch_finds_ids_of_any_size_whichever_side_has_the_largest(api, large):
     def ids_after(**patch):
         api.call("PATCH", "/v1/sets/sizes", patch)
         return api.call("GET", "/v1/sets/sizes/spheres")["ids"]
@@ -199,4 +198,5 @@ def test_a_patch_orders_ids_of_any_size_whichever_side_has_the_largest(api, larg
     api.put("sizes", sphere * 3)
     assert ids_after(delete=[1, large, 1]) == [0, 2]
     assert ids_after(spheres=sphere, ids=[large]) == [0, 2, large]
-    assert ids_after(spheres=sphere, ids=[1]) == [0, 1, 2, large]
+    assert ids_after(spheres=sphere, ids=[1]) == [0, 2, large, 1]
+    assert ids_after(spheres=sphere * 2, ids=[large, 1], delete=[2]) == [0, large, 1]

@@ -1,4 +1,4 @@
-"""What a set should hold after a run of writes, as a plain dictionary, and random writes to try it with."""
+"""What a set should hold after a run of writes, as a dictionary in its order, and random writes to try it with."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -59,7 +59,7 @@ def as_bytes(columns: Mapping[str, ArrayLike]) -> Columns:
 
 
 def model_bytes(model: Model) -> Columns:
-    ids = sorted(model)
+    ids = list(model)
     return as_bytes({"ids": ids} | {name: [model[i][name] for i in ids] for name in ("spheres", *DEFAULTS)})
 
 
