@@ -23,7 +23,7 @@ SOURCES := $(wildcard server/*.c server/*/*.c server/*/*.cpp)
 EMBEDDED := $(sort $(wildcard kernels/* schema/*.sql schema/*.json server/web/*.* client/js/src/*.js))
 OBJECTS := $(SOURCES:%=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded_files.o
 DAEMON_OBJECTS := $(filter $(BUILD)/objects/server/http/% %/main.c.o,$(OBJECTS))
-LIBRARY_OBJECTS := $(filter $(BUILD)/objects/server/embed/%,$(OBJECTS))
+LIBRARY_OBJECTS := $(filter $(BUILD)/objects/server/library/%,$(OBJECTS))
 COMMON_OBJECTS := $(filter-out $(DAEMON_OBJECTS) $(LIBRARY_OBJECTS),$(OBJECTS))
 
 .DELETE_ON_ERROR:
@@ -35,7 +35,7 @@ $(BUILD)/raysphere: $(DAEMON_OBJECTS) $(COMMON_OBJECTS)
 	$(LINK) -lmicrohttpd
 
 # SQLite keeps pointers into the library, so dlclose must leave it loaded.
-$(BUILD)/libraysphere.so: $(LIBRARY_OBJECTS) $(COMMON_OBJECTS) server/embed/exports.map
+$(BUILD)/libraysphere.so: $(LIBRARY_OBJECTS) $(COMMON_OBJECTS) server/library/exports.map
 	$(LINK) -shared -Wl,-z,nodelete -Wl,-soname,$(SONAME) -Wl,--version-script=$(lastword $^)
 
 # For the tests that call the engine's inner functions.

@@ -11,9 +11,9 @@ install: all
 	install -D -m 755 $(BUILD)/raysphere "$(DESTDIR)$(BINDIR)/raysphere"
 	install -D -m 755 $(BUILD)/libraysphere.so "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libraysphere.so"
-	install -D -m 644 server/embed/raysphere.h "$(DESTDIR)$(INCLUDEDIR)/raysphere.h"
+	install -D -m 644 server/library/raysphere.h "$(DESTDIR)$(INCLUDEDIR)/raysphere.h"
 	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
-	sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' server/embed/raysphere.pc.in \
+	sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' server/library/raysphere.pc.in \
 	    > "$(DESTDIR)$(LIBDIR)/pkgconfig/raysphere.pc"
 	chmod 644 "$(DESTDIR)$(LIBDIR)/pkgconfig/raysphere.pc"
 

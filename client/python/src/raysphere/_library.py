@@ -1,4 +1,4 @@
-"""libraysphere through ctypes, which releases the GIL in every call. server/embed/raysphere.h is the manual."""
+"""libraysphere through ctypes, which releases the GIL in every call. server/library/raysphere.h is the manual."""
 
 import ctypes
 import os

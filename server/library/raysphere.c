@@ -1,5 +1,5 @@
 /* The library's functions: a second way in to api/, beside the daemon's sockets. */
-#include "embed/raysphere.h"
+#include "library/raysphere.h"
 
 #include "api/call.h"
 #include "api/reply.h"
