@@ -7,6 +7,7 @@
 #pragma once
 
 #include "api/api.h"
+#include "wire/number.h"
 #include "wire/wire.h"
 
 #define MAX_PARAMETERS 24
@@ -60,9 +61,9 @@ struct call_reply {
     struct parameter headers[MAX_REPLY_HEADERS];
     size_t header_count;
 
-    struct iovec text;            /* The one span of a text, which a NUL follows. */
-    char *allocated;              /* That text, if it came from malloc. */
-    char header_text[ALLOW_SIZE]; /* The value of Allow or ETag. */
+    struct iovec text; /* The one span of a text, which a NUL follows. */
+    char *allocated;   /* That text, if it came from malloc. */
+    char etag[NUMBER_TEXT_SIZE + 2];
 };
 
 struct call {
@@ -78,9 +79,10 @@ struct call {
     const struct route *route; /* NULL if none matches, or access was denied. */
     const char *subject;       /* The segment of the path that stands for the route's {placeholder}. */
     size_t subject_size;
-    struct job job; /* Its error is the call's, at any step and on any route. */
-    bool prepared;  /* The route has read the request into the job. */
-    bool logged;    /* A query whose row has been appended. */
+    char allowed_methods[ALLOW_SIZE]; /* Without a route: those that the path does take, for the header Allow. */
+    struct job job;                   /* Its error is the call's, at any step and on any route. */
+    bool prepared;                    /* The route has read the request into the job. */
+    bool logged;                      /* A query whose row has been appended. */
     struct reply_head head;
     struct arena memory; /* For what was read from the request. */
     struct call_reply reply;

@@ -2,7 +2,6 @@
 #include "api/reply.h"
 
 #include "api/document.h"
-#include "api/routes.h"
 #include "wire/number.h"
 
 #include <stdlib.h>
@@ -119,10 +118,7 @@ void reply_problem(struct call *call)
 
     if (err->code == ERROR_BUSY || err->code == ERROR_UNAVAILABLE) reply_add_header(call, "Retry-After", "1");
     if (err->code == ERROR_UNAUTHORIZED) reply_add_header(call, "WWW-Authenticate", "Bearer");
-    if (err->code == ERROR_METHOD_NOT_ALLOWED) {
-        route_list_methods(call->path, call->reply.header_text);
-        reply_add_header(call, "Allow", call->reply.header_text);
-    }
+    if (err->code == ERROR_METHOD_NOT_ALLOWED) reply_add_header(call, "Allow", call->allowed_methods);
 }
 
 void reply_describe_success(struct call *call)
@@ -130,7 +126,7 @@ void reply_describe_success(struct call *call)
     if (call->reply.status == 204) return;
     if (!call->route->formats) reply_add_header(call, "Cache-Control", "no-store");
     if (!call->job.info.version) return;
-    char *tag = call->reply.header_text;
+    char *tag = call->reply.etag;
     tag[0] = '"';
     *number_print_integer(tag + 1, (int64_t)call->job.info.version) = '"';
     reply_add_header(call, "ETag", tag);

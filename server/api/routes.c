@@ -46,7 +46,7 @@ static bool path_matches(const char *pattern, const char *path, const char **sub
     return *subject_size > 0 && strcmp(strchr(pattern, '}') + 1, *subject + *subject_size) == 0;
 }
 
-void route_list_methods(const char *path, char methods[ALLOW_SIZE])
+static void list_methods(const char *path, char methods[ALLOW_SIZE])
 {
     const char *subject;
     size_t subject_size, used = 0;
@@ -69,8 +69,8 @@ bool call_route(struct call *call)
     call->subject_size = 0;
 
     struct error *err = &call->job.error;
-    char methods[ALLOW_SIZE];
-    route_list_methods(call->path, methods);
+    char *methods = call->allowed_methods;
+    list_methods(call->path, methods);
     if (!*methods) return fail(err, ERROR_NOT_FOUND, "there is no route %.200s; /openapi.json lists them", call->path);
     return fail(err, ERROR_METHOD_NOT_ALLOWED, "%.200s takes %s, not %.20s", call->path, methods, call->method);
 }

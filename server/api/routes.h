@@ -3,9 +3,6 @@
 
 #include "api/call.h"
 
-/* The methods that the path takes, as the header Allow lists them. */
-void route_list_methods(const char *path, char methods[ALLOW_SIZE]);
-
 /* sets.c */
 handler sets_list, sets_describe, sets_prepare_put, sets_prepare_patch, sets_prepare_delete, sets_answer_write,
     sets_prepare_read, sets_answer_read;
