@@ -4,6 +4,7 @@
 #include "http/loop.h"
 
 #include "http/request.h"
+#include "http/response.h"
 
 #include <limits.h>
 #include <math.h>
@@ -18,16 +19,11 @@
 #define CONNECTION_MEMORY (32 * KIB)
 #define SWEEP_INTERVAL_MS 250
 
-static _Atomic uint64_t *tally_of(const struct loop *loop, const struct connection *connection)
-{
-    return connection->surplus ? &loop->http->surplus : &loop->http->api->connections;
-}
-
 static void connection_free(struct loop *loop, struct connection *connection)
 {
     LIST_REMOVE(connection, link);
     loop->connection_count--;
-    --*tally_of(loop, connection);
+    --*connection_tally(loop, connection);
     free(connection);
 }
 
@@ -83,39 +79,6 @@ bool loop_open(struct loop *loop, struct http *http, struct error *err)
     if (loop->daemon) return true;
     if (!config->tls_key) return fail(err, ERROR_INTERNAL, "libmicrohttpd did not start");
     return fail(err, ERROR_BAD_INPUT, "--tls-cert and --tls-key must be a certificate and its unencrypted key, in PEM");
-}
-
-/* Signals under the lock, because the loop may end and close its alarm as soon as it has read the inbox. */
-static void wake_and_unlock(struct loop *loop)
-{
-    if (loop->asleep) eventfd_write(loop->alarm, 1);
-    loop->asleep = false;
-    pthread_mutex_unlock(&loop->lock);
-}
-
-void loop_adopt(struct loop *loop, struct connection *connection)
-{
-    loop->connection_count++;
-    ++*tally_of(loop, connection);
-    pthread_mutex_lock(&loop->lock);
-    LIST_INSERT_HEAD(&loop->inbox.connections, connection, link);
-    wake_and_unlock(loop);
-}
-
-void loop_return(struct request *request)
-{
-    struct loop *loop = request->loop;
-    pthread_mutex_lock(&loop->lock);
-    request->next = loop->inbox.requests;
-    loop->inbox.requests = request;
-    wake_and_unlock(loop);
-}
-
-void loop_drain(struct loop *loop)
-{
-    pthread_mutex_lock(&loop->lock);
-    loop->inbox.draining = true;
-    wake_and_unlock(loop);
 }
 
 /* For a socket that the library has closed without ever reporting it. */
@@ -188,21 +151,6 @@ static bool left_during_upload(const struct connection *client)
     return client->request && client->request->stage == STAGE_BODY && recv(client->socket, &byte, 1, MSG_PEEK) == 0;
 }
 
-/* A client that has only closed its sending half still wants its answer, and looks just like one that has left until
- * it is sent something. So it gets an interim reply, which HTTP/1.1 clients skip and a closed socket answers with a
- * reset: at once on loopback, and otherwise in time for a later call. */
-bool loop_client_has_left(struct request *request)
-{
-    static const char interim[] = "HTTP/1.1 100 Continue\r\n\r\n";
-    struct pollfd client = {.fd = request->connection->socket, .events = POLLRDHUP};
-    if (poll(&client, 1, 0) <= 0) return false;
-    if (request->http->config.tls_key) return true;
-    if (strcmp(request->protocol, MHD_HTTP_VERSION_1_1) == 0 && !atomic_exchange(&request->probed, true) &&
-        send(client.fd, interim, sizeof interim - 1, MSG_NOSIGNAL) != sizeof interim - 1)
-        return true;
-    return poll(&client, 1, 0) > 0 && client.revents & (POLLERR | POLLHUP);
-}
-
 /* The library notices a socket that was shut down, and closes it. */
 static void sweep(struct loop *loop, double now)
 {
@@ -210,7 +158,7 @@ static void sweep(struct loop *loop, double now)
     for (struct connection *client = LIST_FIRST(&loop->connections); client; client = LIST_NEXT(client, link)) {
         if (client->request && client->request->suspended) {
             /* Sends the interim reply early, so that the reset is there by the time that a worker asks. */
-            if (client->request->call.job.abandoned) loop_client_has_left(client->request);
+            if (client->request->call.job.abandoned) client_has_left(client->request);
             continue;
         }
         bool late = is_late(config, client, now);

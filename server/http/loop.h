@@ -50,9 +50,21 @@ struct loop {
     int alarm; /* An eventfd that wakes it. */
 };
 
+static inline _Atomic uint64_t *connection_tally(const struct loop *loop, const struct connection *connection)
+{
+    return connection->surplus ? &loop->http->surplus : &loop->http->api->connections;
+}
+
+/* loop.c */
+
 /* Close the loop afterwards, whatever the result. */
 bool loop_open(struct loop *loop, struct http *http, struct error *err);
 bool loop_start(struct loop *loop);
+
+/* Waits for the thread to end after loop_drain, and closes the connections. */
+void loop_close(struct loop *loop);
+
+/* inbox.c */
 
 /* Hands over a new connection, which the loop frees. Any thread may call. */
 void loop_adopt(struct loop *loop, struct connection *connection);
@@ -60,11 +72,5 @@ void loop_adopt(struct loop *loop, struct connection *connection);
 /* Hands a suspended request back to its loop. Any thread may call. */
 void loop_return(struct request *request);
 
-/* For a request whose connection is suspended. Its loop and the thread that works on it may call. */
-bool loop_client_has_left(struct request *request);
-
 /* Asks the thread to end once it has no request left. */
 void loop_drain(struct loop *loop);
-
-/* Waits for that, and closes the connections. */
-void loop_close(struct loop *loop);

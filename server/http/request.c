@@ -82,7 +82,7 @@ static enum MHD_Result answer_now(struct request *request)
 static bool is_abandoned(void *context)
 {
     struct request *request = context;
-    return now_ms() - request->call.arrived_ms > PRESUMED_PRESENT_MS && loop_client_has_left(request);
+    return now_ms() - request->call.arrived_ms > PRESUMED_PRESENT_MS && client_has_left(request);
 }
 
 static void on_job_done(void *request)

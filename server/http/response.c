@@ -4,6 +4,7 @@
 #include "api/reply.h"
 #include "http/loop.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -72,4 +73,19 @@ void response_send_during_upload(struct request *request)
     dprintf(request->connection->socket,
             "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Type: %s\r\nContent-Length: %zu\r\n\r\n%s", reply->status,
             reply_title(reply->status), reply->type, reply->text.iov_len, (const char *)reply->text.iov_base);
+}
+
+/* A client that has only closed its sending half still wants its answer, and looks just like one that has left until
+ * it is sent something. So it gets an interim reply, which HTTP/1.1 clients skip and a closed socket answers with a
+ * reset: at once on loopback, and otherwise in time for a later call. */
+bool client_has_left(struct request *request)
+{
+    static const char interim[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    struct pollfd client = {.fd = request->connection->socket, .events = POLLRDHUP};
+    if (poll(&client, 1, 0) <= 0) return false;
+    if (request->http->config.tls_key) return true;
+    if (strcmp(request->protocol, MHD_HTTP_VERSION_1_1) == 0 && !atomic_exchange(&request->probed, true) &&
+        send(client.fd, interim, sizeof interim - 1, MSG_NOSIGNAL) != sizeof interim - 1)
+        return true;
+    return poll(&client, 1, 0) > 0 && client.revents & (POLLERR | POLLHUP);
 }

@@ -8,3 +8,6 @@ enum MHD_Result response_send(struct request *request);
 
 /* For a problem while the body is still arriving, when the library sends nothing. Not possible under TLS. */
 void response_send_during_upload(struct request *request);
+
+/* For a request whose connection is suspended. Its loop and the thread that works on it may call. */
+bool client_has_left(struct request *request);
