@@ -2,8 +2,8 @@
 #include "api/call.h"
 
 #include "api/input.h"
+#include "api/internal.h"
 #include "api/reply.h"
-#include "api/routes.h"
 
 #include <stdio.h>
 #include <stdlib.h>

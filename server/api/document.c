@@ -1,5 +1,5 @@
 /* cJSON's own printer rounds numbers, so they enter its tree as text. */
-#include "api/document.h"
+#include "api/internal.h"
 
 #include "wire/number.h"
 #include "wire/text.h"

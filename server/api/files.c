@@ -1,6 +1,6 @@
 /* The files inside the binary that it serves: the web page, the JavaScript client and the OpenAPI document. */
+#include "api/internal.h"
 #include "api/reply.h"
-#include "api/routes.h"
 #include "base/embedded.h"
 
 #include <stdio.h>

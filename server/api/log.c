@@ -1,9 +1,7 @@
 /* /v1/queries: reading the query log. */
-#include "api/document.h"
 #include "api/input.h"
+#include "api/internal.h"
 #include "api/reply.h"
-#include "api/routes.h"
-#include "api/timestamp.h"
 #include "store/query_log.h"
 #include "wire/number.h"
 

@@ -1,8 +1,8 @@
 /* /metrics, in Prometheus's text format. */
 #include "api/metrics.h"
 
+#include "api/internal.h"
 #include "api/reply.h"
-#include "api/routes.h"
 #include "store/query_log.h"
 
 #include <inttypes.h>

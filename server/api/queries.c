@@ -1,8 +1,7 @@
 /* /v1/sets/{name}/rays and /points, and the row that each request to them leaves in the log. */
 #include "api/input.h"
+#include "api/internal.h"
 #include "api/reply.h"
-#include "api/routes.h"
-#include "api/timestamp.h"
 #include "store/query_log.h"
 #include "wire/text.h"
 

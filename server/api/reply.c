@@ -1,7 +1,7 @@
 /* Turns text, documents, streams and failures into replies. */
 #include "api/reply.h"
 
-#include "api/document.h"
+#include "api/internal.h"
 #include "wire/number.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The table of routes, and the search of it. */
-#include "api/routes.h"
+#include "api/internal.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 /* Routes about the service itself: health, readiness and devices. */
-#include "api/document.h"
+#include "api/internal.h"
 #include "api/reply.h"
-#include "api/routes.h"
 #include "store/store.h"
 
 bool service_health(struct call *call, struct error *err)

@@ -1,8 +1,7 @@
 /* /v1/sets: descriptions, writes, and reading spheres back. */
-#include "api/document.h"
 #include "api/input.h"
+#include "api/internal.h"
 #include "api/reply.h"
-#include "api/routes.h"
 
 static cJSON *describe_bounds(const struct set_info *set)
 {

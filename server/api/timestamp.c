@@ -1,5 +1,5 @@
 /* Reads and prints RFC 3339. */
-#include "api/timestamp.h"
+#include "api/internal.h"
 
 #include "wire/text.h"
 

@@ -1,8 +1,7 @@
 /* Keys, and the rules that keep other sites' pages away from a daemon that has none. */
-#include "http/access.h"
-
 #include "api/input.h"
 #include "api/reply.h"
+#include "http/request.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Receives bodies within --max-body and --max-in-flight. */
-#include "http/body.h"
+#include "http/request.h"
 
 #include <stdlib.h>
 #include <string.h>

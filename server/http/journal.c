@@ -1,8 +1,8 @@
 /* Prints a line of key=value pairs, in which a client's text can pass for nothing else. */
-#include "http/journal.h"
+#include "http/internal.h"
 
 #include "api/input.h"
-#include "api/timestamp.h"
+#include "api/internal.h"
 #include "wire/text.h"
 
 #include <limits.h>

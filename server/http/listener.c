@@ -1,5 +1,5 @@
 /* From the text of --listen to a bound socket. */
-#include "http/listener.h"
+#include "http/internal.h"
 
 #include <netdb.h>
 #include <netinet/in.h>

@@ -4,7 +4,6 @@
 #include "http/loop.h"
 
 #include "http/request.h"
-#include "http/response.h"
 
 #include <limits.h>
 #include <math.h>

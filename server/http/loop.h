@@ -1,7 +1,7 @@
 /* An event loop: one thread, its own libmicrohttpd daemon, and the connections that were dealt to it. */
 #pragma once
 
-#include "http/server.h"
+#include "http/internal.h"
 
 #include <netinet/in.h>
 #include <sys/queue.h>

@@ -1,11 +1,7 @@
 /* The life of a request: admit it, take its body, have it worked on, answer it, free it. */
 #include "http/request.h"
 
-#include "http/access.h"
-#include "http/body.h"
 #include "http/loop.h"
-#include "http/response.h"
-#include "http/side.h"
 
 #include <stdlib.h>
 #include <string.h>

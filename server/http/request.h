@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/call.h"
-#include "http/server.h"
+#include "http/internal.h"
 
 #include <microhttpd.h>
 

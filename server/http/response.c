@@ -1,8 +1,7 @@
 /* Turns a reply into a response of libmicrohttpd's. */
-#include "http/response.h"
-
 #include "api/reply.h"
 #include "http/loop.h"
+#include "http/request.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -1,9 +1,5 @@
 /* Starts and stops the service, and deals new connections to the loops. */
-#include "http/server.h"
-
-#include "http/access.h"
 #include "http/loop.h"
-#include "http/side.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,6 +1,4 @@
 /* A queue of requests, and the threads that take from it. */
-#include "http/side.h"
-
 #include "http/request.h"
 
 #include <pthread.h>
