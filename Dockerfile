@@ -26,8 +26,8 @@ USER 8470:8470
 WORKDIR /data
 VOLUME ["/data", "/cache"]
 EXPOSE 8470
-# The first start compiles the kernels. The certificate names the public host, so it cannot be checked on loopback.
-HEALTHCHECK --start-period=5m --interval=10s --timeout=5s \
-    CMD curl --fail --silent --insecure "http${RAYSPHERE_TLS_CERT:+s}://127.0.0.1:${RAYSPHERE_LISTEN##*:}/readyz"
+# The certificate names the public host, so it cannot be checked on loopback.
+HEALTHCHECK --interval=10s --timeout=5s \
+    CMD curl --fail --silent --insecure "http${RAYSPHERE_TLS_CERT:+s}://127.0.0.1:${RAYSPHERE_LISTEN##*:}/healthz"
 ENTRYPOINT ["raysphere"]
 CMD ["serve"]

@@ -29,7 +29,7 @@ static void *await_signal(void *unused)
 {
     int number;
     sigwait(&life.signals, &number);
-    /* Compiling kernels can take long, and until the daemon serves there is nothing to lose. */
+    /* Loading the sets can take long, and until the daemon is ready there is nothing to lose. */
     if (!life.serving) _exit(EXIT_SUCCESS);
     sem_post(&life.stop);
     return unused;
@@ -121,10 +121,11 @@ static bool serve(struct options *options, struct error *err)
 
     if (!watch_signals(err)) goto done;
     if (!(http = http_open(&options->http, err))) goto done;
+    if (!http_start(http, &api, err)) goto done;
     if (!api_open(&api, &options->api, err)) goto done;
     if (options->demo && !make_demo(api.engine, err)) goto done;
     life.serving = true;
-    if (!http_start(http, &api, err)) goto done;
+    http_ready(http);
     announce(http, api.engine);
 
     await(&life.stop);

@@ -17,13 +17,14 @@ struct api {
     struct query_log *log;
     struct engine *engine;
     atomic_bool stopping;
+    atomic_bool starting; /* The way in takes calls already, but only those of ACCESS_OPEN may use the service. */
 
     /* What the way in keeps for /metrics. */
     struct metrics *metrics; /* A list, which is complete before the first call. */
     _Atomic uint64_t connections, in_flight_bytes;
 };
 
-/* `api` starts zeroed. Close it afterwards, whatever the result. */
+/* `api` starts zeroed, but for what the way in keeps. Close it afterwards, whatever the result. */
 bool api_open(struct api *api, const struct api_config *config, struct error *err);
 
 /* Refuses the writes that have not begun, and gives queries `grace` more seconds. Returns at once. */

@@ -24,7 +24,7 @@ void call_open(struct call *call, struct api *api, struct metrics *metrics)
     call->api = api;
     call->metrics = metrics;
     call->input.parameters = call->parameters;
-    call->memory.pool = engine_pool(api->engine);
+    if (!api->starting) call->memory.pool = engine_pool(api->engine);
     call->arrived_ms = now_ms();
 }
 

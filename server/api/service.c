@@ -14,6 +14,7 @@ bool service_health(struct call *call, struct error *err)
 bool service_readiness(struct call *call, struct error *err)
 {
     struct engine_stats stats;
+    if (call->api->starting) return fail(err, ERROR_UNAVAILABLE, "the daemon is still loading its sets");
     engine_read_stats(call->api->engine, &stats);
     if (stats.device_lost) return fail(err, ERROR_UNAVAILABLE, "the device was lost, and the daemon is about to stop");
     return store_check_file(call->api->store, err) && service_health(call, err);

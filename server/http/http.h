@@ -22,8 +22,10 @@ struct http_config {
 /* Checks the configuration and binds the address, but takes no connection yet. */
 struct http *http_open(const struct http_config *config, struct error *err);
 
-/* Begins to serve. `api` outlives the service. */
+/* Opens the port. `api` outlives the service, and need not be open yet: requests that need it wait for http_ready. */
 bool http_start(struct http *http, struct api *api, struct error *err);
+
+void http_ready(struct http *http);
 
 /* Such as "http://127.0.0.1:8470", with the port that was bound. */
 const char *http_url(const struct http *http);

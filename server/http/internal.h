@@ -9,6 +9,7 @@
 #include "http/http.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 
 struct request;
@@ -108,6 +109,7 @@ struct http {
     size_t loop_count;
     pthread_t acceptor;
     bool accepting;
+    sem_t start_ended; /* Well or badly. Whoever takes it gives it back. */
     atomic_bool stopping;
     _Atomic uint64_t surplus; /* Open connections past max_connections. */
 };

@@ -103,6 +103,22 @@ static void allocate_aside(struct request *request)
     loop_return(request);
 }
 
+/* The side threads have nothing else to do yet. */
+static void await_start(struct request *request)
+{
+    struct call *call = &request->call;
+    while (sem_wait(&request->http->start_ended) != 0) continue;
+    sem_post(&request->http->start_ended);
+    if (call->api->starting) {
+        error_set(&call->job.error, ERROR_UNAVAILABLE, "the daemon could not start");
+        call->route = NULL; /* There may be no log to give it a row. */
+    } else {
+        call->memory.pool = engine_pool(call->api->engine);
+    }
+    if (!call->job.error.code && request->body.declared) body_allocate(request, &call->job.error);
+    loop_return(request);
+}
+
 static void start_work(struct request *request)
 {
     struct call *call = &request->call;
@@ -123,6 +139,7 @@ static void start_work(struct request *request)
 void request_resume(struct request *request)
 {
     if (request->stage == STAGE_ANSWERING) conclude(request);
+    request->connection->waiting_since_ms = now_ms();
     request->suspended = false;
     MHD_resume_connection(request->link);
 }
@@ -149,7 +166,14 @@ static enum MHD_Result begin(struct request *request)
 {
     struct error *err = &request->call.job.error;
     body_expect(request);
-    if (!admit(request, err)) {
+    bool admitted = admit(request, err);
+    const struct route *route = request->call.route;
+    if (request->http->api->starting && route && route->access != ACCESS_OPEN) {
+        suspend(request);
+        side_pool_run(request->http->side, request, await_start);
+        return MHD_YES;
+    }
+    if (!admitted) {
         if (!body_worth_discarding(request)) return answer_now(request);
     } else if (request->body.declared > LARGEST_ALLOCATED_IN_LOOP) {
         suspend(request);

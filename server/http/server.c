@@ -46,6 +46,7 @@ struct http *http_open(const struct http_config *config, struct error *err)
         return NULL;
     }
     *http = (struct http){.config = *config, .journal.lock = PTHREAD_MUTEX_INITIALIZER, .listener.socket = -1};
+    sem_init(&http->start_ended, 0, 0);
     fit_open_files(&http->config);
     if (listener_bind(&http->listener, config->listen, config->tls_key != NULL, err) &&
         access_check_config(config, http->listener.loopback, err) && open_loops(http, err))
@@ -118,6 +119,7 @@ static bool start_threads(struct http *http)
 bool http_start(struct http *http, struct api *api, struct error *err)
 {
     http->api = api;
+    api->starting = true;
     for (struct loop *loop = http->loops; loop < http->loops + http->loop_count; loop++) {
         loop->metrics.next = api->metrics;
         api->metrics = &loop->metrics;
@@ -125,6 +127,12 @@ bool http_start(struct http *http, struct api *api, struct error *err)
     if (listen(http->listener.socket, SOMAXCONN) != 0)
         return fail(err, ERROR_UNAVAILABLE, "cannot listen on %s: %m", http->config.listen);
     return start_threads(http) || fail(err, ERROR_INTERNAL, "cannot start the HTTP threads");
+}
+
+void http_ready(struct http *http)
+{
+    http->api->starting = false;
+    sem_post(&http->start_ended);
 }
 
 const char *http_url(const struct http *http)
@@ -136,6 +144,7 @@ void http_close(struct http *http)
 {
     if (!http) return;
     http->stopping = true;
+    sem_post(&http->start_ended);
     if (http->api) api_stop(http->api, GRACE_MS / 1e3);
     if (http->accepting) {
         shutdown(http->listener.socket, SHUT_RDWR); /* Wakes accept4, with EINVAL. */
@@ -147,6 +156,7 @@ void http_close(struct http *http)
     for (size_t i = 0; i < http->loop_count; i++) loop_close(&http->loops[i]);
     side_pool_stop(http->listers);
     side_pool_stop(http->side);
+    sem_destroy(&http->start_ended);
     free(http->loops);
     free(http);
 }

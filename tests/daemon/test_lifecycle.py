@@ -3,9 +3,14 @@
 import json
 import re
 import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from faults import DiskControls
-from support.daemon import PATIENCE, wait_until
+from support.client import Client
+from support.daemon import PATIENCE, StartError, wait_until
 from support.database import ask
 from support.hogs import await_metric, hog, put_pile
 from support.raw import Raw, head, message, refuses_connections
@@ -13,6 +18,60 @@ from support.scenes import X_RAY
 
 BALL = [[3, 0, 0, 1]]
 GIB = 1 << 30
+
+
+@pytest.fixture
+def slow_start(start_daemon, tmp_path):
+    """Starts a daemon that is stuck on its disk. Gives its port, and the function that lets it go on until ready."""
+    db, disk = tmp_path / "sets.db", DiskControls.create(tmp_path)
+    with start_daemon(db=db) as earlier:
+        earlier.api.put("a", BALL)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    def start(*options):
+        def finish():
+            disk.stalled = 0
+            return starting.result()
+
+        disk.stalled = 1
+        starting = pool.submit(start_daemon, "--listen", f"127.0.0.1:{port}", *options, db=db, env=disk.env)
+        wait_until(lambda: not refuses_connections(port), "the port to open")
+        return port, finish
+
+    with ThreadPoolExecutor() as pool:
+        yield start
+        disk.stalled = 0
+
+
+def test_while_it_starts_it_is_healthy_but_not_ready_and_requests_wait(slow_start):
+    port, finish = slow_start()
+    api = Client(f"http://127.0.0.1:{port}")
+    requests = [
+        *[head("GET", "/v1/sets/a/points?point=3,0,0")] * 10,
+        message("POST", "/v1/sets/a/rays", json.dumps({"rays": [X_RAY]}).encode()),
+        message("POST", "/v1/sets/a/rays", b"x", {"Content-Type": "text/html"}),
+        message("PUT", "/v1/sets/b", json.dumps({"spheres": BALL * 3000}).encode()),
+        head("GET", "/v1/sets"),
+    ]
+    early = [Raw(port, request) for request in requests]
+    assert api.call("GET", "/healthz") == {"status": "ok"}
+    api.refuses(503, "still loading", "GET", "/readyz")
+    finish()
+    assert [client.reply().status for client in early] == [200] * 11 + [415, 201, 200]
+    for client in early:
+        client.close()
+    assert api.call("GET", "/readyz") == {"status": "ok"}
+    assert len(api.call("GET", "/v1/queries")["queries"]) == 12
+
+
+def test_requests_that_wait_are_told_when_the_start_fails(slow_start):
+    port, finish = slow_start("--device", 63)
+    with Raw(port, head("GET", "/v1/sets/a/points?point=3,0,0")) as early:
+        Client(f"http://127.0.0.1:{port}").call("GET", "/healthz")
+        with pytest.raises(StartError, match="status 1 "):
+            finish()
+        assert early.reply().decode()["code"] == "unavailable"
 
 
 def test_a_hangup_stops_it_cleanly(start_daemon):
