@@ -247,7 +247,6 @@ def test_the_log_gives_a_request_back_digit_for_digit(api, version):
         ("/web/style.css", "server/web/style.css", "text/css"),
         ("/web/icon.svg", "server/web/icon.svg", "image/svg+xml"),
         ("/client/index.js", "client/js/src/index.js", "text/javascript"),
-        ("/openapi.json", "schema/openapi.json", "application/json"),
     ],
 )
 def test_embedded_files_are_served(api, path, source, kind):

@@ -75,7 +75,7 @@ def test_promises(tmp_path, build, sanitizers):
     library, program = tmp_path / "libraysphere.so.0", tmp_path / "promises"
     library.symlink_to(BUILD / build / "libraysphere.so")
     source = Path(__file__).with_name("promises.c")
-    run("cc", "-g", f"-fsanitize={sanitizers}", "-Iserver/embed", source, library, "-pthread", "-o", program)
+    run("cc", "-g", f"-fsanitize={sanitizers}", "-Iserver/library", source, library, "-pthread", "-o", program)
     # PoCL's compiler replaces the signal stack of the thread that loads it, which ASan would then try to free.
     result = run(program, cwd=tmp_path, LD_LIBRARY_PATH=tmp_path, ASAN_OPTIONS="use_sigaltstack=0")
     assert result.stdout + result.stderr == ""
