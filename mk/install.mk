@@ -25,4 +25,4 @@ uninstall:
 TEST_PACKAGES += pkgconf systemd
 
 # Programs that use the library find its header as an installed one.
-tidy/examples/% tidy/tests/library/%: PROJECT_CPPFLAGS += -Iserver/embed
+tidy/examples/% tidy/tests/library/%: PROJECT_CPPFLAGS += -Iserver/library
