@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,12 +69,25 @@ static const char *hint_for(const struct device_catalog *catalog)
            "HOME, XDG_CACHE_HOME or POCL_CACHE_DIR to name a writable folder";
 }
 
+/* PoCL and its compiler, LLVM, take over many of the process's signals when they start. LLVM does that again only after
+ * one of its handlers has run, so once they are all put back, no later compilation on any thread touches them. */
+static void restore_signals(const struct sigaction before[NSIG])
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction now;
+        if (sigaction(number, NULL, &now) == 0 && now.sa_handler != before[number].sa_handler)
+            sigaction(number, &before[number], NULL);
+    }
+}
+
 void device_catalog_read(struct device_catalog *catalog)
 {
     /* Loaders and drivers set themselves up in these calls, and not all of them bear two threads at once. */
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&turn);
     memset(catalog, 0, sizeof *catalog);
+    struct sigaction handlers[NSIG] = {0};
+    for (int number = 1; number < NSIG; number++) sigaction(number, NULL, &handlers[number]);
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
     if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS) platform_count = 0;
@@ -89,6 +103,7 @@ void device_catalog_read(struct device_catalog *catalog)
         }
     }
     catalog->hint = hint_for(catalog);
+    restore_signals(handlers);
     pthread_mutex_unlock(&turn);
 }
 

@@ -10,9 +10,10 @@
  *     raysphere_free(call);
  *     raysphere_close(engine);
  *
- * Any thread may use an engine, and a process may open several. The library never prints, exits, sets a signal handler
- * or changes the environment, though an OpenCL driver may. Engines and calls do not survive a fork: the child must not
- * pass them to any function. Build with `pkg-config --cflags --libs raysphere`. */
+ * Any thread may use an engine, and a process may open several. The library never prints, exits, or changes the
+ * environment, and it puts back the signal handlers that an OpenCL driver replaces as it starts. Engines and calls do
+ * not survive a fork: the child must not pass them to any function. Build with `pkg-config --cflags --libs raysphere`.
+ */
 #ifndef RAYSPHERE_H
 #define RAYSPHERE_H
 
@@ -51,7 +52,8 @@ struct raysphere *raysphere_open(const char *const *options, raysphere_notice *n
 
 /* Ends the calls that are still running, with status 503 unless they are about to finish, and releases the device and
  * the database. Their replies, and all earlier ones, stay valid until they are freed. No raysphere_start on this engine
- * may overlap with this or follow it. Accepts NULL. */
+ * may overlap with this or follow it. Call it before exit(), which would destroy the driver's compiler under the
+ * threads that may be using it. Accepts NULL. */
 void raysphere_close(struct raysphere *engine);
 
 /* A body is the bytes of its pieces, one after another. */

@@ -100,6 +100,51 @@ def test_ctrl_c_stops_a_query_which_holds_no_lock_and_shows_progress(local, monk
     local.delete("endless")
 
 
+def test_the_programs_signal_handlers_stay_its_own(library):
+    script = """
+import os, signal
+def signal_and_wait(number):
+    os.kill(os.getpid(), number)
+    while number not in heard:
+        pass
+heard = []
+signal.alarm(300)
+for number in (signal.SIGUSR1, signal.SIGINT):
+    signal.signal(number, lambda number, _: heard.append(number))
+def caught():
+    return next(line for line in open("/proc/self/status") if line.startswith("SigCgt")).split()[1][-7:]
+before = caught()
+client = raysphere.local()
+client.put("one", [[0, 0, 0, 1]])
+assert caught() == before
+signal.signal(signal.SIGTERM, lambda number, _: heard.append(number))
+for number in (signal.SIGUSR1, signal.SIGINT, signal.SIGTERM):
+    signal_and_wait(number)
+"""
+    done = run_script(script)
+    assert done.returncode == 0, done.stderr
+
+
+def test_an_interrupted_program_waits_for_the_engine_that_is_opening(library, tmp_path):
+    """That may be compiling, and exit() would destroy the compiler under it. Here a lock holds it up instead."""
+    db = tmp_path / "sets.db"
+    raysphere.local(db).close()
+    script = f"""
+import atexit, signal, sqlite3, threading
+lock = sqlite3.connect({str(db)!r}, check_same_thread=False)
+lock.execute("BEGIN IMMEDIATE")
+atexit.register(lambda: print([thread.name for thread in threading.enumerate()]))
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+try:
+    raysphere.local({str(db)!r})
+except KeyboardInterrupt:
+    lock.close()
+"""
+    done = run_script(script)
+    assert (done.returncode, done.stdout) == (0, "['MainThread']\n"), done.stderr
+
+
 def test_close_ends_another_threads_query(library):
     with ThreadPoolExecutor() as threads, raysphere.local() as client:
         running = threads.submit(start_endless(client))

@@ -1,17 +1,19 @@
 """`local`: the engine in this process, as a second transport under the same client."""
 
+import atexit
 import ctypes
 import logging
 import math
 import os
 import re
+import signal
 import sys
 import time
 import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from os import PathLike
-from threading import Thread
+from threading import Event, Thread
 from typing import Any, NoReturn
 
 import numpy as np
@@ -77,17 +79,35 @@ class _LocalClient(Client):
 
 
 def _in_thread(work: Callable[[], Value]) -> Value:
-    """Leaves this thread free for Ctrl-C while kernels compile. An engine that nobody waits for closes itself."""
+    """Leaves this thread free for Ctrl-C while an engine opens. An engine that nobody waits for closes itself.
+
+    C's exit() destroys the driver's compiler, which crashes any thread that is using it. So Python waits for this
+    thread at its end, and then for each open engine to close.
+    """
     outcome: Future[Value] = Future()
+    ended = Event()
 
     def run() -> None:
         try:
             outcome.set_result(work())
         except Exception as error:
             outcome.set_exception(error)
+        finally:
+            ended.set()
 
-    Thread(target=run, name="raysphere", daemon=True).start()
-    return outcome.result()
+    try:
+        Thread(target=run, name="raysphere", daemon=False).start()
+        return outcome.result()
+    finally:
+        if not outcome.done():
+            atexit.register(_die_unless, ended, os.getpid())
+
+
+def _die_unless(ended: Event, process: int) -> None:
+    """Another Ctrl-C has cut Python's wait short. Dying of it is the one way out that does not call exit()."""
+    if not ended.is_set() and process == os.getpid():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
 
 
 def _log_notice(_: object, text: bytes) -> None:
