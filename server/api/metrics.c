@@ -104,7 +104,7 @@ static void print_kernel_seconds(void *out, const char *kernel, uint64_t launche
 
 static void print_kernels(FILE *out, struct engine *engine)
 {
-    print_heading(out, "kernel_launches_total", "counter", "Launches of each kernel by writes and large queries.");
+    print_heading(out, "kernel_launches_total", "counter", "Launches of each kernel.");
     engine_each_kernel(engine, print_kernel_launches, out);
     print_heading(out, "kernel_seconds_total", "counter", "Device time of those launches.");
     engine_each_kernel(engine, print_kernel_seconds, out);
