@@ -95,8 +95,8 @@ def _in_thread(work: Callable[[], Value]) -> Value:
         finally:
             ended.set()
 
+    Thread(target=run, name="raysphere", daemon=False).start()
     try:
-        Thread(target=run, name="raysphere", daemon=False).start()
         return outcome.result()
     finally:
         if not outcome.done():
