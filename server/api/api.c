@@ -6,7 +6,7 @@
 
 bool api_open(struct api *api, const struct api_config *config, struct error *err)
 {
-    api->store = store_open(config->database, err);
+    api->store = store_open(config->database, &config->engine.notices, err);
     if (api->store) api->log = query_log_open(api->store, config->log_rows, err);
     if (api->log) api->engine = engine_open(&config->engine, api->store, err);
     return api->engine != NULL;

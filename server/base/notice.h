@@ -5,6 +5,7 @@ enum notice_kind {
     NOTICE_COMPILING,    /* Kernels are being compiled, which takes a while. */
     NOTICE_CPU_FALLBACK, /* `auto` found no usable GPU. */
     NOTICE_BUILD_LOG,    /* What the compiler said of a program that it refused. */
+    NOTICE_MIGRATING,    /* The database is being brought to this release's format. */
     NOTICE_NOT_RESIDENT, /* A stored set has no room on the device. */
 };
 

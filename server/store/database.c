@@ -69,7 +69,7 @@ static int note_wal_size(void *context, sqlite3 *connection, const char *schema,
 }
 
 /* A new file gets its marks before it turns to WAL mode, which puts them where format_check_header looks. */
-static bool open_writer(struct database *database, struct error *err)
+static bool open_writer(struct database *database, const struct notice_sink *notices, struct error *err)
 {
     char before[64], after[160];
     snprintf(before, sizeof before, "PRAGMA page_size = %zu", PAGE_BYTES);
@@ -80,7 +80,7 @@ static bool open_writer(struct database *database, struct error *err)
 
     if (!connect_to(database->file.paths[MAIN_FILE], &database->writer.handle, err)) return false;
     sqlite3 *writer = database->writer.handle;
-    if (!sql_script(writer, before, err) || !format_migrate(writer, err) || !sql_script(writer, after, err))
+    if (!sql_script(writer, before, err) || !format_migrate(writer, notices, err) || !sql_script(writer, after, err))
         return false;
     sqlite3_wal_hook(writer, note_wal_size, database);
     sqlite3_busy_timeout(writer, MOMENT_MS);
@@ -94,19 +94,20 @@ static bool open_beside_writer(struct database *database, sqlite3 **connection, 
            sql_script(*connection, "SELECT count(*) FROM counters", err);
 }
 
-static bool open_file(struct database *database, const char *path, struct error *err)
+static bool open_file(struct database *database, const char *path, const struct notice_sink *notices, struct error *err)
 {
-    return database_file_lock(&database->file, path, err) && open_writer(database, err) &&
+    return database_file_lock(&database->file, path, err) && open_writer(database, notices, err) &&
            open_beside_writer(database, &database->reader.handle, err) &&
            open_beside_writer(database, &database->checkpointer, err) && database_file_watch(&database->file, err);
 }
 
 static bool open_memory(struct database *database, struct error *err)
 {
-    return connect_to(":memory:", &database->writer.handle, err) && format_migrate(database->writer.handle, err);
+    return connect_to(":memory:", &database->writer.handle, err) &&
+           format_migrate(database->writer.handle, &(struct notice_sink){0}, err);
 }
 
-struct database *database_open(const char *path, struct error *err)
+struct database *database_open(const char *path, const struct notice_sink *notices, struct error *err)
 {
     struct database *database = block_new(sizeof *database, err);
     if (!database) return NULL;
@@ -116,7 +117,7 @@ struct database *database_open(const char *path, struct error *err)
         .writer = {.lock = PTHREAD_MUTEX_INITIALIZER, .turn_ended = PTHREAD_COND_INITIALIZER},
         .reader = {.lock = PTHREAD_MUTEX_INITIALIZER, .turn_ended = PTHREAD_COND_INITIALIZER},
     };
-    if (path ? open_file(database, path, err) : open_memory(database, err)) return database;
+    if (path ? open_file(database, path, notices, err) : open_memory(database, err)) return database;
     database_close(database);
     return NULL;
 }

@@ -2,6 +2,7 @@
  * take turns on, and its write-ahead log (WAL). Any thread may call. */
 #pragma once
 
+#include "base/notice.h"
 #include "store/sql.h"
 
 /* Writers of bulk data checkpoint when the WAL passes this. */
@@ -11,7 +12,7 @@ struct database;
 
 /* Locks the file against other daemons, and creates or migrates it. Errors do not name the path. Without a
  * path, the database is in memory. */
-struct database *database_open(const char *path, struct error *err);
+struct database *database_open(const char *path, const struct notice_sink *notices, struct error *err);
 
 void database_close(struct database *database);
 

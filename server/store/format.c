@@ -73,7 +73,7 @@ static bool run_migrations(sqlite3 *connection, int64_t format, struct error *er
     return sql_script(connection, marks, err);
 }
 
-bool format_migrate(sqlite3 *connection, struct error *err)
+bool format_migrate(sqlite3 *connection, const struct notice_sink *notices, struct error *err)
 {
     /* After a crash, the write-ahead log may hold a later header than the file. */
     int64_t format = 0;
@@ -83,6 +83,9 @@ bool format_migrate(sqlite3 *connection, struct error *err)
         return false;
     }
     if (format == current_format()) return true;
+    if (format)
+        notify(notices, NOTICE_MIGRATING, "migrating the database %s from format %" PRId64 " to %d",
+               sqlite3_db_filename(connection, "main"), format, current_format());
     return sql_script(connection, "BEGIN IMMEDIATE", err) && run_migrations(connection, format, err) &&
            sql_script(connection, "COMMIT", err);
 }

@@ -77,6 +77,8 @@ static const char find_top[] =
     " OR sole_client = ?10 OR " SHOWN("slowest_ms") " < ?15))"
                                                     " SELECT min(coalesce(top, -1)) FROM tops";
 
+/* A stored row's time, in microseconds since 1970. */
+#define ROW_TIME_US "strftime('%s', substr(time, 1, 19)) * 1000000 + substr(time, 21, 6)"
 #define SELECT_ROWS                                                                                                \
     "SELECT id, " ROW_TIME_US ", set_name, version, kind, mode, method, query_count, hit_count, status, queue_ms," \
     " upload_ms, compute_ms, download_ms, total_ms, peer, client, options, code, request"

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #define MOST_EXPIRED 16384   /* In one transaction. */
-#define MOST_SUMMARISED 8    /* Spans, likewise. */
 #define STORED_ROW_BYTES 256 /* At most, without its texts. */
 
 #define COLUMNS 21
@@ -231,26 +230,4 @@ bool log_table_write(struct log_table *table, const struct log_row *const *rows,
 {
     struct log_batch batch = {.table = table, .rows = rows, .count = count};
     return database_write(table->database, COMMIT_LAZY, write_batch, &batch, err);
-}
-
-static bool summarise_old_rows(sqlite3 *writer, void *context, struct error *err)
-{
-    struct log_table *table = context;
-    const char *sql = "INSERT INTO query_spans SELECT min(id), max(id), min(us), max(us), max(total_ms),"
-                      " sum(DISTINCT 1 << status % ?2), -(count(client) > 0), NULL"
-                      " FROM (SELECT id, total_ms, status, client, " ROW_TIME_US " AS us FROM queries"
-                      " WHERE id < (SELECT coalesce(min(first_id), 1 << 62) FROM query_spans)"
-                      " ORDER BY id DESC LIMIT ?1) GROUP BY NULL";
-    for (int i = 0; i < MOST_SUMMARISED && !table->summarised; i++) {
-        if (!sql_run(writer, sql, SQL_VALUES(sql_integer(SPAN_IDS), sql_integer(MASK_BITS)), err)) return false;
-        table->summarised = !sqlite3_changes(writer);
-    }
-    return true;
-}
-
-bool log_table_summarise(struct log_table *table, struct error *err)
-{
-    if (table->summarised || database_write(table->database, COMMIT_LAZY, summarise_old_rows, table, err)) return true;
-    table->summarised = false;
-    return false;
 }

@@ -11,9 +11,6 @@
 uint64_t log_status_bit(unsigned status);
 uint64_t log_client_bit(const char *client);
 
-/* SQL for a stored row's time, in microseconds since 1970. */
-#define ROW_TIME_US "strftime('%s', substr(time, 1, 19)) * 1000000 + substr(time, 21, 6)"
-
 /* RFC 3339 text, such as 2000-01-31T23:59:59.000001Z. Starts zeroed. */
 struct time_text {
     time_t second;
@@ -32,13 +29,9 @@ void log_row_move_texts(struct log_row *row, char *room);
 struct log_table {
     struct database *database;
     uint64_t max_rows;
-    bool overfull;   /* After the last write. */
-    bool summarised; /* No rows are left from before the oldest span. */
+    bool overfull; /* After the last write. */
 };
 
 /* Adds all of the rows or none, and expires the oldest of those past `max_rows`. A large excess, from a limit that was
  * lowered, takes several calls. One thread at a time may call. */
 bool log_table_write(struct log_table *table, const struct log_row *const *rows, size_t count, struct error *err);
-
-/* Gives spans to some more of the rows that format 1 has left, newest first. For the thread that writes. */
-bool log_table_summarise(struct log_table *table, struct error *err);

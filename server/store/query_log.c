@@ -129,7 +129,6 @@ static void *run_log_writer(void *context)
         more = swap_buffers(log);
         for (size_t offset = 0; offset < log->draining.size;) offset = drain_some(log, offset);
         if (log->table.overfull) log_table_write(&log->table, NULL, 0, &ignored);
-        if (more && !log->draining.size) log_table_summarise(&log->table, &ignored);
         counter_refill(&log->ids, &ignored);
     }
     return NULL;

@@ -140,25 +140,33 @@ static bool gather(struct gathering column, struct error *err)
     return true;
 }
 
-static int by_id_then_source(const void *left, const void *right, void *source_ids)
+/* A stable radix sort, since a base that was given in no order is too long for qsort. */
+static void sort_by_id(u32 *sources, u32 *spare, size_t count, const u64 *source_ids)
 {
-    const u64 *ids = source_ids;
-    u32 a = *(const u32 *)left, b = *(const u32 *)right;
-    return ids[a] != ids[b] ? (ids[a] > ids[b]) - (ids[a] < ids[b]) : (a > b) - (a < b);
+    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+    u64 used_bits = 0;
+    for (size_t i = 0; i < count; i++) used_bits |= source_ids[sources[i]];
+    for (unsigned shift = 0; shift < 64 && used_bits >> shift; shift += DIGIT_BITS) {
+        u32 starts[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++) starts[(source_ids[sources[i]] >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++) starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++) spare[starts[(source_ids[sources[i]] >> shift) % DIGITS]++] = sources[i];
+        memcpy(sources, spare, count * sizeof *sources);
+    }
 }
 
 /* As far as the first ids rise, which is often through the base, they need no sort. The rest wait at the end, which the
  * merge does not overtake. */
-static void sort_sources(struct replay *replay, u64 *source_ids)
+static void sort_sources(struct replay *replay, const u64 *source_ids)
 {
-    size_t count = replay->source_count, base_count = MIN(count, 1);
-    while (base_count < count && source_ids[base_count - 1] < source_ids[base_count]) base_count++;
+    size_t count = replay->source_count, rising = MIN(count, 1);
+    while (rising < count && source_ids[rising - 1] < source_ids[rising]) rising++;
     u32 *sources = replay->sources;
-    for (size_t i = base_count; i < count; i++) sources[i] = (u32)i;
-    qsort_r(sources + base_count, count - base_count, sizeof *sources, by_id_then_source, source_ids);
-    for (size_t place = 0, base = 0, other = base_count; place < count; place++) {
-        bool from_base = base < base_count && (other == count || source_ids[base] <= source_ids[sources[other]]);
-        sources[place] = from_base ? (u32)base++ : sources[other++];
+    for (size_t i = rising; i < count; i++) sources[i] = (u32)i;
+    sort_by_id(sources + rising, replay->lasts, count - rising, source_ids);
+    for (size_t place = 0, next = 0, other = rising; place < count; place++) {
+        bool takes_next = next < rising && (other == count || source_ids[next] <= source_ids[sources[other]]);
+        sources[place] = takes_next ? (u32)next++ : sources[other++];
         replay->ids[place] = source_ids[sources[place]];
     }
 }

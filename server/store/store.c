@@ -62,9 +62,9 @@ static void *run_upkeep(void *context)
     }
 }
 
-static bool start(struct store *store, const char *path, struct error *err)
+static bool start(struct store *store, const char *path, const struct notice_sink *notices, struct error *err)
 {
-    store->database = database_open(path, err);
+    store->database = database_open(path, notices, err);
     if (!store->database) return false;
     store->versions = (struct counter){.database = store->database, .name = "version", .block = VERSION_BLOCK};
     if (!counter_open(&store->versions, err)) return false;
@@ -81,7 +81,7 @@ static void release(struct store *store)
     block_free(store);
 }
 
-struct store *store_open(const char *path, struct error *err)
+struct store *store_open(const char *path, const struct notice_sink *notices, struct error *err)
 {
     struct store *store = block_new(sizeof *store, err);
     if (!store) return NULL;
@@ -89,7 +89,7 @@ struct store *store_open(const char *path, struct error *err)
     sem_init(&store->stop_upkeep, 0, 0);
 
     struct error cause;
-    if (start(store, path, &cause)) return store;
+    if (start(store, path, notices, &cause)) return store;
     error_set(err, cause.code, "cannot open the database %s: %s", path ? path : "in memory", cause.detail);
     release(store);
     return NULL;

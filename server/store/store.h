@@ -5,6 +5,7 @@
 
 #include "base/block.h"
 #include "base/error.h"
+#include "base/notice.h"
 #include "base/spheres.h"
 
 /* How long another program's lock is worth waiting for. */
@@ -14,7 +15,7 @@ struct store;
 
 /* Creates or migrates the file. A newer or foreign one, or one that another daemon holds, is refused untouched.
  * Without a path, it has only versions and a log, in memory, and takes no sets. */
-struct store *store_open(const char *path, struct error *err);
+struct store *store_open(const char *path, const struct notice_sink *notices, struct error *err);
 void store_close(struct store *store);
 
 bool store_has_file(const struct store *store);

@@ -5,7 +5,6 @@ import itertools
 import sqlite3
 from urllib.parse import urlencode
 
-from support.daemon import wait_until
 from support.database import ask, change
 
 CONDITIONS = {
@@ -18,7 +17,7 @@ CONDITIONS = {
     "client": "client = ?",
     "not_client": "client IS NOT ?",
 }
-# As a migration leaves them.
+# As a migration leaves them: in no span.
 OLD_ROWS = """
     WITH RECURSIVE ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < 10000)
     INSERT INTO queries
@@ -43,9 +42,7 @@ def test_filters_alone_and_in_pairs_find_what_sql_does(start_daemon, tmp_path, r
         daemon.kill()
 
     api = start_daemon(db=db).api
-    wait_until(lambda: ask(db, "SELECT min(first_id) FROM query_spans") == 1, "the old rows' spans")
-    assert ask(db, "SELECT group_concat(coalesce(sole_client, '-')) FROM query_spans") == "-,-,-,page,-,-"
-    change(db, "DELETE FROM query_spans WHERE 4000 BETWEEN first_id AND last_id")  # These rows are read one by one.
+    assert ask(db, "SELECT group_concat(coalesce(sole_client, '-')) FROM query_spans") == "page,-,-"
     with contextlib.closing(sqlite3.connect(db)) as oracle:
         recent = oracle.execute("SELECT id, time, total_ms FROM queries WHERE id > 10000").fetchall()
         times = [
