@@ -72,15 +72,6 @@ bool sets_prepare_delete(struct call *call, struct error *err)
     return input_read_target(call, err);
 }
 
-static cJSON *describe_warnings(const struct table_notes *notes)
-{
-    cJSON *list = cJSON_CreateArray();
-    bool complete = true;
-    for (size_t i = 0; complete && i < notes->warning_count; i++)
-        complete = document_add(list, NULL, document_text(notes->warnings[i]));
-    return document_if(list, complete);
-}
-
 bool sets_answer_write(struct call *call, struct error *err)
 {
     const struct job *job = &call->job;
@@ -95,10 +86,8 @@ bool sets_answer_write(struct call *call, struct error *err)
                     document_add_time(timing, "build", job->write_timing.build) &&
                     document_add_time(timing, "store", job->write_timing.store) &&
                     document_add_time(timing, "total", now_ms() - call->arrived_ms);
-    const struct table_notes *notes = &job->write.notes;
     if (complete && call->input.format == FORMAT_TABLE)
-        complete = document_add(document, "skipped_lines", document_integer(notes->skipped_lines));
-    if (complete && notes->warning_count) complete = document_add(document, "warnings", describe_warnings(notes));
+        complete = document_add(document, "skipped_lines", document_integer(job->write.notes.skipped_lines));
     return reply_document(call, job->created ? 201 : 200, document, complete, err);
 }
 

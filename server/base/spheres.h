@@ -97,14 +97,10 @@ struct recipe {
 
 enum write_kind { WRITE_PUT, WRITE_GENERATE, WRITE_PATCH, WRITE_DELETE };
 
-#define MAX_WARNINGS 12
-
 /* What the reader of a text table tells besides its rows. Zeros for other formats. */
 struct table_notes {
     size_t skipped_lines; /* Titles above the table. */
-    const char *warnings[MAX_WARNINGS];
-    size_t warning_count;
-    const size_t *lines; /* Each row's, counted from 1, for an error to name. NULL unless the table has ids. */
+    const size_t *lines;  /* Each row's, counted from 1, for an error to name. NULL unless the table has ids. */
 };
 
 /* Each value is in range by itself. What needs the whole set (repeated ids, radii against the period, the number of

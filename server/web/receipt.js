@@ -1,4 +1,4 @@
-// What the daemon made of an uploaded file: its warnings, and the first rows as it read them.
+// What the daemon made of an uploaded file: the first rows as it read them.
 import { byId, countOf, element, find, messageOf, tableRow } from "./dom.js";
 import { client } from "./session.js";
 
@@ -15,7 +15,6 @@ export function summaryOf({ name, count, skippedLines }) {
 /** @param {WrittenSet} set */
 export async function showReceipt(set) {
   byId("receipt-title").textContent = summaryOf(set);
-  byId("warnings").replaceChildren(...(set.warnings ?? []).map((warning) => element("li", warning)));
   const table = byId("first-rows");
   try {
     const { ids, spheres, weights, layers, channels } = await client().spheres(set.name, {

@@ -82,19 +82,16 @@ static bool note_mark(struct table_reading *reading, size_t role, struct text_ce
 }
 
 /* A point is doubted only where a spreadsheet may have written it: between semicolons or tabs, beside whole numbers. */
-static bool judge_marks(struct table_reading *reading, struct error *err)
+static bool judge_marks(const struct table_reading *reading, struct error *err)
 {
     char separator = reading->layout.separator;
-    if (!reading->point.proven && reading->unmarked && (separator == ';' || separator == '\t'))
-        reading->findings.doubtful_mark = reading->point.first;
-    struct text_cell cell = reading->comma.first;
-    if (!cell.text || reading->comma.proven) return true;
-    reading->findings.doubtful_mark = cell;
-    return separator != ',' ||
-           fail(err, ERROR_BAD_INPUT,
-                "line %zu has %s, whose comma may be decimal or set off thousands; write decimal points, and nothing "
-                "between thousands",
-                line_number(reading->layout.text, cell.text), cell_quote(cell).text);
+    bool doubt_points = reading->point.first.text && reading->unmarked && (separator == ';' || separator == '\t');
+    const struct decimal_mark *mark = doubt_points ? &reading->point : &reading->comma;
+    if (!mark->first.text || mark->proven) return true;
+    return fail(err, ERROR_BAD_INPUT,
+                "line %zu has %s, whose mark may be decimal or set off thousands; add a 0 to that number if it is "
+                "decimal, or else write nothing between thousands",
+                line_number(reading->layout.text, mark->first.text), cell_quote(mark->first).text);
 }
 
 static const char *remedy_for_cell(const struct table_reading *reading, size_t role, struct text_cell cell)
@@ -108,24 +105,15 @@ static const char *remedy_for_cell(const struct table_reading *reading, size_t r
         return "; if the columns are not x y z r, " POSITIONS_HINT;
     if (role == ROLE_ID && reading->layout.header)
         return "; if the line is not a row, start it with #, or number the rows with ?columns=id:_";
+    if (role == ROLE_LAYERS && reading->layout.header) return "; to ignore the column, add ?columns=layers:_";
+    if (role == ROLE_WEIGHT && reading->layout.header) return "; to ignore the column, add ?columns=weight:_";
     return reading->findings.count ? "" : "; if the line is not a row, start it with #";
 }
 
-/* An optional column that only resembles a known one, such as "weight (kg)", may well hold something else. */
-static bool may_be_ignored(const struct table_layout *layout, size_t role)
-{
-    enum match match = layout->columns.picks[role].match;
-    return layout->header && role > ROLE_RADIUS && !layout->wishes.headings[role].text && match && match != MATCH_EXACT;
-}
-
-static bool refuse_or_ignore(struct table_reading *reading, size_t role, struct text_cell cell, struct error *err)
+static bool refuse_cell(const struct table_reading *reading, size_t role, struct text_cell cell, struct error *err)
 {
     const struct table_layout *layout = &reading->layout;
     const struct pick *pick = &layout->columns.picks[role];
-    if (may_be_ignored(layout, role)) {
-        if (!reading->findings.ignored[role].text) reading->findings.ignored[role] = cell;
-        return true;
-    }
     return fail(err, ERROR_BAD_INPUT, "line %zu, field %zu (%s) must be %s, not %s%s",
                 line_number(layout->text, cell.text), pick->index + 1,
                 text_excerpt(pick->heading.text, pick->heading.end).text, reading->destinations[role].quantity->wording,
@@ -136,10 +124,10 @@ static bool read_cell(struct table_reading *reading, size_t role, struct text_ce
 {
     const struct destination *to = &reading->destinations[role];
     struct cell_number number;
-    if (!cell_read_number(cell, &number)) return refuse_or_ignore(reading, role, cell, err);
+    if (!cell_read_number(cell, &number)) return refuse_cell(reading, role, cell, err);
     if (role == ROLE_RADIUS) number.value *= reading->radius_factor;
     if (!quantity_admits_text(to->quantity, number.value, number.plain.text, number.plain.end))
-        return refuse_or_ignore(reading, role, cell, err);
+        return refuse_cell(reading, role, cell, err);
     element_store(to->element, to->values, reading->findings.count * to->stride, number.value);
     return note_mark(reading, role, cell, number.decimal_comma, err);
 }
@@ -173,36 +161,6 @@ static bool read_rows(struct table_reading *reading, struct error *err)
         line = row.end;
     }
     return judge_marks(reading, err);
-}
-
-static int by_id_then_row(const void *left, const void *right, void *row_ids)
-{
-    const int64_t *ids = row_ids;
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    return ids[a] != ids[b] ? (ids[a] > ids[b]) - (ids[a] < ids[b]) : (a > b) - (a < b);
-}
-
-/* Values that repeat under a name like "ids" are those of groups, say. Under "id" the engine refuses them. */
-static bool ignore_repeating_ids(struct table_reading *reading, struct error *err)
-{
-    const struct table_layout *layout = &reading->layout;
-    if (!may_be_ignored(layout, ROLE_ID) || reading->findings.ignored[ROLE_ID].text) return true;
-    int64_t *ids = reading->destinations[ROLE_ID].values;
-    size_t count = reading->findings.count, repeat = count, *rows = block_new(count * sizeof *rows, err);
-    if (!rows) return false;
-    for (size_t i = 0; i < count; i++) rows[i] = i;
-    qsort_r(rows, count, sizeof *rows, by_id_then_row, ids);
-    for (size_t i = 1; i < count; i++)
-        if (ids[rows[i]] == ids[rows[i - 1]]) repeat = MIN(repeat, rows[i]);
-    block_free(rows);
-    if (repeat == count) return true;
-
-    const char *line = layout->text;
-    for (size_t number = 1; number < reading->lines[repeat]; number++) line = line_next(line);
-    struct table_row row;
-    table_row_split(&layout->columns, line, separator_of_rows(layout), &row);
-    reading->findings.ignored[ROLE_ID] = row.cells[ROLE_ID];
-    return true;
 }
 
 /* The column of the set that a role's numbers go to. Those of x are all four of a sphere. */
@@ -245,8 +203,7 @@ static bool list_columns(const struct table_reading *reading, struct arena *aren
 {
     list->count = reading->findings.count;
     for (size_t role = 0; role < MAX_ROLES; role++) {
-        if (!has_own_column(&reading->layout, role) || (role < FIRST_CHANNEL && reading->findings.ignored[role].text))
-            continue;
+        if (!has_own_column(&reading->layout, role)) continue;
         if (!sphere_list_add(list, column_of_role(&reading->layout, role), reading->destinations[role].values, arena,
                              err))
             return false;
@@ -271,22 +228,20 @@ static void read_stated_period(const struct table_layout *layout, double period[
     memcpy(period, lengths, sizeof lengths);
 }
 
-static bool read_table(const char *text, size_t size, const struct table_options *options, struct arena *arena,
-                       struct set_write *write, struct error *err)
+static bool read_table(struct table_reading *reading, size_t size, const struct table_options *options,
+                       struct arena *arena, struct set_write *write, struct error *err)
 {
-    struct table_reading reading = {.radius_factor = options->has_radius_factor ? options->radius_factor : 1};
-    if (!table_layout_find(text, options, &reading.layout, err)) return false;
-    if (reading.layout.columns.picks[ROLE_RADIUS].diameter) reading.radius_factor /= 2;
-    if (!allocate_columns(&reading, size, arena, err) || !read_rows(&reading, err) ||
-        !ignore_repeating_ids(&reading, err))
-        return false;
-    double *radii = reading.destinations[ROLE_RADIUS].values;
-    for (size_t i = 0; options->has_radius && i < reading.findings.count; i++) radii[4 * i] = options->radius;
+    const struct table_layout *layout = &reading->layout;
+    reading->radius_factor = options->has_radius_factor ? options->radius_factor : 1;
+    if (layout->columns.picks[ROLE_RADIUS].diameter) reading->radius_factor /= 2;
+    if (!allocate_columns(reading, size, arena, err) || !read_rows(reading, err)) return false;
+    double *radii = reading->destinations[ROLE_RADIUS].values;
+    for (size_t i = 0; options->has_radius && i < reading->findings.count; i++) radii[4 * i] = options->radius;
 
-    if (!options->has_period) read_stated_period(&reading.layout, write->period);
-    write->notes = (struct table_notes){.skipped_lines = reading.layout.title_lines, .lines = reading.lines};
-    return list_columns(&reading, arena, &write->list, err) &&
-           table_doubts_note(&reading.layout, options, &reading.findings, arena, &write->notes, err);
+    if (!options->has_period) read_stated_period(layout, write->period);
+    write->notes = (struct table_notes){.skipped_lines = layout->title_lines, .lines = reading->lines};
+    return table_refuse_doubts(layout, options, &reading->findings, err) &&
+           list_columns(reading, arena, &write->list, err);
 }
 
 bool table_read(const struct wire_request *request, const struct table_options *options, struct arena *arena,
@@ -296,7 +251,12 @@ bool table_read(const struct wire_request *request, const struct table_options *
     if (options->has_radius && options->has_radius_factor)
         return fail(err, ERROR_BAD_INPUT, "radius_factor scales a column of radii, so it does not go with radius");
     if (!table_refuse_other_data(text, end, err)) return false;
-    if (read_table(text, request->body_size, options, arena, write, err)) return true;
-    if (err->code == ERROR_BAD_INPUT) table_name_format(text, end, err);
+    struct table_reading reading = {0};
+    const struct table_layout *layout = &reading.layout;
+    if (table_layout_find(text, options, &reading.layout, err) &&
+        read_table(&reading, request->body_size, options, arena, write, err))
+        return !table_is_unnamed(layout) || table_refuse_other_format(text, layout->first_row, err);
+    bool unlike_a_table = layout->first_row && table_is_unnamed(layout) && !reading.findings.count;
+    if (err->code == ERROR_BAD_INPUT) table_advise_on_format(text, end, unlike_a_table, err);
     return false;
 }

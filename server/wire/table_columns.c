@@ -157,7 +157,6 @@ static void add_column(struct table_columns *columns, const struct table_wishes 
         columns->green |= cell_is_among(pick.name, "g green");
         columns->blue |= cell_is_among(pick.name, "b blue");
         columns->halo |= spells(pick.name, "xc");
-        columns->size |= cell_is_among(pick.name, "d dia diam diameter size");
     }
 
     size_t first_wish = MAX_ROLES;

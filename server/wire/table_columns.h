@@ -34,10 +34,10 @@ struct table_columns {
     struct pick picks[MAX_ROLES];
     uint8_t order[MAX_ROLES]; /* The roles that have a column, from left to right. */
     size_t pick_count;
-    size_t least, most;           /* A row's cells. They differ when a header ends in unnamed columns. */
-    size_t names;                 /* Headings that are not empty and not like a number. */
-    struct text_cell unknown;     /* The first heading that means nothing and is not "_", if any. */
-    bool green, blue, size, halo; /* Whether some heading is a g, a b, a size or AHF's Xc. */
+    size_t least, most;       /* A row's cells. They differ when a header ends in unnamed columns. */
+    size_t names;             /* Headings that are not empty and not like a number. */
+    struct text_cell unknown; /* The first heading that means nothing and is not "_", if any. */
+    bool green, blue, halo;   /* Whether some heading is a g, a b or AHF's Xc. */
 };
 
 /* Reads a row of headings. */

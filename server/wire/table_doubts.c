@@ -1,33 +1,18 @@
-/* Warns where a table that was read has a second plausible reading. */
+/* Refuses a table that was read, if it has a second plausible reading. */
 #include "wire/table_doubts.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#define WARNING_SIZE 512
 #define FIRST_ROWS 100     /* Enough to tell whether a column counts them. */
 #define SUM_TOLERANCE 1e-3 /* A total may have been rounded. */
+#define SUMMARY_DOUBT "may sum up the others, or be a sphere; start it with \"# \" to skip it, or to keep it, "
 
-struct doubts {
-    const struct table_layout *layout;
-    const struct table_findings *findings;
-    struct table_notes *notes;
-    char (*room)[WARNING_SIZE];
-};
-
-/* The sentence starts with the number of the line that holds `at`. */
-__attribute__((format(printf, 3, 4))) static void warn(struct doubts *doubts, const char *at, const char *format, ...)
+static bool refuse_line(const struct table_layout *layout, const char *line, const char *doubt, struct error *err)
 {
-    if (doubts->notes->warning_count == MAX_WARNINGS) return;
-    char *text = doubts->room[doubts->notes->warning_count];
-    int used = snprintf(text, WARNING_SIZE, "line %zu", line_number(doubts->layout->text, at));
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text + used, WARNING_SIZE - (size_t)used, format, arguments);
-    va_end(arguments);
-    doubts->notes->warnings[doubts->notes->warning_count++] = text;
+    return fail(err, ERROR_BAD_INPUT, "line %zu, %s, %s", line_number(layout->text, line), line_quote(line).text,
+                doubt);
 }
 
 /* "NA,NA,NA,0.75" and "1.5 2.5" may; above a header, only a good row. */
@@ -40,41 +25,35 @@ static bool may_be_row(const struct table_layout *layout, const char *line)
            census.numbers >= (layout->separator == BLANK_RUNS ? census.words : 1);
 }
 
-static void doubt_titles(struct doubts *doubts)
+static bool check_titles(const struct table_layout *layout, struct error *err)
 {
-    const struct table_layout *layout = doubts->layout;
-    if (layout->doubtful_header)
-        warn(doubts, layout->doubtful_header,
-             ", %s, was skipped, but may be a header with other names; say what the columns are, as in "
-             "?columns=x,y,z,diameter",
-             line_quote(layout->doubtful_header).text);
-    for (const char *line = layout->text; line < layout->first_row; line = line_next(line)) {
-        if (line_classify(line) != LINE_CONTENT || !may_be_row(layout, line)) continue;
-        warn(doubts, line, ", %s, was skipped as a title, but may be a row; mend it, or start it with \"# \"",
-             line_quote(line).text);
-        return;
-    }
+    for (const char *line = layout->text; line < layout->first_row; line = line_next(line))
+        if (line_classify(line) == LINE_CONTENT && may_be_row(layout, line))
+            return refuse_line(layout, line,
+                               "may be a title, or a row that is damaged or out of place; start a title with \"# \", "
+                               "or mend the row",
+                               err);
+    return true;
 }
 
 /* Such as "#ff8800,1,2,3,4" where the first column is a colour. */
-static void doubt_comments(struct doubts *doubts)
+static bool check_comments(const struct table_layout *layout, size_t row_count, struct error *err)
 {
-    const struct table_layout *layout = doubts->layout;
     const char *top = layout->header ? line_next(layout->header) : layout->text;
     for (const char *mark = strchr(top, '#'); mark; mark = strchr(line_end(mark), '#')) {
         const char *line = mark;
         while (line > top && (line[-1] == ' ' || line[-1] == '\t')) line--;
         bool starts_line = line == top || line[-1] == '\n' || line[-1] == '\r';
-        bool plainly_comment = doubts->findings->count && (mark[1] == ' ' || mark[1] == '\t');
+        bool plainly_comment = row_count && (mark[1] == ' ' || mark[1] == '\t');
         if (!starts_line || plainly_comment || line_classify(line) != LINE_COMMENT) continue;
         struct census census = census_best(&layout->columns, line);
-        if (!census.good && (doubts->findings->count || !census.fits || census.numbers < 3)) continue;
-        warn(doubts, line,
-             ", %s, and any like it were skipped as comments, but may be rows; put a row's first field in double "
-             "quotes, or a blank after a comment's #",
-             line_quote(line).text);
-        return;
+        if (!census.good && (row_count || !census.fits || census.numbers < 3)) continue;
+        return refuse_line(layout, line,
+                           "may be a comment or a row; put a blank after a comment's #, or a row's first field in "
+                           "double quotes",
+                           err);
     }
+    return true;
 }
 
 /* As pandas heads the columns of a bare array, after an empty field if it writes its index. */
@@ -107,20 +86,20 @@ static bool first_column_counts(const double *spheres, size_t count)
     return count >= 3 && !chain && (consecutive || fractions);
 }
 
-static void doubt_positions(struct doubts *doubts)
+static bool check_positions(const struct table_layout *layout, const struct table_findings *findings, struct error *err)
 {
-    const struct table_layout *layout = doubts->layout;
-    const struct table_findings *findings = doubts->findings;
     if (!layout->header && findings->count > 1 && numbers_the_columns(layout->first_row, layout->separator))
-        warn(doubts, layout->first_row,
-             ", %s, was read as a sphere, but may be a header that numbers the columns; if so, pick them by it, as in "
-             "?columns=x:0,y:1,z:2,r:3",
-             line_quote(layout->first_row).text);
-    else if (table_is_unnamed(layout) && layout->columns.most == 4 &&
-             first_column_counts(findings->spheres, findings->count))
-        warn(doubts, layout->first_row,
-             " and those below were read as x y z r, but their first column may be an id; say which, with "
-             "?columns=x,y,z,r or as in ?columns=id,x,y,z&radius=0.5");
+        return refuse_line(layout, layout->first_row,
+                           "may be a header that numbers the columns, or a row; pick columns by the header, as in "
+                           "?columns=x:0,y:1,z:2,r:3, or write the row's 0 as 0e0",
+                           err);
+    if (table_is_unnamed(layout) && layout->columns.most == 4 &&
+        first_column_counts(findings->spheres, findings->count))
+        return refuse_line(layout, layout->first_row,
+                           "and those below may start with x or with an id; say which, with ?columns=x,y,z,r or as in "
+                           "?columns=id,x,y,z&radius=0.5",
+                           err);
+    return true;
 }
 
 static bool has_summary_label(const struct table_layout *layout, const char *line)
@@ -151,49 +130,40 @@ static bool ends_with_sums(const double *spheres, size_t count)
     return true;
 }
 
-static void doubt_last_rows(struct doubts *doubts)
+static bool check_last_rows(const struct table_layout *layout, const struct table_findings *findings, struct error *err)
 {
-    const struct table_findings *findings = doubts->findings;
+    const char *line = NULL;
     for (size_t row = findings->count - MIN(findings->count, LAST_ROWS); row < findings->count; row++) {
-        const char *line = findings->last_rows[row % LAST_ROWS];
-        if (!has_summary_label(doubts->layout, line) &&
-            !(row == findings->count - 1 && ends_with_sums(findings->spheres, findings->count)))
-            continue;
-        warn(doubts, line, ", %s, was read as a sphere, but may sum up the others; if so, start it with \"# \"",
-             line_quote(line).text);
-        return;
+        line = findings->last_rows[row % LAST_ROWS];
+        if (has_summary_label(layout, line)) return refuse_line(layout, line, SUMMARY_DOUBT "change its label", err);
     }
+    return !line || !ends_with_sums(findings->spheres, findings->count) ||
+           refuse_line(layout, line, SUMMARY_DOUBT "move it up", err);
 }
 
-static void doubt_values(struct doubts *doubts)
+static bool check_colour(const struct table_layout *layout, struct error *err)
 {
-    const struct table_layout *layout = doubts->layout;
     const struct table_columns *columns = &layout->columns;
-    struct text_cell number = doubts->findings->doubtful_mark;
-    if (number.text)
-        warn(doubts, number.text,
-             " has %s, whose mark was read as decimal, but may set off thousands; if it does, save the numbers without",
-             cell_quote(number).text);
-    for (size_t role = 0; role < FIRST_CHANNEL; role++) {
-        struct text_cell cell = doubts->findings->ignored[role];
-        if (cell.text)
-            warn(doubts, cell.text, " has %s, which does not suit the column %s, so that column was ignored",
-                 cell_quote(cell).text, cell_quote(columns->picks[role].heading).text);
-    }
-    if (layout->header && !layout->wishes.headings[ROLE_RADIUS].text && columns->green && columns->blue &&
-        cell_is_among(columns->picks[ROLE_RADIUS].name, "r"))
-        warn(doubts, layout->header,
-             ": r was read as the radius, but beside g and b may be a colour; name the radius, as in ?columns=r:size, "
-             "or give all rows one ?radius=");
+    if (!layout->header || layout->wishes.headings[ROLE_RADIUS].text || !columns->green || !columns->blue ||
+        !cell_is_among(columns->picks[ROLE_RADIUS].name, "r"))
+        return true;
+    return refuse_line(layout, layout->header,
+                       "has an r that may be the radius or, beside g and b, a colour; name the radius, as in "
+                       "?columns=r:r or ?columns=r:size, or give all rows one ?radius=",
+                       err);
 }
 
-enum subject { POSITIONS, RADII, NO_SUBJECT };
+enum subject { POSITIONS, RADII, NUM_SUBJECTS };
 
-static enum subject subject_of(const struct table_layout *layout, struct text_cell word)
+/* As a mask, which is 0 for most words. */
+static unsigned subject_of(const struct table_layout *layout, struct text_cell word)
 {
-    if (cell_is_among(word, "x y z pos position coordinate centre center")) return POSITIONS;
-    bool heads_radii = cell_equals(word, layout->columns.picks[ROLE_RADIUS].name);
-    return heads_radii || cell_is_among(word, "r radius radii diameter") ? RADII : NO_SUBJECT;
+    const struct pick *picks = layout->columns.picks;
+    if (cell_equals(word, picks[ROLE_X].name) ||
+        cell_is_among(word, "x y z xc px pos position coordinate centre center"))
+        return BIT(POSITIONS);
+    bool radii = cell_equals(word, picks[ROLE_RADIUS].name) || cell_is_among(word, "r rad rvir radius radii diameter");
+    return radii ? BIT(RADII) : 0;
 }
 
 /* Each entry has the spellings of one unit. */
@@ -223,51 +193,55 @@ static const char *find_unit(struct text_cell word)
 }
 
 /* The first unit that the lines above the rows give each subject: "Radii in kpc", "position (Mpc/h)", "r_um" or
- * "radii mm", but not "radius m", which may be two headings. */
-static void find_stated_units(const struct table_layout *layout, struct text_cell stated[NO_SUBJECT])
+ * "radii mm", but not "radius m", which may be two headings, nor "radius 2 mm". One unit serves a list, as in
+ * "x y z r (mm)" and "x, y, z and r in mm", unless it touches its name. */
+static void find_stated_units(const struct table_layout *layout, struct text_cell stated[NUM_SUBJECTS])
 {
-    enum subject subject = NO_SUBJECT;
-    bool announced = false, after_subject = false;
+    unsigned in_cell = 0, in_line = 0; /* The subjects that wait for a unit. */
+    bool announced = false, after_in = false, after_subject = false;
     for (const char *at = layout->text; at < layout->first_row;) {
         struct text_cell word = word_at(at);
         if (!cell_length(word)) {
-            if (strchr(",;\t\r\n", *at)) subject = NO_SUBJECT;
+            if (strchr(",;\t\r\n", *at)) in_cell = 0;
+            if (strchr("\r\n", *at)) in_line = 0;
+            if (is_digit(*at)) announced = after_in = after_subject = false;
             announced |= strchr("([_/:=", *at++) != NULL;
             continue;
         }
-        enum subject named = subject_of(layout, word);
-        if (named != NO_SUBJECT)
-            subject = named;
-        else if (subject != NO_SUBJECT && !stated[subject].text &&
-                 (announced || (after_subject && cell_length(word) > 1)) && find_unit(word))
-            stated[subject] = word;
-        announced = cell_is_among(word, "in");
-        after_subject = named != NO_SUBJECT && cell_length(word) > 1;
+        unsigned named = subject_of(layout, word);
+        if (named) {
+            in_cell = *word.end && strchr("([_", *word.end) ? named : in_cell | named;
+            in_line |= named;
+        } else if (in_cell && (announced || after_in || (after_subject && cell_length(word) > 1)) && find_unit(word)) {
+            for (enum subject subject = 0; subject < NUM_SUBJECTS; subject++)
+                if ((after_in ? in_line : in_cell) & BIT(subject) && !stated[subject].text) stated[subject] = word;
+            in_cell = in_line = 0;
+        }
+        announced = false;
+        after_in = cell_is_among(word, "in");
+        after_subject = named && cell_length(word) > 1;
         at = word.end;
     }
 }
 
-static void doubt_units(struct doubts *doubts)
+static bool check_stated_units(const struct table_layout *layout, struct error *err)
 {
-    struct text_cell stated[NO_SUBJECT] = {0};
-    find_stated_units(doubts->layout, stated);
-    if (stated[POSITIONS].text && stated[RADII].text && find_unit(stated[POSITIONS]) != find_unit(stated[RADII]))
-        warn(doubts, stated[RADII].text,
-             " gives the radii the unit %s, but the positions have %s; convert the radii with ?radius_factor=",
-             cell_quote(stated[RADII]).text, cell_quote(stated[POSITIONS]).text);
+    struct text_cell stated[NUM_SUBJECTS] = {0};
+    find_stated_units(layout, stated);
+    struct text_cell positions = stated[POSITIONS], radii = stated[RADII];
+    if (!radii.text || (positions.text && find_unit(positions) == find_unit(radii))) return true;
+    return fail(err, ERROR_BAD_INPUT,
+                "line %zu gives the radii the unit %s, but the positions have %s; convert the radii with "
+                "?radius_factor=, which is 1 if the units are the same",
+                line_number(layout->text, radii.text), cell_quote(radii).text,
+                positions.text ? cell_quote(positions).text : "none");
 }
 
-bool table_doubts_note(const struct table_layout *layout, const struct table_options *options,
-                       const struct table_findings *findings, struct arena *arena, struct table_notes *notes,
-                       struct error *err)
+bool table_refuse_doubts(const struct table_layout *layout, const struct table_options *options,
+                         const struct table_findings *findings, struct error *err)
 {
-    struct doubts doubts = {layout, findings, notes, arena_alloc(arena, (size_t)MAX_WARNINGS * WARNING_SIZE, err)};
-    if (!doubts.room) return false;
-    doubt_titles(&doubts);
-    doubt_comments(&doubts);
-    doubt_positions(&doubts);
-    doubt_last_rows(&doubts);
-    doubt_values(&doubts);
-    if (!options->has_radius && !options->has_radius_factor) doubt_units(&doubts);
-    return true;
+    return check_titles(layout, err) && check_comments(layout, findings->count, err) &&
+           check_positions(layout, findings, err) && check_last_rows(layout, findings, err) &&
+           check_colour(layout, err) &&
+           (options->has_radius || options->has_radius_factor || check_stated_units(layout, err));
 }

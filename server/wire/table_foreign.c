@@ -8,6 +8,7 @@
 
 #define HEAD_SIZE (64 * KIB)
 #define PYTHON_HINT "the Python client's read_spheres, or its command `raysphere load`"
+#define FORMAT_ADVICE "the body looks like %s, so give it to " PYTHON_HINT ", which reads it or says how to"
 
 /* By a byte order mark, or by a zero beside each of the first two characters. */
 static bool is_utf16(const char *text, const char *end)
@@ -31,7 +32,7 @@ bool table_refuse_other_data(const char *text, const char *end, struct error *er
     return true;
 }
 
-void table_name_format(const char *text, const char *end, struct error *err)
+static const char *find_format(const char *text, const char *end)
 {
     static const struct signature {
         const char *text, *name;
@@ -42,13 +43,24 @@ void table_name_format(const char *text, const char *end, struct error *err)
         {"end_header", "a PLY file"}, {"LSMGeometry", "an LSMGenGeo file"},
     };
     size_t size = MIN((size_t)(end - text), HEAD_SIZE);
-    for (const struct signature *signature = signatures; signature < signatures + COUNT_OF(signatures); signature++) {
-        if (!memmem(text, size, signature->text, strlen(signature->text))) continue;
-        const char *quote = strrchr(err->detail, '"'), *advice = strstr(quote ? quote : err->detail, "; ");
-        size_t kept = advice ? (size_t)(advice - err->detail) : strlen(err->detail);
-        snprintf(err->detail + kept, sizeof err->detail - kept,
-                 "; the body looks like %s, so give it to " PYTHON_HINT ", which reads it or says how to",
-                 signature->name);
-        return;
-    }
+    for (const struct signature *signature = signatures; signature < signatures + COUNT_OF(signatures); signature++)
+        if (memmem(text, size, signature->text, strlen(signature->text))) return signature->name;
+    return NULL;
+}
+
+bool table_refuse_other_format(const char *text, const char *end, struct error *err)
+{
+    const char *format = find_format(text, end);
+    return !format || fail(err, ERROR_BAD_INPUT, FORMAT_ADVICE "; if it is a table, name its ?columns=", format);
+}
+
+void table_advise_on_format(const char *text, const char *end, bool unlike_a_table, struct error *err)
+{
+    const char *format = find_format(text, end);
+    const char *quote = strrchr(err->detail, '"'), *advice = strstr(quote ? quote : err->detail, "; ");
+    size_t kept = format && advice ? (size_t)(advice - err->detail) : strlen(err->detail);
+    if (format)
+        snprintf(err->detail + kept, sizeof err->detail - kept, "; " FORMAT_ADVICE, format);
+    else if (unlike_a_table)
+        snprintf(err->detail + kept, sizeof err->detail - kept, ". Python's read_spheres knows other formats");
 }

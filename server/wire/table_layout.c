@@ -1,9 +1,8 @@
 /* Finds the table in a text. The danger is a silent misreading: a damaged first row taken for a title, or a header
- * with other names taken for one, so that its diameters are read as radii. A line that is likely to be either is
- * refused here, and table_doubts.c warns of one that only may be. */
+ * with other names taken for one, so that its diameters are read as radii. A line that may be either is refused,
+ * here or in table_doubts.c. */
 #include "wire/table_layout.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define MOST_LINES_ABOVE 10000
@@ -69,46 +68,23 @@ static const char *names_start(const char *line)
     return line + strspn(line, "%/ ");
 }
 
-static bool has_letter(const char *line, char letter)
-{
-    size_t length = (size_t)(line_end(line) - line);
-    return memchr(line, letter, length) || memchr(line, toupper(letter), length);
-}
-
-/* How much a line that lacks a name resembles a header all the same. */
-enum likeness { UNLIKE, MAY_BE_HEADER, IS_HEADER };
-
-/* "x,y,z,d", "a,b,c,d" and "# id x y z" are one. "# px py pz dia" and "Bed of glass beads" may be. */
-static enum likeness likeness_to_header(const struct table_layout *layout, const char *line,
-                                        const struct table_columns *names, char separator)
-{
-    if (names->picks[ROLE_X].match && names->picks[ROLE_Y].match && names->picks[ROLE_Z].match) return IS_HEADER;
-    if (names->least != layout->columns.least || names->names != names->least) return UNLIKE;
-    for (size_t i = 0; i < names->pick_count; i++)
-        if (names->picks[names->order[i]].match == MATCH_EXACT) return IS_HEADER;
-    bool comment = line_classify(line) == LINE_COMMENT;
-    bool axes = has_letter(line, 'x') && has_letter(line, 'y') && has_letter(line, 'z');
-    if (separator != BLANK_RUNS || axes) return comment ? MAY_BE_HEADER : IS_HEADER;
-    return !comment || names->size ? MAY_BE_HEADER : UNLIKE;
-}
-
 /* A line as a header, by the first separator that finds all the names, or else the one that finds most. */
 struct heading_line {
     const char *line, *end;
     struct table_columns names;
     bool complete;
-    enum likeness likeness; /* By any separator. */
+    bool name_for_each; /* By some separator it is `width` names, known or not. */
 };
 
-static void read_heading_line(const struct table_layout *layout, const char *line, struct heading_line *best)
+static void read_heading_line(const struct table_layout *layout, const char *line, size_t width,
+                              struct heading_line *best)
 {
     *best = (struct heading_line){.line = line};
     for (const char *separator = SEPARATORS; *separator && !best->complete; separator++) {
         struct cell_walk walk = {.at = names_start(line), .separator = *separator};
         struct table_columns names;
         table_columns_read(&walk, &layout->wishes, &names);
-        enum likeness likeness = likeness_to_header(layout, line, &names, *separator);
-        best->likeness = MAX(best->likeness, likeness);
+        best->name_for_each |= names.least == width && names.names == width;
         best->complete = !table_columns_missing(&names, &layout->wishes).text;
         if (best->end && !best->complete && names.pick_count <= best->names.pick_count) continue;
         best->names = names;
@@ -120,19 +96,9 @@ static void read_heading_line(const struct table_layout *layout, const char *lin
 struct header_search {
     const char *stray; /* The first line that must be a row, unless a header follows it. */
     size_t lines_since_stray;
-    struct heading_line false_header; /* The line most like a header that lacks a name. */
-    bool plain_header;                /* There is a header, and it is not a comment. */
-    size_t content_lines;             /* So far, the header too unless it is a comment. */
+    bool plain_header;    /* There is a header, and it is not a comment. */
+    size_t content_lines; /* So far, the header too unless it is a comment. */
 };
-
-static void note_false_header(struct header_search *search, const struct heading_line *candidate)
-{
-    const struct heading_line *held = &search->false_header;
-    if (search->stray || (!candidate->likeness && candidate->names.pick_count < 2)) return;
-    if (candidate->likeness != held->likeness ? candidate->likeness > held->likeness
-                                              : candidate->names.pick_count >= held->names.pick_count)
-        search->false_header = *candidate;
-}
 
 /* Returns where the header ends, or NULL if the line is not one. A comment does not replace a plain header. Beside
  * columns by position, a header is a title that may still name channels. */
@@ -141,16 +107,13 @@ static const char *try_header(struct table_layout *layout, struct header_search 
     bool comment = line_classify(line) == LINE_COMMENT;
     if (comment && search->plain_header) return NULL;
     struct heading_line candidate;
-    read_heading_line(layout, line, &candidate);
+    read_heading_line(layout, line, layout->columns.least, &candidate);
     if (layout->wishes.positions) {
         if (candidate.names.least == layout->columns.least)
             table_columns_add_channels(&layout->columns, &candidate.names);
         return NULL;
     }
-    if (!candidate.complete) {
-        note_false_header(search, &candidate);
-        return NULL;
-    }
+    if (!candidate.complete) return NULL;
     layout->columns = candidate.names;
     layout->header = line;
     *search = (struct header_search){.plain_header = !comment, .content_lines = search->content_lines + !comment};
@@ -166,7 +129,7 @@ static bool is_count(const struct header_search *search, const char *line)
     return !search->plain_header && line + strspn(line, " \t") == line_end(line);
 }
 
-/* Returns whether the line is a good row, which ends the search. A title makes a line above it less like a header. */
+/* Returns whether the line is a good row, which ends the search. */
 static bool try_row(struct table_layout *layout, struct header_search *search, const char *line)
 {
     struct census census = census_best(&layout->columns, line);
@@ -178,8 +141,6 @@ static bool try_row(struct table_layout *layout, struct header_search *search, c
         layout->separator = census.separator;
     } else {
         layout->title_lines++;
-        struct heading_line *above = &search->false_header;
-        if (above->line != line && above->names.pick_count < 2) above->likeness = MIN(above->likeness, MAY_BE_HEADER);
     }
     return census.good;
 }
@@ -201,23 +162,41 @@ static const char *search_lines(struct table_layout *layout, struct header_searc
     return line;
 }
 
-/* Without a header, the columns go by position: if the request allows it, and no line says otherwise. */
-static bool check_without_header(struct table_layout *layout, const struct header_search *search, struct error *err)
+/* Finds the line above the rows that is most like a header, though it lacks a name: "x,y,z,d", "# id x y z" or, with a
+ * word for each column, "# px py pz dia". If the table is `doomed` as it is, two known names are enough. */
+static void find_false_header(const struct table_layout *layout, size_t width, bool doomed, struct heading_line *best)
 {
-    const struct heading_line *candidate = &search->false_header;
+    *best = (struct heading_line){0};
+    for (const char *line = layout->text; line < layout->first_row; line = line_next(line)) {
+        if (line_classify(line) == LINE_EMPTY) continue;
+        struct heading_line candidate;
+        read_heading_line(layout, line, width, &candidate);
+        const struct pick *picks = candidate.names.picks;
+        bool axes = picks[ROLE_X].match && picks[ROLE_Y].match && picks[ROLE_Z].match;
+        if ((axes || candidate.name_for_each || (doomed && candidate.names.pick_count >= 2)) &&
+            candidate.names.pick_count >= best->names.pick_count)
+            *best = candidate;
+    }
+}
+
+/* Without a header, the columns go by position: if the request allows it, and no line says otherwise. */
+static bool check_without_header(const struct table_layout *layout, bool has_rows, struct error *err)
+{
     struct text_cell missing = table_columns_missing(&layout->columns, &layout->wishes);
     for (size_t role = 0; role <= ROLE_RADIUS; role++)
         if (layout->wishes.headings[role].text) missing = layout->wishes.headings[role];
-    bool fits = search->stray && census_take(&layout->columns, search->stray, layout->separator).fits;
-    if (candidate->line && (missing.text || !fits || candidate->likeness == IS_HEADER)) {
-        missing = table_columns_missing(&candidate->names, &layout->wishes);
+    struct census first = {.filled = layout->columns.least};
+    if (has_rows) first = census_take(&layout->columns, layout->first_row, layout->separator);
+    struct heading_line header = {0};
+    if (!layout->wishes.positions) find_false_header(layout, first.filled, missing.text || !first.fits, &header);
+    if (header.line) {
+        missing = table_columns_missing(&header.names, &layout->wishes);
         return fail(err, ERROR_BAD_INPUT,
                     "line %zu, %s, looks like a header but has no column %s; " NAMES_HINT
-                    ", give all rows one ?radius=, or " POSITIONS_HINT,
-                    line_number(layout->text, candidate->line), line_quote(candidate->line).text,
+                    ", or give all rows one ?radius=. If it is a title, " POSITIONS_HINT,
+                    line_number(layout->text, header.line), line_quote(header.line).text,
                     text_excerpt(missing.text, missing.end).text);
     }
-    if (candidate->likeness) layout->doubtful_header = candidate->line;
     if (!missing.text) return true;
     return fail(err, ERROR_BAD_INPUT, "the table has no header with the column %s; add one, or " POSITIONS_HINT,
                 text_excerpt(missing.text, missing.end).text);
@@ -261,7 +240,7 @@ bool table_layout_find(const char *text, const struct table_options *options, st
 
     if (!*line_end(text) && !search.stray && strpbrk(text, "0123456789"))
         return fail(err, ERROR_BAD_INPUT, "the table has no row of numbers" ONE_LINE_HINT);
-    if (!(layout->header ? check_header(layout, options, err) : check_without_header(layout, &search, err)))
+    if (!(layout->header ? check_header(layout, options, err) : check_without_header(layout, search.stray, err)))
         return false;
     if (search.stray || (layout->header && !*stop)) return true;
     return fail(err, ERROR_BAD_INPUT,

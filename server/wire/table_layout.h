@@ -7,10 +7,9 @@ struct table_layout {
     const char *text;
     struct table_wishes wishes;
     struct table_columns columns;
-    const char *header;          /* Its line, or NULL. */
-    const char *doubtful_header; /* Without a header, a line that was skipped but may be one, or NULL. */
-    const char *first_row;       /* Its line, or the end of the text. It may be a bad row. */
-    char separator;              /* Of the first row. A header may have another. */
+    const char *header;    /* Its line, or NULL. */
+    const char *first_row; /* Its line, or the end of the text. It may be a bad row. */
+    char separator;        /* Of the first row. A header may have another. */
     size_t title_lines;
 };
 

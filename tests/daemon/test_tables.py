@@ -22,19 +22,14 @@ def load(api, text, query=""):
         ("Packed bed, run 3\n\nSaved 2026-12-25,,,\nx,y,z,r\n" + ROWS, "", 2),
         ("Box,10,10,10\nSpheres with x y z and radius\nx,y,z,r\n" + ROWS, "", 2),
         ("Bed\n# x y z r\n2\n" + BLANK_ROWS, "", 2),
-        ("2\nStep 100 time 0.5\nBed of glass beads\n" + BLANK_ROWS, "", 3),
+        ("2\nStep 100, time 0.5 s\nA bed of glass beads\n" + BLANK_ROWS, "", 3),
         ("a,b,c,d\n" + ROWS, "&columns=x,y,z,r", 1),
-        ("ITEM: BOX\n-5 5\n0 1 0.5\nITEM: ATOMS id x y z r\n7 1.5 2 3 0.25\n8 -4 0.5 6 1\n", "&columns=_,x,y,z,r", 4),
     ],
     ids=ascii,
 )
 def test_titles_are_counted(api, text, query, titles):
     made, stored = load(api, text, query)
     assert (stored["spheres"], made["skipped_lines"]) == (SPHERES, titles)
-
-
-def test_a_plain_table_has_no_warnings(api):
-    assert "warnings" not in load(api, ROWS)[0]
 
 
 def test_the_url_s_period_wins(api):
@@ -59,6 +54,9 @@ def test_a_bad_row_has_its_index(api):
         ("x,y,z,r,v" + ROWS.replace("\n", ""), "", "--data-binary"),
         (ROWS.replace("\n", ""), "", "--data-binary"),
         ('{"spheres":[[0,0,0,1]]}', "", "Content-Type: application/json"),
+        ("two atoms\n2\n    1SOL     OW    1   0.126   1.624   1.679\n", "", "read_spheres"),
+        ("ply\nend_header\n" + BLANK_ROWS, "", "looks like a PLY file"),
+        ("ITEM: BOX\n-5 5\nITEM: ATOMS id x y z r\n7 1.5 2 3 0.25\n", "?columns=_,x,y,z,r", "a LAMMPS dump"),
         (ROWS, "?columns=x,y,z,rad", 'columns has the unknown name "rad"'),
         (ROWS, "?radius=1&radius_factor=2", "does not go with radius"),
     ],

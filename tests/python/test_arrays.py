@@ -51,8 +51,7 @@ def row(remote):
         ("x [mm],y [mm],z [mm],diameter [mm]", (1, 2, 3, 1)),
         ("speed,x,y,z,radius,units", (9, 1, 2, 3, 0.5, 9)),
         ("x,y,z,r,g,b,radius", (1, 2, 3, 255, 0, 0, 0.5)),
-        ("a,b,c,d", (1, 2, 3, 0.5)),
-        ("size,z,y,x", (0.5, 3, 2, 1)),
+        ("f0,f1,f2,f3", (1, 2, 3, 0.5)),
         ("diameter,px,py,pz", (1, 1, 2, 3)),
     ],
 )
@@ -73,7 +72,7 @@ def test_columns_go_by_known_names_and_else_by_position(remote, table, headings,
         np.ma.array([[1, 2, 3, 0.5]], mask=False),
         frame("r,z,y,x", 0.5, 3, 2, 1).iloc[0],
         pd.Series([1, 2, 3, 0.5]),
-        frame("element,x,y,z,size", "C", 1, 2, 3, 0.5),
+        frame("element,a,b,c,r", "C", 1, 2, 3, 0.5),
         frame("x,y,z,r", 1, 2, 3, 0.5).convert_dtypes(),
     ],
 )
@@ -106,6 +105,8 @@ def test_queries_from_tables(row, table):
     [
         (lambda c: c.put("a", frame("id,x,y,z", 1, 2, 3, 4)), r"no column of spheres \(id, x, y, z\) is radius"),
         (lambda c: c.put("a", frame("x,y,z,a,b", 1, 2, 3, 4, 5)), r"is radius.*\[N, 4\]"),
+        (lambda c: c.put("a", frame("Temperature,Points:0,Points:1,Points:2", 1, 2, 3, 4)), "is radius"),
+        (lambda c: c.put("a", frame("x,y,z,size", 1, 2, 3, 4)), "is radius"),
         (lambda c: c.put("a", frame("x,y,z,radius,diameter", 1, 2, 3, 4, 5)), "several columns .* radius"),
         (lambda c: c.put("a", frame("x,y,z,r", 1, 2, 3, 4), channels=["mass"]), "channels must"),
         (lambda c: c.put("a", frame("x [mm],y,z,r [um]", 1, 2, 3, 4)), "mm but .* um"),

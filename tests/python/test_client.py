@@ -224,16 +224,11 @@ def test_put_table(client, tmp_path):
     assert client.spheres("py-table").spheres.tolist() == [[1, 2, 3, 4]]
 
 
-def test_put_table_picks_columns_and_warns(client, tmp_path):
+def test_put_table_picks_columns(client, tmp_path):
     (path := tmp_path / "halos.csv").write_text("a,b,c,Mass\n1,2,3,4\n")
     client.put_table("py-table", path, columns={"x": "c", "y": "b", "z": "a"}, radius=0.5, channels=["mass"])
     stored = client.spheres("py-table")
     assert (stored.spheres.tolist(), stored.channels["mass"].tolist()) == ([[3, 2, 1, 0.5]], [4])
-
-    path.write_text("1 0.5 0.25 0.5\n2 1.5 0.75 0.5\n3 2.5 0.25 1.5\n4 2.5 0.75 1.5\n")
-    with pytest.warns(UserWarning, match="columns") as caught:
-        info = client.put_table("py-table", path, durable=False)
-    assert [(str(warning.message), warning.filename) for warning in caught] == [(*info["warnings"], __file__)]
 
 
 def test_service_routes(client):

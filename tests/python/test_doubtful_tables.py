@@ -1,4 +1,4 @@
-"""Text tables that both readers warn of or refuse, and the remedies that they name."""
+"""Text tables that both readers refuse, and the remedies that they name."""
 
 import re
 
@@ -24,6 +24,7 @@ NAMED = "name,x,y,z,r\na,1.5,2,3,0.25\nb,-4,0.5,6,1\n"
 COLOURS = "x,y,z,r,g,b,size\n1.5,2,3,255,0,0,0.25\n-4,0.5,6,30,144,255,1\n"
 HALOES = "#Rvir X Y Z\n{}\n250 1.5 2 3\n1000 -4 0.5 6\n"
 KILO = {"columns": "r:Rvir", "radius_factor": 0.001}
+SUMS = "-2.5,2.5,9,1.25\n"
 THOUSANDS = [[1500, 2250, 900, 250]]
 
 
@@ -39,7 +40,7 @@ def follow(load, text, options, remedy):
 @pytest.mark.parametrize(
     ("text", "options", "line", "words", "remedy", "spheres"),
     [
-        case(COUNTED, 1, "may be an id.*id,x,y,z.*radius=", {"columns": "id,x,y,z", "radius": 0.5}, COUNTED_SPHERES),
+        case(COUNTED, 1, "with an id.*id,x,y,z.*radius=", {"columns": "id,x,y,z", "radius": 0.5}, COUNTED_SPHERES),
         case(
             "7 .5 1 2\n3 .5 2 2\n40 .75 1 2\n",
             1,
@@ -49,27 +50,27 @@ def follow(load, text, options, remedy):
         ),
         case("0,1,2,3\n" + ROWS, 1, "numbers the columns.*x:0,y:1,z:2,r:3", {"columns": "x:0,y:1,z:2,r:3"}),
         case(",0,1,2,3\n0,1.5,2,3,0.25\n1,-4,0.5,6,1\n", 1, "x:0", {"columns": "x:0,y:1,z:2,r:3"}, columns="_,x,y,z,r"),
-        case("# px py pz dia\n" + BLANK_DIAMETERS, 1, "may be a header.*columns=", {"columns": "x,y,z,diameter"}),
-        case("# east, north, up, width\n" + DIAMETERS, 1, "may be a header", {"columns": "x,y,z,diameter"}),
-        case("# u v w size\n" + BLANK_DIAMETERS, 1, "may be a header", {"columns": "x,y,z,diameter"}),
-        case("# Sphere centres and diameters\n" + BLANK_DIAMETERS, 1, "may be", {"columns": "x,y,z,diameter"}),
-        case("V1 V2 V3 V4\n" + BLANK_DIAMETERS, 1, "may be a header", {"columns": "x,y,z,diameter"}),
-        case("NA,NA,NA,0.75\n" + ROWS, 1, 'may be a row.*start it with "# "', ("NA,NA,NA", "# NA,NA,NA")),
-        case("lost,lost,lost,0.75\n" + ROWS, 1, "may be a row", ("lost,lost,lost", "# ")),
-        case("Bed\n? n/a null 0.75\n" + BLANK_ROWS, 2, "may be a row", ("?", "# ?")),
-        case("1.5 2\n-4 0.5 6 1\n", 1, "may be a row; mend it", ("1.5 2", "1.5 2 3 0.25")),
-        case("1.5mm 2mm 3mm 0.25mm\n-4 0.5 6 1\n", 1, "may be a row; mend it", ("mm", "")),
-        case("c,9,9,9,9\n" + NAMED, 1, "may be a row", ("c,", "# c,")),
-        case(NAMED.replace("\nb", "\n#0044cc"), 3, "as comments.*in double quotes", ("#0044cc", '"#0044cc"')),
-        case(NAMED + "#c,9,9,9,9\n", 4, "as comments.*a blank after", ("#", "# ")),
-        case("id,x,y,z,r\n#1,1.5,2,3,0.25\n#2,-4,0.5,6,1\n", 2, "as comments", ("#", "")),
-        case("name,x,y,z,r\n# 1,1.5,2,3,0.25\n# 2,-4,0.5,6,1\n", 2, "as comments", ("# ", "")),
+        case("# px py pz dia\n" + BLANK_DIAMETERS, 1, "like a header.*title.*columns=", {"columns": "x,y,z,diameter"}),
+        case("# east, north, up, width\n" + DIAMETERS, 1, "like a header", {"columns": "x,y,z,diameter"}),
+        case("# u v w size\n" + BLANK_DIAMETERS, 1, "like a header", {"columns": "x,y,z,diameter"}),
+        case("# Sphere centres and diameters\n" + BLANK_DIAMETERS, 1, "like a header", {"columns": "x,y,z,diameter"}),
+        case("V1 V2 V3 V4\n" + BLANK_DIAMETERS, 1, "like a header", {"columns": "x,y,z,diameter"}),
+        case("NA,NA,NA,0.75\n" + ROWS, 1, 'title, or a row.*start a title with "# "', ("NA,NA,NA", "# NA,NA,NA")),
+        case("lost,lost,lost,0.75\n" + ROWS, 1, "title, or a row", ("lost,lost,lost", "# ")),
+        case("Bed\n? n/a null 0.75\n" + BLANK_ROWS, 2, "title, or a row", ("?", "# ?")),
+        case("1.5 2\n-4 0.5 6 1\n", 1, "mend the row", ("1.5 2", "1.5 2 3 0.25")),
+        case("1.5mm 2mm 3mm 0.25mm\n-4 0.5 6 1\n", 1, "mend the row", ("mm", "")),
+        case("c,9,9,9,9\n" + NAMED, 1, "title, or a row", ("c,", "# c,")),
+        case(NAMED.replace("\nb", "\n#0044cc"), 3, "comment or a row.*in double quotes", ("#0044cc", '"#0044cc"')),
+        case(NAMED + "#c,9,9,9,9\n", 4, "comment or a row.*a blank after", ("#", "# ")),
+        case("id,x,y,z,r\n#1,1.5,2,3,0.25\n#2,-4,0.5,6,1\n", 2, "comment or a row", ("#", "")),
+        case("name,x,y,z,r\n# 1,1.5,2,3,0.25\n# 2,-4,0.5,6,1\n", 2, "comment or a row", ("# ", "")),
         case("# positions Mpc, radii kpc\n1.5 2 3 250\n-4 0.5 6 1000\n", 1, "kpc.*Mpc", {"radius_factor": 0.001}),
         case(NAMED + "Total,-2.5,2.5,9,1.25\n", 4, 'sum up.*start it with "# "', ("Total", "# Total")),
         case(NAMED + "Mean (mm):,-1.25,1.25,4.5,0.625\n# end\n", 4, "sum up", ("Mean", "# Mean")),
         case(NAMED + ",-2.5,2.5,9,1.25\n", 4, "sum up", (",-2.5", "# ,-2.5")),
-        case("x\ty\tz\tr\n1,500\t2,250\t900\t250\n", 2, "thousands.*without", (",", ""), THOUSANDS),
-        case("x;y;z;r\n1.500;2.250;900;250\n", 2, "thousands.*without", (".", ""), THOUSANDS),
+        case("x\ty\tz\tr\n1,500\t2,250\t900\t250\n", 2, "nothing between thousands", (",", ""), THOUSANDS),
+        case("x;y;z;r\n1.500;2.250;900;250\n", 2, "nothing between thousands", (".", ""), THOUSANDS),
         case(COLOURS, 1, "colour.*(columns=r:size|radius=)", {"columns": "r:size"}),
         case(COLOURS, 1, "colour.*radius=", {"radius": 0.5}, HALVES),
         case(
@@ -100,18 +101,19 @@ def follow(load, text, options, remedy):
             {"radius_factor": 0.001},
             columns="x:x_m,r:r_mm",
         ),
-    ],
-)
-def test_a_guess_is_made_aloud_and_its_remedy_works(load, text, options, line, words, remedy, spheres):
-    (warning,) = load(text, **options).warnings
-    assert names_line(warning, line)
-    assert re.search(words, warning)
-    assert_quiet(follow(load, text, options, remedy), spheres)
-
-
-@pytest.mark.parametrize(
-    ("text", "options", "line", "words", "remedy", "spheres"),
-    [
+        case("# [0]size [1]east [2]north [3]up\n0.25 1.5 2 3\n1 -4 0.5 6\n", 1, "header", {"columns": "r,x,y,z"}),
+        case("Bed of glass beads\n2\n" + BLANK_ROWS, 1, "If it is a title", {"columns": "x,y,z,r"}),
+        case("0,1,2,3\n" + ROWS, 1, "0 as 0e0", ("0,1,2,3", "0e0,1,2,3"), [[0, 1, 2, 3], *SPHERES]),
+        case(NAMED.replace("\nb", "\nmax"), 3, "change its label", ("max", "b")),
+        case(ROWS + SUMS, 3, "move it up", (ROWS + SUMS, SUMS + ROWS), [[-2.5, 2.5, 9, 1.25], *SPHERES]),
+        case("x;y;z;r\n1,500;2;3;1\n", 2, "add a 0", ("1,500", "1,5000"), [[1.5, 2, 3, 1]]),
+        case("x,y,z,r,g,b\n1.5,2,3,0.25,0,0\n-4,0.5,6,1,0,0\n", 1, "r:r|radius='r'", {"columns": "r:r"}),
+        case("Rvir(kpc) Xc Yc Zc\n250 1.5 2 3\n1000 -4 0.5 6\n", 1, "kpc.*none", KILO),
+        case("Xc Yc Zc Rvir(kpc)\n" + BLANK_ROWS, 1, "kpc.*none", {"radius_factor": 1}, columns="x,y,z,r"),
+        case("X,Y,Z,Diameter (µm)\n" + DIAMETERS, 1, "µm.*none.*which is 1", {"radius_factor": 1}),
+        case("x,y,z,r,weight (kg)\n1.5,2,3,0.25,4\n-4,0.5,6,1,heavy\n", 3, "weight:_", {"columns": "weight:_"}),
+        case("x,y,z,r,layers\n1.5,2,3,0.25,4\n-4,0.5,6,1,-1\n", 3, "layers:_", {"columns": "layers:_"}),
+        case("0 1.5 2 3 0.25\n1 -4 0.5 6 1\n", 1, "5 fields.*id,x,y,z,r", {"columns": "id,x,y,z,r"}),
         case("1 1.5 2 3 0.25\n1 -4 0.5 6 1\n", 1, "5 fields.*columns=", {"columns": "_,x,y,z,r"}),
         case("A 1 N 1.5 2 3 0.25\nA 1 C -4 0.5 6 1\n", 1, "columns=", {"columns": "_,_,_,x,y,z,r"}),
         case("1.5 2 3\n-4 0.5 6\n", 1, "3 fields.*radius=", {"radius": 0.5}, HALVES),
@@ -120,7 +122,7 @@ def test_a_guess_is_made_aloud_and_its_remedy_works(load, text, options, line, w
         case("x,y,z,d\n" + DIAMETERS, 1, "no column radius.*diameter:size", {"columns": "diameter:d"}),
         case("x,y,z\n1.5,2,3\n-4,0.5,6\n", 1, "no column radius.*radius=", {"radius": 0.5}, HALVES),
         case("X,Y,Z,Rvir\n" + ROWS, 1, "no column radius", {"columns": "r:Rvir"}),
-        case("px,py,pz,r,m\n1.5,2,3,0.25,9\n-4,0.5,6,1,9\n", 2, "columns=", {"columns": "x,y,z,r,_"}),
+        case("px,py,pz,r,m\n1.5,2,3,0.25,9\n-4,0.5,6,1,9\n", 1, "like a header", {"columns": "x,y,z,r,_"}),
         case("a,b,c,d\n" + ROWS, 1, "no column x.*x:Xc", {"columns": "x:a,y:b,z:c,r:d"}),
         case("# id x y z\n7 1.5 2 3\n8 -4 0.5 6\n", 1, "no column radius", {"radius": 0.5}, HALVES),
         case("u v w diameter\n" + BLANK_DIAMETERS, 1, "like a header", {"columns": "x,y,z,diameter"}),
@@ -168,9 +170,12 @@ def test_a_table_without_the_header_that_an_argument_needs(load):
     assert_quiet(load(text, channels="mass", columns="x,y,z,r,mass"))
 
 
-def test_a_repeated_id_is_named_by_its_line(load):
-    text = 'note,id,x,y,z,r\n"two\nlines",7,1.5,2,3,0.25\n\nb,7,-4,0.5,6,1\n'
-    assert re.search(r"line 5\b.*line 2\b|lines? 2 and (line )?5\b", load(text).said)
+@pytest.mark.parametrize("heading", ["id", "ids"])
+def test_a_repeated_id_is_named_by_its_line(load, heading):
+    text = f'note,{heading},x,y,z,r\n"two\nlines",7,1.5,2,3,0.25\n\nb,7,-4,0.5,6,1\n'
+    refusal = load(text).refusal
+    assert re.search(r"line 5\b.*line 2\b|lines? 2 and (line )?5\b", refusal)
+    assert re.search("columns=id:_|ids=False", refusal)
     assert_quiet(load(text, columns="id:_"))
 
 
@@ -239,3 +244,11 @@ def test_both_readers_know_the_same_units():
     listed = re.search(r"units\[\] = \{(.*?)\};", (ROOT / "server/wire/table_doubts.c").read_text(), re.DOTALL)[1]
     in_the_daemon = [set(spellings.lower().split()) for spellings in re.findall(r'"(.*?)"', listed)]
     assert in_the_daemon == [set(spellings.split()) for spellings in _UNITS]
+
+
+def test_each_spelling_of_a_unit_is_known_for_that_unit(load):
+    for first, *others in map(str.split, _UNITS):
+        other_unit = "au" if first == "pc" else "pc"
+        for spelling in (first, *others):
+            assert_quiet(load(f"# positions in {first}; radii in {spelling}\n{ROWS}"))
+            assert spelling in load(f"# positions in {other_unit}; radii in {spelling}\n{ROWS}").refusal

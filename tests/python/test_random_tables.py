@@ -1,7 +1,6 @@
 """Random text tables, whole and damaged, which both readers must read alike."""
 
 import random
-import re
 
 
 def random_table(choose):
@@ -67,8 +66,7 @@ def damaged(text, choose):
 
 def gist(outcome):
     """All but the wording."""
-    doubts = sorted(re.match(r"line \d+", warning)[0] for warning in outcome.warnings)
-    return outcome.refusal is None, outcome.spheres, outcome.more, doubts
+    return outcome.refusal is None, outcome.spheres, outcome.more
 
 
 def test_random_tables_are_read_rightly_and_damaged_ones_alike(by_daemon, by_python, request):
@@ -76,10 +74,9 @@ def test_random_tables_are_read_rightly_and_damaged_ones_alike(by_daemon, by_pyt
     for _ in range(150):
         text, options, spheres = random_table(choose)
         ours, theirs = by_python(text, **options), by_daemon(text, **options)
-        assert (ours.said, ours.spheres, gist(ours)) == ("", spheres, gist(theirs)), (text, options)
+        assert (ours.refusal, ours.spheres, gist(ours)) == (None, spheres, gist(theirs)), (text, options)
         text = damaged(text, choose)
         ours, theirs = by_python(text, **options), by_daemon(text, **options)
-        if "has no header: read as" not in ours.said:  # The input of Voro++, which only read_spheres takes.
-            assert gist(ours) == gist(theirs), (text, options, ours.said, theirs.said)
-        verdicts.add((ours.refusal is None, bool(ours.warnings)))
-    assert verdicts == {(True, True), (True, False), (False, False)}
+        assert gist(ours) == gist(theirs), (text, options, ours.refusal, theirs.refusal)
+        verdicts.add(ours.refusal is None)
+    assert verdicts == {True, False}

@@ -52,6 +52,13 @@ def test_pqr_refusals(read):
     assert len(read(PQR, "protein.txt", format="pqr")) == 4
 
 
+@pytest.mark.parametrize("start", ["\x1b[31m", "\ufeff", '"', "12:"])
+def test_a_pqr_record_behind_something_else_is_not_dropped(read, start):
+    with pytest.raises(FileFormatError, match=r"line 3.*an atom or a remark"):
+        read(PQR.replace("HETATM", start + "HETATM"), "a.pqr")
+    assert len(read(PQR.replace("HETATM", "REMARK HETATM"), "a.pqr")) == 3
+
+
 def test_pqr_charges_and_row_numbers(read):
     found = read(PQR, "a.pqr", channels="charge", ids=False)
     assert (found.channels["charge"].tolist(), found.ids.tolist()) == ([0.185, -0.417, 0, 1], [0, 1, 2, 3])
@@ -69,8 +76,9 @@ def test_temperature_factors_are_no_radii(read, pairs):
 
 
 def test_a_pqr_file_in_the_columns_of_pdb(read):
-    with pytest.warns(UserWarning, match="temperature factors"):
-        read(in_pdb_columns((1, 18.4), (1, 22.75)), "a.pqr")
+    with pytest.raises(FileFormatError, match=r"format='pqr'.*temperature factors"):
+        read(in_pdb_columns((1, 1.5), (1, 2.75)), "a.pqr")
+    assert read(in_pdb_columns((1, 1.5), (1, 2.75)), "a.pqr", format="pqr").spheres[:, 3].tolist() == [1.5, 2.75]
     for pairs in ([(1, 3)], [(0.5, 1.5), (-0.5, 2)], [(0, 1.5), (0, 2)]):
         assert read(in_pdb_columns(*pairs), "a.pqr").spheres[:, 3].tolist() == [radius for _, radius in pairs]
 
@@ -137,8 +145,11 @@ def test_a_dump_that_is_still_being_written(read, lost):
 
 def test_a_dump_that_ends_inside_a_number(read):
     text = dump("x y z radius", ["1 2 3 0.125"]) * 2
-    with pytest.warns(UserWarning, match="line 20 has no line end.*frame=-2"):
+    with pytest.raises(FileFormatError, match=r"line 20 has no line end.*end the line; frame=-2"):
         read(text[:-3])
+    assert read(text[:-3], radius=1).spheres.tolist() == [[1, 2, 3, 1]]
+    with pytest.raises(FileFormatError, match="no line end"):
+        read(dump("x y z type", ["1 2 3 12"])[:-3], radius={1: 0.5, 12: 1})
     assert read(text[:-3], frame=-2).spheres.tolist() == [[1, 2, 3, 0.125]]
 
 
@@ -158,9 +169,25 @@ def test_a_period_too_thin_for_its_spheres_names_the_remedy(read, client):
     "box", ["xy xz yz pp pp pp\n0 7 2\n0 5 -1\n0 8 1", "abc origin pp pp pp\n4 0 0 1\n2 4 0 0\n-1 1 8 0"]
 )
 def test_a_tilted_box_scales_coordinates_but_gives_no_period(read, box):
-    with pytest.warns(UserWarning, match="tilted"):
-        found = read(dump("xs ys zs radius", ["0 0 0 1", "0.5 1 1 1"], box))
+    text = dump("xs ys zs radius", ["0 0 0 1", "0.5 1 1 1"], box)
+    with pytest.raises(FileFormatError, match=r"line 5.*tilted.*period=\(0, 0, 0\)"):
+        read(text)
+    found = read(text, period=(0, 0, 0))
     assert (found.spheres.tolist(), found.period) == ([[1, 0, 0, 1], [4, 5, 8, 1]], None)
+
+
+def test_the_words_of_a_box(read):
+    assert read(dump("x y z radius", ["0 0 0 1"], "pp fm pp xy xz yz\n0 4 0\n0 5 0\n0 6 0")).period == (4, 0, 6)
+    assert read(dump("x y z radius", ["0 0 0 1"], "\n0 4\n0 5\n0 6")).period is None
+    with pytest.raises(FileFormatError, match="line 5: BOX BOUNDS has"):
+        read(dump("x y z radius", ["0 0 0 1"], "pp pp pp 1.0 0.0 0.0\n0 4\n0 5\n0 6"))
+
+
+def test_a_period_that_is_given_wins(read):
+    assert read(dump("x y z radius", ["0 0 0 1"]), period=np.array([7, 0, 9])).period == (7, 0, 9)
+    for period in (7, (7, -1, 9)):
+        with pytest.raises(FileFormatError, match="period= must be"):
+            read("1 2 3 4\n", period=period)
 
 
 def test_a_tilted_box_takes_no_mix_of_scaled_and_plain(read):
@@ -219,14 +246,16 @@ def test_comments_of_xyz(read, comment, period):
 
 @pytest.mark.parametrize("lattice", ["9 8 7", "9 0 0 0.001 8 0 0 0 7"])
 def test_a_lattice_that_gives_no_period_says_so(read, lattice):
-    with pytest.warns(UserWarning, match="left open"):
-        assert read(f'1\nLattice="{lattice}"\nAl 1 2 3\n', "a.xyz", radius=1).period is None
+    text = f'1\nLattice="{lattice}"\nAl 1 2 3\n'
+    with pytest.raises(FileFormatError, match=r"line 2.*period=\(0, 0, 0\)"):
+        read(text, "a.xyz", radius=1)
+    assert read(text, "a.xyz", radius=1, period=(0, 0, 0)).period is None
 
 
 @pytest.mark.parametrize("options", [{}, {"radius": 0.25}])
 @pytest.mark.parametrize("row", ["1.5 2 3 0.25", "-1 2.5 3 0.25", "1 2 3 0.25"])
 def test_xyz_without_elements(read, row, options):
-    with pytest.raises((FileFormatError, UserWarning), match="columns='x,y,z,r'"):
+    with pytest.raises(FileFormatError, match="columns='x,y,z,r'"):
         read(f"1\nbed\n{row}\n", "a.xyz", **options)
     found = read(f"1\nbed\n{row}\n", "a.xyz", columns="x,y,z,r", **options)
     assert found.spheres.tolist() == [list(map(float, row.split()))]
@@ -234,12 +263,13 @@ def test_xyz_without_elements(read, row, options):
 
 def test_xyz_with_numbers_for_elements(read):
     assert read("1\n\n8 0.0 0.5 1.5\n", "a.xyz", radius=1).spheres.tolist() == [[0, 0.5, 1.5, 1]]
+    assert read("1\n\n8 0 2 3\n", "a.xyz", radius=1, columns="type,x,y,z").spheres.tolist() == [[0, 2, 3, 1]]
 
 
 def test_xyz_that_ends_inside_a_number(read):
     text = "2\n\nH 1.500 2.000 3.000\nC 4.000 0.500 6.125"
     assert len(read(text, "a.xyz", radius=1)) == 2
-    with pytest.warns(UserWarning, match="line 4 has no line end"):
+    with pytest.raises(FileFormatError, match="line 4 has no line end"):
         read(text[:-1], "a.xyz", radius=1)
 
 
@@ -252,14 +282,11 @@ def test_plain_xyz_with_a_fifth_column_is_ambiguous(read):
         read("1" + text[1:], "a.xyz")
 
 
-def test_the_input_of_voro_is_recognised_aloud(read):
-    text = "3 1.5 2 3.5 0.25\n8 -4 0.5 6 1\n"
-    with pytest.warns(UserWarning, match="id,x,y,z,r") as caught:
-        found = read(text)
-    assert (found.ids.tolist(), found.spheres[0].tolist()) == ([3, 8], [1.5, 2, 3.5, 0.25])
-    assert caught[0].filename.endswith("conftest.py")
-    with pytest.warns(UserWarning, match="id,x,y,z,r"):
-        assert read(text, ids=False).ids.tolist() == [0, 1]
+def test_json_and_binary_snapshots_are_named(read):
+    with pytest.raises(FileFormatError, match="is JSON"):
+        read('{"spheres": [[1.5, 2.5, 3.5, 0.5]]}')
+    with pytest.raises(FileFormatError, match="binary snapshot"):
+        read(np.array([256, 3, 0, 0], "<i4").tobytes())
 
 
 def test_a_table_s_radii_by_name_or_by_type(read):
@@ -270,7 +297,7 @@ def test_a_table_s_radii_by_name_or_by_type(read):
 @pytest.mark.parametrize("label", ["7", "A7", "-1"])
 def test_row_numbers_stand_in_for_unusable_ids(read, label):
     text = f"id,x,y,z,r\n7,1.5,2,3,0.25\n{label},-4,0.5,6,1\n"
-    with pytest.raises((FileFormatError, UserWarning), match=r"line 3.*ids=False"):
+    with pytest.raises(FileFormatError, match=r"line 3.*ids=False"):
         read(text)
     assert read(text, ids=False).ids.tolist() == [0, 1]
 

@@ -16,7 +16,6 @@ FOLDER = os.environ.get("SPHERE_FILES")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="SPHERE_FILES is not set")
 
 
-@pytest.mark.filterwarnings("error", "ignore:.*has no header")
 @pytest.mark.parametrize(
     ("name", "count", "radii", "coordinates"),
     [
@@ -34,7 +33,7 @@ pytestmark = pytest.mark.skipif(not FOLDER, reason="SPHERE_FILES is not set")
     ],
 )
 def test_public_file(name, count, radii, coordinates):
-    found = read_spheres(Path(FOLDER, name))
+    found = read_spheres(Path(FOLDER, name), columns="id,x,y,z,r" if name.startswith("voro") else None)
     centres, radius = found.spheres[:, :3], found.spheres[:, 3]
     assert len(found) == len(set(found.ids)) == count
     assert (radius.min(), radius.max()) == pytest.approx(radii, rel=2e-4, abs=0)

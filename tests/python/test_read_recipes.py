@@ -11,6 +11,7 @@ from raysphere import ApiError, FileFormatError, read_spheres
 from support.daemon import ROOT
 
 GRAINS = [[1.5, 2.5, 3.5, 0.5], [4.5, 5.5, 6.5, 0.25]]
+OPEN = (0, 0, 0)
 
 PDB = """\
 ATOM      1  N   ALA A   1       1.500   2.500   3.500  1.00 18.40           N
@@ -27,6 +28,13 @@ GRO = """Two atoms
     1ALA      N    1   0.150   0.250   0.350
     1ALA     CA    2   0.450   0.550   0.650
    0.90000   0.90000   0.90000
+"""
+WATER = """Water with a virtual site, and an ion
+    3
+    1SOL     OW    1   0.150   0.250   0.350
+    1SOL     MW    2   0.160   0.250   0.350
+    2CL      CL    3   0.450   0.550   0.650
+   0.90000   0.80000   0.70000
 """
 CIF = "data_pair\n" + "".join(
     f"_cell_length_{edge} 10\n_cell_angle_{angle} 90\n"
@@ -62,8 +70,8 @@ Velocities
 """
 MERCURY = "2 0 0 0 0 9 9 9\n1.5 2.5 3.5 0 0 0 0.5 0 0 0 0 0 0 0\n4.5 5.5 6.5 0 0 0 0.25 0 0 0 0 0 0 0\n" * 2
 GENGEO = """LSMGeometry 1.2
-BoundingBox 0 0 0 9 9 9
-PeriodicBoundaries 0 0 0
+BoundingBox 1 0 0 9 9 9
+PeriodicBoundaries 1 0 0
 Dimension 3D
 BeginParticles
 Simple
@@ -99,38 +107,58 @@ def follow_advice(path, format_name, **options):
     page, heading = re.search(r'(docs/\S+) has under "(.*)"', str(refusal.value)).groups()
     section = (ROOT / page).read_text().split(f"\n### {heading}\n")[1]
     exec(re.search(r"```python\n(.*?)```", section, re.DOTALL)[1], names := {"path": str(path)})
-    return np.array(names["spheres"])
+    return np.array(names["spheres"]), names.get("period", OPEN)
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "format_name", "spheres"),
+    ("name", "content", "format_name", "spheres", "period"),
     [
-        ("a.pdb", PDB, "PDB", with_radii(1.55, 1.7)),
-        ("a.cif", MMCIF, "mmCIF", with_radii(1.55, 1.7)),
-        ("a.gro", GRO, "GROMACS", with_radii(1.66, 1.77)),
-        ("a.cif", CIF, "CIF", with_radii(1.66, 1.77)),
-        ("a.sdf", SDF, "SDF", with_radii(1.66, 1.77)),
-        ("data.bed", LAMMPS_DATA, "LAMMPS data", GRAINS),
-        ("a.data", MERCURY, "MercuryDPM", GRAINS),
-        ("a.geo", GENGEO, "LSMGenGeo", GRAINS),
-        ("a.vtk", VTK.format("ASCII", "1.5 2.5 3.5\n4.5 5.5 6.5", "0.5\n0.25"), "VTK", GRAINS),
-        ("a.vtk", BINARY_VTK, "VTK", GRAINS),
-        ("a.vtp", VTP, "VTK", GRAINS),
-        ("a.ply", PLY, "PLY", with_radii(0.5, 0.5)),
+        ("a.pdb", PDB, "PDB", with_radii(1.55, 1.7), OPEN),
+        ("a.cif", MMCIF, "mmCIF", with_radii(1.55, 1.7), OPEN),
+        ("a.gro", GRO, "GROMACS", with_radii(1.66, 1.77), (9, 9, 9)),
+        ("a.gro", WATER, "GROMACS", with_radii(1.5, 1.82), (9, 8, 7)),
+        ("a.cif", CIF, "CIF", with_radii(1.66, 1.77), (10, 10, 10)),
+        ("a.sdf", SDF, "SDF", with_radii(1.66, 1.77), OPEN),
+        ("data.bed", LAMMPS_DATA, "LAMMPS data", GRAINS, OPEN),
+        ("a.data", MERCURY, "MercuryDPM", GRAINS, OPEN),
+        ("a.geo", GENGEO, "LSMGenGeo", GRAINS, (8, 0, 0)),
+        ("a.vtk", VTK.format("ASCII", "1.5 2.5 3.5\n4.5 5.5 6.5", "0.5\n0.25"), "VTK", GRAINS, OPEN),
+        ("a.vtk", BINARY_VTK, "VTK", GRAINS, OPEN),
+        ("a.vtp", VTP, "VTK", GRAINS, OPEN),
+        ("a.ply", PLY, "PLY", with_radii(0.5, 0.5), OPEN),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) and value.isprintable() else "",
 )
-def test_recipes(tmp_path, name, content, format_name, spheres):
+def test_recipes(tmp_path, name, content, format_name, spheres, period):
     (tmp_path / name).write_bytes(content.encode("latin-1"))
-    assert follow_advice(tmp_path / name, format_name) == pytest.approx(np.array(spheres), rel=1e-6)
+    found = follow_advice(tmp_path / name, format_name)
+    assert found[0] == pytest.approx(np.array(spheres), rel=1e-6)
+    assert found[1] == pytest.approx(period)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "format_name", "words"),
+    [
+        ("a.gro", GRO.replace("0.90000\n", "0.90000 0 0 0.3 0 0 0\n"), "GROMACS", "tilted"),
+        ("a.cif", CIF.replace("gamma 90", "gamma 120"), "CIF", "tilted"),
+        ("data.bed", LAMMPS_DATA.replace("# sphere", "# full"), "LAMMPS data", "no diameters"),
+    ],
+    ids=["gro", "cif", "data"],
+)
+def test_a_recipe_stops_at_what_it_cannot_express(tmp_path, name, content, format_name, words):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(AssertionError, match=words):
+        follow_advice(tmp_path / name, format_name)
 
 
 def test_the_recipe_for_gsd(tmp_path):
     frame = gsd.hoomd.Frame()
     frame.particles.N, frame.particles.position, frame.particles.diameter = 2, np.array(GRAINS)[:, :3], [1, 0.5]
+    frame.configuration.box = [20, 30, 40, 0, 0, 0]
     with gsd.hoomd.open(tmp_path / "a.gsd", "w") as file:
         file.append(frame)
-    assert follow_advice(tmp_path / "a.gsd", "GSD").tolist() == GRAINS
+    spheres, period = follow_advice(tmp_path / "a.gsd", "GSD")
+    assert (spheres.tolist(), list(period)) == (GRAINS, [20, 30, 40])
 
 
 @pytest.mark.parametrize("options", [{"radius": {"C": 1.7}}, {"columns": "x,y,z,r"}, {"frame": 0}])
@@ -140,9 +168,10 @@ def test_a_format_is_named_whatever_the_arguments_and_line_ends(read, options):
             read("\ufeff" + content.replace("\n", "\r\n"), **options)
 
 
-def test_such_a_file_that_passes_for_a_table_is_read_aloud(read):
-    with pytest.warns(UserWarning, match="was read as a table, but is a PLY file"):
-        assert len(read(PLY, radius=1)) == 2
+def test_such_a_file_is_a_table_only_on_request(read):
+    with pytest.raises(FileFormatError, match=r"is a PLY file.*format='table'"):
+        read(PLY, radius=1)
+    assert len(read(PLY, radius=1, format="table")) == 2
 
 
 def npy(array):

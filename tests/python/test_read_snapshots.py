@@ -10,7 +10,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 SPHERES = [[1.5, 2, 3, 0.25], [-4, 0.5, 6, 1]]
 CENTRES = np.array(SPHERES)[:, :3]
-BOX = {"BoxSize": 20.0}
+BOX = {"BoxSize": 50.0}
 
 
 @pytest.fixture
@@ -110,16 +110,18 @@ def test_any_dataset_is_a_radius_or_a_channel(write, client):
 @pytest.mark.parametrize(
     ("groups", "period"),
     [
-        ({}, (20, 20, 20)),
+        ({}, (50, 50, 50)),
         ({"Header": {"BoxSize": 0}}, None),
         ({"Header": {"BoxSize": [2.0, 4, 8]}, "Parameters": {"InitialConditions:periodic": np.bytes_("1")}}, (2, 4, 8)),
         ({"Parameters": {"InitialConditions:periodic": np.bytes_("0")}}, None),
         ({"RuntimePars": {"PeriodicBoundariesOn": [0]}}, None),
         ({"Parameters": {"PeriodicBoundariesOn": 0}, "Config": {"VORONOI": ""}}, None),
         ({"Config": {"HAVE_HDF5": "", "GRAVITY_NOT_PERIODIC": ""}}, None),
-        ({"Config": {"HAVE_HDF5": "", "LONG_X": 2.0, "REFLECTIVE_Z": 1.0}}, (40, 20, 0)),
+        ({"Config": {"HAVE_HDF5": "", "LONG_X": 2.0, "REFLECTIVE_Z": 1.0}}, (100, 50, 0)),
         ({"Config": {"SELFGRAVITY": ""}}, None),
-        ({"Config": {"SELFGRAVITY": "", "PERIODIC": "", "LONG_Y_BITS": 2.0}}, (20, 5, 20)),
+        ({"Config": {"SELFGRAVITY": "", "PERIODIC": "", "LONG_Y_BITS": 2.0}}, (50, 12.5, 50)),
+        ({"Config": {"PERIODIC": "", "GRAVITY_TALLBOX": 0.0}}, (0, 50, 50)),
+        ({"Header": BOX | {"GIZMO_version": 2022}}, None),
     ],
     ids=str,
 )
@@ -127,18 +129,65 @@ def test_each_code_s_periodic_flag(write, groups, period):
     assert read_spheres(write(groups, Coordinates=CENTRES), radius=0.5).period == period
 
 
-def test_a_box_smaller_than_its_particles_span_is_no_period(write, client):
-    path = write({"Header": {"BoxSize": 3.0}}, Coordinates=CENTRES)
-    with pytest.warns(UserWarning, match=r"more than BoxSize.*period=\(3.0, 3.0, 3.0\)"):
-        found = read_spheres(path, radius=1)
-    assert found.period is None
-    assert client.put("py-snapshot", found, period=(3.0, 3.0, 3.0), durable=False)["period"] == [3, 3, 3]
+@pytest.mark.parametrize("centres", [CENTRES, CENTRES / 10 + 900, CENTRES / 10 - 1])
+def test_particles_outside_a_box_that_may_not_repeat(write, centres):
+    path = write({"Header": {"BoxSize": 3.0}}, Coordinates=centres)
+    with pytest.raises(FileFormatError, match=r"outside BoxSize.*period=\(3.0, 3.0, 3.0\).*period=\(0, 0, 0\)"):
+        read_spheres(path, radius=1)
+    assert [read_spheres(path, radius=1, period=[side] * 3).period for side in (3, 0)] == [(3, 3, 3), None]
+
+
+@pytest.mark.parametrize(
+    ("groups", "kernel", "factor"),
+    [
+        ({"HydroScheme": {"Kernel function": np.bytes_("Wendland C2"), "Kernel gamma": [2.0]}}, "wendland_c2", 2),
+        ({"HydroScheme": {"Kernel function": "Another", "Kernel gamma": [2.0]}}, None, 2),
+        ({"Header": {"GIZMO_version": 2022, "Kernel_Function_ID": 5}}, "quintic_spline", 1),
+        ({"Config": {"WENDLAND_C6_KERNEL": ""}}, "wendland_c6", 1),
+    ],
+    ids=str,
+)
+def test_a_kernel_that_is_stated(write, groups, kernel, factor):
+    found = read_spheres(write(groups, Coordinates=CENTRES, SmoothingLength=[1, 2]))
+    assert (found.kernel, found.spheres[:, 3].tolist()) == (kernel, [factor, 2 * factor])
+
+
+def test_the_header_comes_along(write, client):
+    groups = {"Header": {"Redshift": [2.0], "Code": np.bytes_("SWIFT"), "MassTable": [0, 1]}, "Units": {"U_L": [3.0]}}
+    found = read_spheres(write(groups, Coordinates=CENTRES), radius=1)
+    assert found.header.pop("MassTable").tolist() == [0, 1]
+    assert found.header == {"Redshift": 2, "Code": "SWIFT", "U_L": 3}
+    assert client.put("py-snapshot", found, durable=False)["count"] == 2
+
+
+@pytest.mark.parametrize("groups", [{"Header": {"Dimension": [2]}}, {"Config": {"TWODIMS": ""}}], ids=str)
+def test_a_flat_run_has_no_volumes(write, groups):
+    path = write(groups, Coordinates=CENTRES, SmoothingLength=[0.25, 1])
+    with pytest.raises(FileFormatError, match=r"2 dimensions.*radius="):
+        read_spheres(path, smoothing_factor=1)
+    assert read_spheres(path, radius="SmoothingLength").spheres.tolist() == SPHERES
+
+
+@pytest.mark.parametrize("lacking", [0, 1])
+def test_masses_that_one_file_lacks(write, lacking):
+    for index in range(2):
+        masses = {} if index == lacking else {"Masses": [2, 3]}
+        path = write({"Header": {"NumFilesPerSnapshot": 2}}, f"snap.{index}.hdf5", Coordinates=CENTRES, **masses)
+    with pytest.raises(FileFormatError, match=f"snap.{lacking}.hdf5 has no Masses"):
+        read_spheres(path, radius=1)
+
+
+def test_a_cut_out_that_keeps_its_parent_s_count_of_files(write):
+    header = {"NumFilesPerSnapshot": 680, "NumPart_ThisFile": [2, 0], "NumPart_Total": [2, 0]}
+    assert len(read_spheres(write({"Header": header}, Coordinates=CENTRES), radius=1)) == 2
+    with pytest.raises(FileFormatError, match="set its header's NumFilesPerSnapshot to 1"):
+        read_spheres(write({"Header": header | {"NumPart_Total": [9, 0]}}, Coordinates=CENTRES), radius=1)
 
 
 @pytest.mark.parametrize("ids", [[1, 2**60], [5, 5]])
 def test_row_numbers_stand_in_for_unusable_ids(write, ids):
     path = write({}, Coordinates=CENTRES, ParticleIDs=np.uint64(ids))
-    with pytest.raises((FileFormatError, UserWarning), match=r"particle 1.*ids=False"):
+    with pytest.raises(FileFormatError, match=r"particle 1.*ids=False"):
         read_spheres(path, radius=1)
     assert read_spheres(path, radius=1, ids=False).ids.tolist() == [0, 1]
 

@@ -1,7 +1,6 @@
 """Text tables that both readers, the daemon's and read_spheres, take without a word."""
 
 import itertools
-import re
 
 import numpy as np
 import pytest
@@ -63,8 +62,8 @@ def test_separators_line_ends_quotes_and_headers_combine(load, separator):
         "x,y,z,r\n1.5,2,3,0.25 # first, and small\n-4,0.5,6,1\n",
         'x,y,z,r\n1.5,2,3,0.25\n"# half, way",,,\n-4,0.5,6,1\n',
         "name,x,y,z,r\na,1.5,2,3,0.25\n# b,9,9,9,9\nc,-4,0.5,6,1\n",
-        "# made with a script\n# x and y as measured here\n" + BLANK_ROWS,
-        "# Sphere centres and radii\n" + BLANK_ROWS,
+        "# made with a short script\n# x and y as measured here\n" + BLANK_ROWS,
+        "Glass beads after a day of settling\n" + BLANK_ROWS,
         "#format x_y_z_r\n" + BLANK_ROWS,
         # Titles.
         "Packed bed, run 3\n\nSaved 2026-12-25,,,\nx,y,z,r\n" + ROWS,
@@ -77,6 +76,9 @@ def test_separators_line_ends_quotes_and_headers_combine(load, separator):
         "Sphere count: 2\nCell size (x,y,z):  8, 8, 8\nBox size = 8 8 8\n" + BLANK_ROWS,
         # Neighbours of what is doubted.
         "# positions in mm, radii in millimetres, speeds in m/s\nx y z r m\n1.5 2 3 0.25 7\n-4 0.5 6 1 7\n",
+        "# x y z r (mm)\n" + BLANK_ROWS,
+        "# x, y, z and r in mm\nx,y,z,r\n" + ROWS,
+        "Beads of radius 0.25 mm and more\n" + ROWS,
         "name,x,y,z,r\nsummit,1.5,2,3,0.25\nmax_2,-4,0.5,6,1\n",
         "x,y,z,r,g\n1.5,2,3,0.25,9\n-4,0.5,6,1,9\n",
     ],
@@ -117,26 +119,16 @@ def test_ids_layers_and_weights(load, header):
     ]
 
 
-def test_a_column_that_only_resembles_a_known_one_may_hold_something_else(load):
-    text = "x,y,z,r,weight (kg),ids\n1.5,2,3,0.25,4,9\n-4,0.5,6,1,heavy,12\n"
-    assert_quiet(load(text, columns="weight:_"))
-    outcome = load(text)
-    assert (outcome.spheres, outcome.more["weights"], outcome.more["ids"]) == (SPHERES, [1, 1], [9, 12])
-    assert re.fullmatch(r"line 3 has .heavy., .* .weight \(kg\)., so that column was ignored", outcome.said)
-
-
-def test_values_that_repeat_under_a_name_like_ids_are_no_ids(load):
-    outcome = load("x,y,z,r,ids\n1.5,2,3,0.25,9\n\n-4,0.5,6,1,9\n")
-    assert (outcome.spheres, outcome.more["ids"]) == (SPHERES, [0, 1])
-    assert re.fullmatch(r"line 4 has .9., .* .ids., so that column was ignored", outcome.said)
-
-
 @pytest.mark.parametrize(
     ("text", "options", "spheres"),
     [
         ("C 1.5 2 3 0.25\nN -4 0.5 6 1\n", {"columns": "_,x,y,z,r"}, SPHERES),
         ("x,y,z,r,m\n0.5,1.5,2,3,9\n2,-4,0.5,6,9\n", {"columns": "Diameter,X,Y,Z,_"}, SPHERES),
-        ("Z,Y,X,r,Rvir (kpc)\n1.5,2,3,9,0.25\n-4,0.5,6,9,1\n", {"columns": "x:z,z:x,r:rvir"}, SPHERES),
+        (
+            "Z,Y,X,r,Rvir (kpc)\n1.5,2,3,9,0.25\n-4,0.5,6,9,1\n",
+            {"columns": "x:z,z:x,r:rvir", "radius_factor": 1},
+            SPHERES,
+        ),
         ("Points:0,Points:1,Points:2,r\n" + ROWS, {"columns": "x:Points:0,y:Points:1,z:Points:2"}, SPHERES),
         ("pos x,y,z,grain size\n" + DIAMETERS, {"columns": "x:Pos X, diameter: grain size"}, SPHERES),
         ("x,y,z,r,id\n1.5,2,3,0.25,A7\n-4,0.5,6,1,A7\n", {"columns": "id:_"}, SPHERES),
@@ -172,7 +164,7 @@ def test_channels(load, header, options):
 
 def test_the_period_of_a_yade_packing(load):
     outcome = load("##PERIODIC:: 10 8 12\n1.5 2 3 0.25 -1\n-4 0.5 6 1 -1\n", columns="x,y,z,r,_")
-    assert (outcome.said, outcome.spheres, outcome.more["period"]) == ("", SPHERES, [10, 8, 12])
+    assert (outcome.refusal, outcome.spheres, outcome.more["period"]) == (None, SPHERES, [10, 8, 12])
 
 
 def test_a_long_table_is_exact_and_names_a_late_line(load, rng):

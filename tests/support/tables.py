@@ -1,7 +1,6 @@
 """Reads a text table with either reader, the daemon's or read_spheres, and gives the outcome in one form."""
 
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,13 +25,8 @@ class Outcome:
     """Rows are in the order of their ids."""
 
     refusal: str | None = None
-    warnings: list[str] = field(default_factory=list)
     spheres: Any = None
     more: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def said(self) -> str:
-        return self.refusal or " ".join(self.warnings)
 
 
 def load_by_daemon(api: Client, text: str | bytes, **options: object) -> Outcome:
@@ -43,16 +37,14 @@ def load_by_daemon(api: Client, text: str | bytes, **options: object) -> Outcome
     made, stored = reply.decode(), api.call("GET", f"{SET}/spheres")
     more = {name: stored[name] for name in ("ids", "layers", "weights")}
     more |= {"channels": stored.get("channels", {}), "period": made["period"]}
-    return Outcome(None, made.get("warnings", []), stored["spheres"], more)
+    return Outcome(None, stored["spheres"], more)
 
 
 def load_by_python(read: Callable[..., Any], text: str | bytes, **options: object) -> Outcome:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            found = read(text, "bed.csv", **options)
-        except FileFormatError as error:
-            return Outcome(str(error).partition("bed.csv: ")[2])
+    try:
+        found = read(text, "bed.csv", **options)
+    except FileFormatError as error:
+        return Outcome(str(error).partition("bed.csv: ")[2])
 
     def listed(values: Any) -> Any:
         return [1] * len(found) if values is None else values[np.argsort(found.ids)].tolist()
@@ -60,8 +52,7 @@ def load_by_python(read: Callable[..., Any], text: str | bytes, **options: objec
     more = {name: listed(getattr(found, name)) for name in ("ids", "layers", "weights")}
     more["channels"] = {name: listed(values) for name, values in found.channels.items()}
     more["period"] = found.period and list(found.period)
-    said = [str(warning.message).partition("bed.csv: ")[2] for warning in caught]
-    return Outcome(None, said, listed(found.spheres), more)
+    return Outcome(None, listed(found.spheres), more)
 
 
 def short(value: object) -> str:
@@ -69,7 +60,7 @@ def short(value: object) -> str:
 
 
 def assert_quiet(outcome: Outcome, spheres: object = SPHERES) -> None:
-    assert (outcome.said, outcome.spheres) == ("", spheres)
+    assert (outcome.refusal, outcome.spheres) == (None, spheres)
 
 
 def names_line(message: str, line: int) -> bool:

@@ -85,7 +85,7 @@ def test_each_file_starts_afresh(page, daemon):
     assert [value for value in typed if value] == ["next"]
 
 
-def test_headers_pick_columns_and_channels_and_warnings_are_shown(page, daemon):
+def test_headers_pick_columns_and_channels_and_a_doubt_is_shown(page, daemon):
     page.goto(daemon.url)
     halos = "Pos X,y,z,Rvir,Mass\n" + "".join(f"{row},2,3,500,1e12\n" for row in range(9))
     fields = {"columns": "x:Pos X, r:Rvir", "channels": "mass", "factor": "0.001"}
@@ -95,9 +95,8 @@ def test_headers_pick_columns_and_channels_and_warnings_are_shown(page, daemon):
     assert (header[-1], len(rows), rows[4]) == ("mass", 5, ["4", "4", "2", "3", "0.5", "1", "1", "1000000000000"])
 
     doubtful = "1 0.5 0.25 0.75\n2 0.25 0.5 0.125\n3 0.75 0.125 0.5\n4 0.125 0.75 0.25\n"
-    warnings = daemon.api.call("PUT", "/v1/sets/same", doubtful.encode(), {"Content-Type": "text/plain"})["warnings"]
-    fill_dialog(page, "Upload", file=file_of("doubtful.txt", doubtful))
-    expect(page.get_by_label("Warnings").get_by_role("listitem")).to_have_text(warnings)
+    dialog = fill_dialog(page, "Upload", file=file_of("doubtful.txt", doubtful))
+    expect(dialog.get_by_role("alert")).to_contain_text("may start with x or with an id")
 
 
 def test_cancel_aborts_a_write_that_is_being_sent(page, daemon):

@@ -169,8 +169,6 @@ export type WriteTiming = Record<"queue" | "upload" | "build" | "store" | "total
 export interface WrittenSet extends SetInfo {
   timingMs: WriteTiming;
   skippedLines?: number;
-  /** Present if a table was read on a guess that the user should check. */
-  warnings?: string[];
 }
 
 export interface SetVersion {

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,10 +17,8 @@ from raysphere._readers.vectors import read_vectors
 from raysphere._results import Result
 
 
-def load(
-    client: Client, /, name: str, file: Path, period: list[float] | None, durable: bool, replace: bool, **reading: Any
-) -> None:
-    info = client.put(name, read_spheres(file, **reading), period=period, durable=durable, replace=replace)
+def load(client: Client, /, name: str, file: Path, durable: bool, replace: bool, **reading: Any) -> None:
+    info = client.put(name, read_spheres(file, **reading), durable=durable, replace=replace)
     print(json.dumps(info))
 
 
@@ -146,7 +143,6 @@ def main(words: Sequence[str]) -> None:
 
 
 def run() -> None:
-    warnings.formatwarning = lambda message, *_, **__: f"raysphere: {in_shell_terms(message)}\n"
     main(sys.argv[1:])
 
 

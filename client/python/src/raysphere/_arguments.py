@@ -24,7 +24,8 @@ def parse(words: Iterable[str]) -> dict[str, Any]:
 
 def in_shell_terms(message: object) -> str:
     """Spells `smoothing_factor=` and the like, in the readers' advice, as the command's options."""
-    text = str(message).replace("ids=False", "--no-ids").replace("period=(0, 0, 0)", "--period 0,0,0")
+    text = str(message).replace("ids=False", "--no-ids")
+    text = re.sub(r"period=\((\S+), (\S+), (\S+?)\)", r"--period \1,\2,\3", text)
     names = "format|columns|radius|radius_factor|channels|frame|period|smoothing_factor|volume_factor|particle_type"
     argument = rf"\b({names})=(?=(['\w-])?)"
     return re.sub(argument, lambda match: "--" + match[1].replace("_", "-") + (" " if match[2] else ""), text)

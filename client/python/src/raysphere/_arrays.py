@@ -1,5 +1,6 @@
 """Arrays as users hold them: tables with named columns, masked arrays, and quantities with units."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -18,6 +19,7 @@ Columns = list[tuple[str, Any]]
 _PLAIN = {float, int, bool, str, type(None), np.ndarray, np.float64, np.float32, np.int64}
 _LISTS = {list, tuple}
 _NO_UNIT = ("", "dimensionless", "NoUnit()")  # As astropy, unyt and pint, and pynbody spell it.
+_NUMBERED = re.compile(r"f?\d+")  # As pandas and NumPy head columns that have no names.
 _ARGUMENTS = {"id": "ids", "layers": "layers", "weight": "weights"}
 
 
@@ -101,7 +103,10 @@ def sphere_columns(spheres: Any, lengths: Units) -> dict[str, Any]:
 
 
 def _pick(name: str, columns: Columns, roles: Sequence[str | None], wanted: Sequence[str], units: Units) -> list[Any]:
-    """A column for each role that is wanted: by name, and the others by position from the columns of unknown name."""
+    """A column for each role that is wanted: by name, and the others by position from the columns of unknown name.
+
+    Such a name may stand for a diameter or a temperature, so it never gives the radius.
+    """
 
     def numbers(index: int) -> Any:
         heading, column = columns[index]
@@ -117,6 +122,8 @@ def _pick(name: str, columns: Columns, roles: Sequence[str | None], wanted: Sequ
         unknown = [numbers(index) for index, role in enumerate(roles) if role is None]
         unknown = [column for column in unknown if not any(isinstance(cell, str | bytes) for cell in column[:1])]
         spare = [axis for column in unknown for axis in np.atleast_2d(column.T)]  # A field may hold a whole vector.
+        if "radius" in missing and not all(_NUMBERED.fullmatch(heading) for heading, _ in columns):
+            missing, spare = ["radius"], []
         if len(spare) != len(missing):
             raise ValueError(
                 f"no column of {name} ({listed}) is {missing[0]}; name the columns as {', '.join(wanted)},"

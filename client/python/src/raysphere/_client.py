@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timezone
 from functools import lru_cache, partial
@@ -256,10 +255,7 @@ class Client(Queries):
         replace: bool = True,
     ) -> SetInfo:
         headers = _headers(if_match) | {"Content-Type": content_type} | ({} if replace else {"If-None-Match": "*"})
-        info = cast(SetInfo, json.loads(self._fetch(Request(method, _set_path(name), parameters, headers, body))))
-        for warning in info.get("warnings", ()):
-            warnings.warn(warning, stacklevel=3)
-        return info
+        return cast(SetInfo, json.loads(self._fetch(Request(method, _set_path(name), parameters, headers, body))))
 
     def _answer(self, name: str, batch: Batch, if_match: int | None) -> Answer:
         require_room(batch, partial(self.describe, name))

@@ -29,6 +29,10 @@ class SphereSet:
     """The length after which each axis repeats, or 0 for an open axis."""
     channels: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     """[N] values by name."""
+    header: dict[str, Any] = field(default_factory=dict)
+    """What a snapshot says of itself, such as its redshift and its units."""
+    kernel: str | None = None
+    """The kernel that a snapshot states, as the `profile` of a sum."""
 
     def __len__(self) -> int:
         return len(self.spheres)
@@ -46,12 +50,11 @@ class _Description(TypedDict):
 
 
 class SetInfo(_Description, total=False):
-    """A set as the daemon describes it. Writes add `timing_ms`, and tables `skipped_lines` and `warnings`."""
+    """A set as the daemon describes it. Writes add `timing_ms`, and tables `skipped_lines`."""
 
     channels: list[str]
     timing_ms: dict[str, float]
     skipped_lines: int
-    warnings: list[str]
 
 
 def set_columns(
@@ -68,7 +71,8 @@ def set_columns(
     """
     lengths: Units = {}
     if isinstance(spheres, SphereSet):
-        own = vars(spheres) | _channel_columns(spheres.channels, None) | {"channels": None}
+        own = {name: getattr(spheres, name) for name in ("spheres", "ids", "layers", "weights", "period")}
+        own |= _channel_columns(spheres.channels, None)
     else:
         own = sphere_columns(spheres, lengths)
     given = {"ids": ids, "layers": layers, "weights": weights, "period": period, **_channel_columns(channels, spheres)}

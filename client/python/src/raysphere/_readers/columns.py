@@ -1,6 +1,6 @@
 """Which column means what, by its heading and by the request. The daemon's table_columns.c has the same rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from raysphere._errors import FileFormatError
@@ -8,6 +8,7 @@ from raysphere._headings import Match, name_and_unit, sized, usual_roles
 from raysphere._readers.request import CHANNEL, Request
 
 LENGTHS = ("x", "y", "z", "radius")
+TYPE_NAMES = ("element", "species", "type")
 POSITIONS_HINT = "name all the columns with columns='id,x,y,z,r' or the like, where _ skips one"
 
 _GREEN_AND_BLUE = ({"g", "green"}, {"b", "blue"})
@@ -61,6 +62,10 @@ class Columns:
     def heading_of(self, role: str) -> str:
         return self.headings[self.picks[role].index]
 
+    def last_is_read(self, request: Request) -> bool:
+        by_type = isinstance(request.radius, Mapping) and self.names[-1] in TYPE_NAMES
+        return by_type or any(pick.index == self.most - 1 for pick in self.picks.values())
+
     def fit(self, cells: Sequence[str]) -> bool:
         return len(cells) >= self.least and not "".join(cells[self.most :]).strip()
 
@@ -79,15 +84,13 @@ class Columns:
                 f"has no column radius among ({listed}); pass radius= as a number, a column's name, or a number for"
                 " each element or type, or pick diameters as in columns='diameter:size'"
             )
-        return (
-            f"has no column {role} among ({listed}); pick columns by their names, as in"
-            f" columns='x:Xc,y:Yc,z:Zc,r:Rvir', or {POSITIONS_HINT}"
-        )
+        return f"has no column {role} among ({listed}); pick them by name, as in columns='x:Xc,y:Yc,z:Zc,r:Rvir'"
 
     def check(self, request: Request, place: str) -> None:
         """Refuses columns that lack a role, compete for one, or differ in their units. `place` has the headings."""
         if role := self.missing(request):
-            raise FileFormatError(f"{place} {self.describe_missing(role, request)}")
+            remedy = "" if role == "radius" or role in request.headings else f", or {POSITIONS_HINT}"
+            raise FileFormatError(f"{place} {self.describe_missing(role, request)}{remedy}")
         for role, pick in self.picks.items():
             if pick.rivals:
                 choice = "choose one with radius='NAME', or " if role == "radius" else ""
@@ -97,9 +100,9 @@ class Columns:
                 )
         named = request.positions or "radius" in request.headings
         if not named and self.name_of("radius") == "r" and all(colour & set(self.names) for colour in _GREEN_AND_BLUE):
-            request.doubts.append(
-                f"{place}: r was read as the radius, but beside g and b may be a colour;"
-                " pass radius= as a column's name or a number"
+            raise FileFormatError(
+                f"{place} has an r that may be the radius or, beside g and b, a colour;"
+                " pass radius='r', or radius= as another column's name or a number"
             )
         units: dict[str, None] = {}
         for role in LENGTHS if request.radius_factor is None else "xyz":

@@ -32,7 +32,7 @@ PDB = Foreign(
     "gemmi",
     "PDB and mmCIF",
 )
-_MOLECULES = "GRO, CIF and SDF"
+_MOLECULES = "CIF and SDF"
 _FORMATS = (
     Foreign("an mmCIF file", r"^_(?:atom_site|entry|audit_conform)\.\w", "gemmi", PDB.recipe),
     Foreign("a CIF file", r"^ *_(?:atom_site_fract_x|cell_length_a)", "ASE", _MOLECULES),
@@ -40,7 +40,7 @@ _FORMATS = (
         "a GROMACS .gro file",
         r"\A.*\n *\d+ *\n[ \d]{4}\d(?=.{0,9}[A-Za-z]).{10}[ \d]{4}\d *-?\d+\.\d+ ",
         "ASE",
-        _MOLECULES,
+        "GRO",
     ),
     Foreign("an SDF or MOL file", r"\A(?:.*\n){3}.* V2000 *$", "ASE", _MOLECULES),
     Foreign("a LAMMPS data file", rf"^[ \t]*{_REAL}\s+{_REAL}\s+xlo\s+xhi", "NumPy", "LAMMPS data"),
@@ -96,7 +96,8 @@ def refuse_binary(head: bytes) -> None:
     line = len(head[: head.index(0) + 1].splitlines())
     raise FileFormatError(
         f"is binary, not UTF-8 text: line {line} has a zero byte;"
-        " unpack an archive, and save a workbook as CSV in UTF-8"
+        " unpack an archive, save a workbook as CSV in UTF-8, or read a binary snapshot (Gadget, Tipsy, Phantom) with"
+        " pynbody or Sarracen and give its arrays to put"
     )
 
 

@@ -11,7 +11,7 @@ from raysphere._errors import FileFormatError
 from raysphere._readers.columns import Columns, find_columns
 from raysphere._readers.request import Request
 from raysphere._readers.rows import RowReader
-from raysphere._readers.text import Line, choose_frame, doubt_last_number, frame_rows, period_of, read_lines
+from raysphere._readers.text import Line, choose_frame, frame_rows, period_of, quote, read_lines, refuse_cut_number
 from raysphere._sets import SphereSet
 from raysphere._tensors import Array
 
@@ -43,17 +43,18 @@ def read_dump(path: Path, request: Request) -> SphereSet:
         raise FileFormatError(f"frame {request.frame} has no ITEM: {missing[0]}{advice}")
     count, box, atoms = (items[title] for title in _TITLES)
     rows = frame_rows(atoms.body, int(count.numbers((1, 1)).item()), count.line, advice)
-    doubt_last_number(atoms.body, advice, request, always=True)
     columns = _find_columns(atoms, request)
+    if columns.last_is_read(request):
+        refuse_cut_number(atoms.body, advice, always=True)
     spheres = RowReader(columns, request).spheres(rows)
+    periodic = _periodic_axes(box)
     origin, cell = _cell(box)
     scaled = np.array([_is_scaled(columns, atoms.words, axis) for axis in "xyz"])
     if scaled.any():
         if not scaled.all() and np.any(cell != np.diag(cell.diagonal())):
             raise FileFormatError(f"line {atoms.line}: in a tilted box, all coordinates or none must be scaled")
         np.copyto(spheres.spheres[:, :3], origin + spheres.spheres[:, :3] @ cell, where=scaled)
-    boundaries = box.words[-3:] if len(box.words) >= 3 else ["ff"] * 3
-    return replace(spheres, period=period_of(cell, [boundary == "pp" for boundary in boundaries], request))
+    return replace(spheres, period=request.period or period_of(cell, periodic, box.line))
 
 
 def _frames(lines: Iterable[Line]) -> Iterator[dict[str, _Item]]:
@@ -94,6 +95,17 @@ def _is_scaled(columns: Columns, own: Sequence[str], axis: str) -> bool:
     """By the caller's name for the column, or by the dump's own."""
     index = columns.picks[axis].index
     return any(re.fullmatch("[xyz]su?", name.lower()) for name in (columns.names[index], *own[index : index + 1]))
+
+
+def _periodic_axes(box: _Item) -> list[bool]:
+    """Programs differ in whether the boundaries come before the words that announce a tilt. Old dumps have none."""
+    boundaries = [word for word in box.words if word not in ("xy", "xz", "yz", "abc", "origin")] or ["ff"] * 3
+    if len(boundaries) != 3 or not all(re.fullmatch("[pfsm]{2}", boundary) for boundary in boundaries):
+        raise FileFormatError(
+            f"line {box.line}: BOX BOUNDS has {quote(' '.join(boundaries))}, not three boundaries such as pp pp ff;"
+            " tilts belong in a third column of the lines below"
+        )
+    return [boundary == "pp" for boundary in boundaries]
 
 
 def _cell(box: _Item) -> tuple[Array, Array]:

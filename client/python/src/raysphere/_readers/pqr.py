@@ -12,10 +12,12 @@ from raysphere._readers.columns import find_columns
 from raysphere._readers.foreign import PDB, PDB_RECORD, describe
 from raysphere._readers.request import Request
 from raysphere._readers.rows import RowReader
-from raysphere._readers.text import Line, Rows, choose_frame, doubt_last_number, in_batches, read_lines
+from raysphere._readers.text import Line, Rows, choose_frame, in_batches, quote, read_lines, refuse_cut_number
 from raysphere._sets import SphereSet
 
 _ATOM = re.compile(r"\s*(?:ATOM|HETATM)\s*\S", re.IGNORECASE)
+# Behind something else, such as a terminal's colour code.
+_HIDDEN_ATOM = re.compile(r"(?!\s*(?:REMARK|#)).*(?:ATOM|HETATM)(?:.*?\d\.\d){3}")
 _RECORD_NAME = re.compile(r"\n\s*(?:ATOM|HETATM)", re.IGNORECASE)
 # Where fixed columns overflow: before a minus sign, or between three decimals and the next four digits.
 _BEFORE_MINUS = re.compile(r"-(?<=\d-)")
@@ -30,11 +32,12 @@ def read_pqr(path: Path, request: Request) -> SphereSet:
     if _has_pdb_columns(atoms):
         if path.name.lower().removesuffix(".gz").endswith((".pdb", ".ent")):
             raise FileFormatError(describe(PDB))
-        if len(atoms) > 1:
-            request.doubts.append(
-                f"the charges and radii may be occupancies and temperature factors; if so, it {describe(PDB)}"
+        if len(atoms) > 1 and not request.format:
+            raise FileFormatError(
+                f"line {atoms[0][0]} and those below may end with charges and radii: then pass format='pqr'."
+                f" If those are occupancies and temperature factors, it {describe(PDB)}"
             )
-    doubt_last_number(atoms, advice, request)
+    refuse_cut_number(atoms, advice)
     serials: list[int] = []
     spheres = RowReader(find_columns(_HEADINGS, request, "a PQR file"), request).spheres(_rows(atoms, serials))
     if "id" in request.unwanted or len(set(serials)) != len(atoms):
@@ -51,6 +54,10 @@ def _models(lines: Iterable[Line]) -> Iterator[list[Line]]:
         elif line[1].startswith("ENDMDL") and atoms:
             yield atoms
             models, atoms = models + 1, []
+        elif _HIDDEN_ATOM.match(line[1]):
+            raise FileFormatError(
+                f"line {line[0]}, {quote(line[1])}, may be an atom or a remark; start it with ATOM or with REMARK"
+            )
     if atoms:
         yield atoms
     elif not models:

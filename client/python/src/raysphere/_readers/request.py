@@ -6,6 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from raysphere._errors import FileFormatError
 from raysphere._headings import ROLE_NAMES, USUAL_NAMES, sized
 
@@ -38,8 +41,16 @@ class Request:
     smoothing_factor: float | None = None
     volume_factor: float | None = None
     particle_type: int = 0
-    doubts: list[str] = field(default_factory=list)
-    """What the reader wants to warn of."""
+    period: tuple[float, ...] | None = None
+    """Instead of the file's, which is then not looked at."""
+    format: str | None = None
+    """If the caller has named it."""
+
+    def choose_period(self, period: ArrayLike | None) -> None:
+        if period is not None:
+            if np.shape(period) != (3,):
+                raise FileFormatError(f"period= must be three lengths, not {period!r}")
+            self.period = tuple(as_length("period", length) for length in np.asarray(period).tolist())
 
     def choose_radius(self, radius: Radius) -> None:
         if isinstance(radius, str):

@@ -4,23 +4,21 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from raysphere._errors import FileFormatError
-from raysphere._headings import Match
-from raysphere._readers.columns import LENGTHS, Columns
-from raysphere._readers.request import CHANNEL, OPTIONAL_ROLES, Request
+from raysphere._readers.columns import LENGTHS, TYPE_NAMES, Columns
+from raysphere._readers.request import CHANNEL, Request
 from raysphere._readers.text import SPELLINGS, Rows, parse_number, quote
-from raysphere._readers.values import IDS_HINT, assemble, first_repeat, validity
+from raysphere._readers.values import IDS_HINT, assemble, validity
 from raysphere._sets import SphereSet
 from raysphere._tensors import Array
 
 Cells = Sequence[Sequence[str]]
 
-_TYPE_NAMES = ("element", "species", "type")
 _DIGITS_AND_MARKS = re.compile(r"(?=\D*[0-9])[-+.,'\s0-9]*")
 _LOOSE_COMMA = re.compile(r",(?!\d)")
 # As in "1,234", but not "0,125", "1,5" or "1234,567".
@@ -42,10 +40,9 @@ class RowReader:
     """
 
     def __init__(self, columns: Columns, request: Request, separator: str = " ", hint: str = "") -> None:
-        self._columns, self._request, self._separator, self._hint = columns, request, separator, hint
+        self._columns, self._request, self._hint = columns, request, hint
         self._marks = {".": _Mark(proven=separator not in ";\t"), ",": _Mark()}
         self._unmarked = False  # Some length has no decimal mark.
-        self._ignored: dict[str, str] = {}
         self.lines: Array = np.empty(0, np.int64)
 
     def spheres(self, rows: Iterable[Rows]) -> SphereSet:
@@ -62,11 +59,7 @@ class RowReader:
             all_lines.append(np.array(batch.lines, np.int64))
         self.lines = np.concatenate(all_lines)
         self._judge_marks()
-        numbers = {role: np.concatenate([batch.pop(role) for batch in batches]) for role in list(batches[0])}
-        if "id" in numbers and "id" not in self._ignored and (repeat := first_repeat(numbers["id"])):
-            self._ignore("id", self.lines[repeat[1]], f"{numbers['id'][repeat[1]]:.0f}")
-        self._request.doubts += [self._ignored[role] for role in OPTIONAL_ROLES if role in self._ignored]
-        return {role: values for role, values in numbers.items() if role not in self._ignored}
+        return {role: np.concatenate([batch.pop(role) for batch in batches]) for role in list(batches[0])}
 
     def _read_batch(self, lines: Sequence[int], by_column: Cells) -> dict[str, Array]:
         numbers, faults = {}, []
@@ -77,10 +70,8 @@ class RowReader:
             valid, rule = validity(role, numbers[role])
             if valid.all():
                 self._note_marks(role, lines, cells, joined)
-            elif self._ignore(role, lines[row := int(valid.argmin())], cells[row]):
-                cells = list(compress(cells, valid))
-                self._note_marks(role, list(compress(lines, valid)), cells, "\0".join(cells))
             else:
+                row = int(valid.argmin())
                 faults.append((lines[row], pick.index, self._describe_fault(role, cells[row], rule)))
         if faults:
             line, _, fault = min(faults)
@@ -104,25 +95,16 @@ class RowReader:
                     raise FileFormatError(f"line {batch.lines[row]} has {fields}, not {least}{self._hint}")
         return list(zip(*rows, strict=False)) or [()] * least
 
-    def _ignore(self, role: str, line: int, cell: str) -> bool:
-        """An optional column that only resembles a known one, such as "weight (kg)", may well hold something else."""
-        if role not in OPTIONAL_ROLES or role in self._request.headings or self._request.positions:
-            return False
-        if self._columns.picks[role].match == Match.EXACT:
-            return False
-        heading = quote(self._columns.heading_of(role))
-        doubt = f"line {line} has {quote(cell)}, which does not suit the column {heading}, so that column was ignored"
-        self._ignored.setdefault(role, doubt)
-        return True
-
     def _describe_fault(self, role: str, cell: str, rule: str) -> str:
         name = role.removeprefix(CHANNEL)
+        remedy = f"; to ignore the column, pass columns='{role}:_'" if role in ("layers", "weight") else ""
         if parse_number(cell) is None:
-            remedy = f"; if the line is not a row, start it with #; or {IDS_HINT}" if role == "id" else ""
+            if role == "id":
+                remedy = f"; if the line is not a row, start it with #; or {IDS_HINT}"
             if _DIGITS_AND_MARKS.fullmatch(cell):
                 remedy = "; write one decimal mark, and nothing between thousands"
             return f"{name} is {quote(cell)}, not a number{remedy}"
-        return f"{name} is {cell.strip()[:40]}, but must be {rule}{self._hint if role == 'radius' else ''}"
+        return f"{name} is {cell.strip()[:40]}, but must be {rule}{self._hint if role == 'radius' else remedy}"
 
     def _note_marks(self, role: str, lines: Sequence[int], cells: Sequence[str], joined: str) -> None:
         if role in LENGTHS and not self._marks["."].proven:
@@ -150,20 +132,15 @@ class RowReader:
         if not mark.first or mark.proven:
             return
         line, _, cell = mark.first
-        if self._separator == ",":
-            raise FileFormatError(
-                f"line {line} has {quote(cell)}, whose comma may be decimal or set off thousands;"
-                " write decimal points, and nothing between thousands"
-            )
-        self._request.doubts.append(
-            f"line {line} has {quote(cell)}, whose mark was read as decimal, but may set off thousands;"
-            " if it does, save the numbers without"
+        raise FileFormatError(
+            f"line {line} has {quote(cell)}, whose mark may be decimal or set off thousands;"
+            " add a 0 to that number if it is decimal, or else write nothing between thousands"
         )
 
     def _radii_by_type(self, radii: Mapping[Any, float], lines: Sequence[int], by_column: Cells) -> Array:
         names = self._columns.names
-        if not (columns := [by_column[names.index(name)] for name in _TYPE_NAMES if name in names]):
-            raise FileFormatError(f"a radius for each type needs a column named {' or '.join(_TYPE_NAMES)}")
+        if not (columns := [by_column[names.index(name)] for name in TYPE_NAMES if name in names]):
+            raise FileFormatError(f"a radius for each type needs a column named {' or '.join(TYPE_NAMES)}")
         by_label, found = {str(label): radius for label, radius in radii.items()}, np.full(len(lines), np.nan)
         for labels in columns:
             found = np.where(np.isnan(found), [by_label.get(label.strip(), np.nan) for label in labels], found)

@@ -1,7 +1,7 @@
 """Snapshots of Gadget, AREPO, GIZMO and SWIFT in HDF5. Lengths and masses stay in the file's own units."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,41 +10,54 @@ import numpy as np
 
 from raysphere._errors import FileFormatError
 from raysphere._readers.request import CHANNEL, Request
+from raysphere._readers.snapshot_header import (
+    attribute,
+    dimensions_of,
+    header_of,
+    kernel_of,
+    period_of,
+    smoothing_factor_of,
+)
 from raysphere._readers.values import assemble, check_values
 from raysphere._sets import SphereSet
 from raysphere._tensors import Array, Tensors
 
 # Each entry has the names that the codes give one dataset.
 _MASSES = ("Masses", "Mass", "DynamicalMasses")
-_DENSITIES = ("Density", "Densities")
-_SMOOTHING_LENGTHS = ("SmoothingLength", "SmoothingLengths")
-_PERIODIC_FLAGS = (
-    ("Parameters", "InitialConditions:periodic"),  # SWIFT
-    ("RuntimePars", "PeriodicBoundariesOn"),  # EAGLE, and early SWIFT
-    ("Parameters", "PeriodicBoundariesOn"),  # AREPO and Gadget-3
+_SYNONYMS = (
+    _MASSES,
+    ("Density", "Densities"),
+    ("SmoothingLength", "SmoothingLengths"),
+    ("InternalEnergy", "InternalEnergies"),
+    ("Velocities", "Velocity"),
 )
-_DRIFT = 1.1  # Particles that have not been wrapped yet may span a little more than the box.
 
 
 def read_snapshot(path: Path, request: Request) -> SphereSet:
     """The particles' masses become the weights."""
     _check_radius_arguments(request)
     group = f"PartType{request.particle_type}"
-    parts = []
+    parts = {}
     with _open(path) as first:
         if "Header" not in first:
             raise FileFormatError("has no Header group, so it is no snapshot of Gadget, AREPO, GIZMO or SWIFT")
-        for part_path in _all_files(path, first, group):
+        if (dimensions := dimensions_of(first)) != 3 and request.radius is None and "radius" not in request.headings:
+            raise FileFormatError(
+                f"is a run in {dimensions} dimensions, whose kernels and volumes are not those of spheres;"
+                " to read its particles as spheres all the same, pass radius=, as a number or a dataset's name"
+            )
+        for part_path in _all_files(path, first, request.particle_type):
             with _open(part_path) as file:
                 if len(file.get(group, ())):
-                    parts.append(_Particles(file, request).columns())
+                    parts[part_path.name] = _Particles(file, request).columns()
         if not parts:
             others = ", ".join(name for name in first if re.fullmatch(r"PartType\d+", name))
             raise FileFormatError(f"has no {group}; choose among ({others}) with particle_type=")
-        columns = _split_vectors({role: _join([part[role] for part in parts]) for role in parts[0]}, request)
+        columns = _split_vectors(_join(parts), request)
         check_values(columns, _locate)
         spheres = assemble(columns, request, _locate)
-        return replace(spheres, period=_period(first, spheres.spheres[:, :3], request))
+        period = request.period or period_of(first, spheres.spheres[:, :3])
+        return replace(spheres, period=period, header=header_of(first), kernel=kernel_of(first))
 
 
 def _open(path: Path) -> Any:
@@ -62,8 +75,14 @@ def _locate(row: int) -> str:
     return f"particle {row}"
 
 
-def _join(parts: Sequence[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+def _join(parts: Mapping[str, Tensors]) -> Tensors:
+    """The columns of all the files, which are keyed by their names."""
+    for role, dataset in (("weight", "Masses"), ("id", "ParticleIDs")):
+        lacking = [name for name, part in parts.items() if role not in part]
+        if 0 < len(lacking) < len(parts):
+            raise FileFormatError(f"{lacking[0]} has no {dataset}, though other files of the snapshot have")
+    first, *others = parts.values()
+    return {role: np.concatenate([part[role] for part in parts.values()]) for role in first} if others else first
 
 
 def _check_radius_arguments(request: Request) -> None:
@@ -74,21 +93,25 @@ def _check_radius_arguments(request: Request) -> None:
         raise FileFormatError("pass only one of smoothing_factor=, volume_factor= and radius=")
 
 
-def _attribute(file: Any, group: str, name: str, default: Any = None) -> Any:
-    """One value, which a code may have written as an array of one or as text."""
-    return np.ravel(file[group].attrs[name])[0] if group in file and name in file[group].attrs else default
-
-
-def _all_files(path: Path, file: Any, group: str) -> list[Path]:
-    """A virtual file has the particles of all the files that it stands for."""
-    count = int(_attribute(file, "Header", "NumFilesPerSnapshot", 1))
-    virtual = getattr(file.get(f"{group}/Coordinates"), "is_virtual", False)
-    if count <= 1 or virtual or int(_attribute(file, "Header", "Virtual", 0)):
+def _all_files(path: Path, file: Any, particle_type: int) -> list[Path]:
+    """A virtual file has the particles of all the files that it stands for, and a cut-out all that it counts."""
+    count = int(attribute(file, "Header", "NumFilesPerSnapshot", 1))
+    virtual = getattr(file.get(f"PartType{particle_type}/Coordinates"), "is_virtual", False)
+    here, total = (np.ravel(attribute(file, "Header", f"NumPart_{of}", 0)) for of in ("ThisFile", "Total"))
+    if (
+        count <= 1
+        or virtual
+        or int(attribute(file, "Header", "Virtual", 0))
+        or (here.any() and np.array_equal(here, total))
+    ):
         return [path]
     match = re.fullmatch(r"(.*)\.\d+(\.\w+)", path.name)
     paths = [path.with_name(f"{match[1]}.{index}{match[2]}") for index in range(count)] if match else []
     if not paths or not all(part.exists() for part in paths):
-        raise FileFormatError(f"is one of {count} files, which must all lie side by side as NAME.0.hdf5 and so on")
+        raise FileFormatError(
+            f"is one of {count} files, which must all lie side by side as NAME.0.hdf5 and so on;"
+            " to read it alone, set its header's NumFilesPerSnapshot to 1"
+        )
     return paths
 
 
@@ -127,7 +150,7 @@ class _Particles:
 
     def _find(self, name: str) -> str | None:
         """In any letter case, and by any code's name for it."""
-        kin = [names for names in (_MASSES, _DENSITIES, _SMOOTHING_LENGTHS) if name.lower() in map(str.lower, names)]
+        kin = [names for names in _SYNONYMS if name.lower() in map(str.lower, names)]
         return next((self._names[one.lower()] for one in (name, *sum(kin, ())) if one.lower() in self._names), None)
 
     def _read(self, name: str) -> Array | None:
@@ -163,7 +186,7 @@ class _Particles:
                 f"{self._group.name} has no smoothing lengths; pass {by_volume if self._find('Density') else ''}"
                 "radius=, as a number or a dataset's name"
             )
-        if factor is None and (factor := _attribute(self._file, "HydroScheme", "Kernel gamma")) is None:
+        if factor is None and (factor := smoothing_factor_of(self._file)) is None:
             raise FileFormatError(
                 "does not state the kernel's reach; pass smoothing_factor=, the radius over the smoothing length"
                 " (1 for Gadget and GIZMO; for SWIFT the kernel's gamma, 1.825742 for the cubic spline), or radius="
@@ -177,33 +200,3 @@ def _split_vectors(columns: Tensors, request: Request) -> Tensors:
             del columns[CHANNEL + name]
             columns |= zip(request.split_channel(name, values.shape[1]), values.T, strict=True)
     return columns
-
-
-def _stated_periodicity(file: Any) -> bool | None:
-    for group, flag in _PERIODIC_FLAGS:
-        if (value := _attribute(file, group, flag)) is not None:
-            return bool(int(value))
-    # Without such a parameter, the options that the code was built with tell.
-    options = set(file["Config"].attrs) if "Config" in file else set()
-    if options & {"VORONOI", "HAVE_HDF5"}:  # AREPO
-        return "GRAVITY_NOT_PERIODIC" not in options
-    return "PERIODIC" in options if options else None  # Gadget-4
-
-
-def _period(file: Any, centres: Array, request: Request) -> tuple[float, ...] | None:
-    """The box repeats if the file says so, or says nothing and the particles fit into it."""
-    size = np.broadcast_to(file["Header"].attrs.get("BoxSize", 0), 3).astype(np.float64)
-    for index, axis in enumerate("XYZ"):
-        size[index] *= float(_attribute(file, "Config", f"LONG_{axis}") or 1)  # AREPO
-        size[index] /= 2 ** float(_attribute(file, "Config", f"LONG_{axis}_BITS") or 0)  # Gadget-4
-        size[index] *= _attribute(file, "Config", f"REFLECTIVE_{axis}") is None  # AREPO
-    periodic = _stated_periodicity(file)
-    if periodic is False or not size.any():
-        return None
-    period = tuple(size.tolist())
-    if not periodic and len(centres) and any(0 < _DRIFT * size[axis] < np.ptp(centres[:, axis]) for axis in range(3)):
-        request.doubts.append(
-            f"the particles span more than BoxSize, so the set is left open; if it repeats, pass period={period} to put"
-        )
-        return None
-    return period

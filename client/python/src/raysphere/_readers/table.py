@@ -1,19 +1,15 @@
 """Text tables as people save them. docs/formats.md has the rules, which the daemon's reader shares."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
-from raysphere._errors import FileFormatError
 from raysphere._readers.columns import POSITIONS_HINT
 from raysphere._readers.foreign import refuse_binary
 from raysphere._readers.request import Request
 from raysphere._readers.rows import RowReader
-from raysphere._readers.table_doubts import doubt_first_column, doubt_last_rows, doubt_lines, doubt_units
+from raysphere._readers.table_doubts import check_first_column, check_last_rows, check_lines, check_units
 from raysphere._readers.table_layout import MOST_LINES_ABOVE, Layout
 from raysphere._readers.table_text import BLANKS, SEPARATORS, Kind, TableText
 from raysphere._readers.text import Rows, open_text, parse_number
@@ -50,10 +46,11 @@ def spheres_of_table(table: TableText, request: Request, unnamed: Sequence[str],
     layout = Layout(table, request, unnamed)
     reader, rows = open_rows(layout)
     found = reader.spheres(rows)
-    request.doubts += doubt_lines(layout, len(found))
+    check_lines(layout, len(found))
     if guessed and layout.unnamed:
-        request.doubts += doubt_first_column(layout, found.spheres)
-    request.doubts += [*doubt_last_rows(layout, reader.lines, found.spheres), *doubt_units(layout)]
+        check_first_column(layout, found.spheres)
+    check_last_rows(layout, reader.lines, found.spheres)
+    check_units(layout)
     return replace(found, period=_stated_period(layout))
 
 
@@ -66,29 +63,9 @@ def _stated_period(layout: Layout) -> tuple[float, ...] | None:
 
 
 def read_table(path: Path, request: Request) -> SphereSet:
-    table = load_text(path)
-    try:
-        if request.radius is not None:
-            return spheres_of_table(table, request, _XYZR[:3])
-        return spheres_of_table(table, request, _XYZR, guessed=True)
-    except FileFormatError:
-        if not request.positions and (found := _read_as_voro(table, request)):
-            return found
-        raise
-
-
-def _read_as_voro(table: TableText, request: Request) -> SphereSet | None:
-    """Five unnamed columns of which only the first holds whole numbers, all different, are the input of Voro++."""
-    with suppress(FileFormatError):
-        plain = found = spheres_of_table(table, plain_request := Request(), ("id", *_XYZR))
-        if np.diff(np.sort(plain.ids)).all() and (plain.spheres % 1).any(axis=0).all():
-            if request == Request():
-                request.doubts += plain_request.doubts
-            else:
-                found = spheres_of_table(table, request, ("id", *_XYZR))
-            request.doubts.append("has no header: read as columns='id,x,y,z,r'")
-            return found
-    return None
+    if request.radius is not None:
+        return spheres_of_table(load_text(path), request, _XYZR[:3])
+    return spheres_of_table(load_text(path), request, _XYZR, guessed=True)
 
 
 def read_xyzr(path: Path, request: Request) -> SphereSet:

@@ -1,10 +1,10 @@
-"""Warns where a table that was read has a second plausible reading, as the daemon's table_doubts.c does."""
+"""Refuses a table that was read, if it has a second plausible reading, as the daemon's table_doubts.c does."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
+from raysphere._errors import FileFormatError
 from raysphere._readers.table_layout import Layout
 from raysphere._readers.table_text import BLANKS, WORD, Kind, is_among, kind_of
 from raysphere._readers.text import quote
@@ -19,7 +19,7 @@ _SUMMARIES = (
 _ANY_MARK = re.compile(r"#.*")
 _BARE_MARK = re.compile(r"#(?<!\S#)(?![ \t]).*")
 _WHOLE_WORD = re.compile(rf"{WORD.pattern}[0-9_]?")
-_WORD_OR_SIGN = re.compile(rf"{WORD.pattern}|[,;\t\n(\[_/:=]")
+_WORD_OR_SIGN = re.compile(rf"{WORD.pattern}|[,;\t\n(\[_/:=0-9]")
 _UNITS = (  # Each entry has the spellings of one unit.
     "pm",
     "angstrom å",
@@ -40,30 +40,31 @@ _UNITS = (  # Each entry has the spellings of one unit.
 )
 
 
-def _name(layout: Layout, line: int) -> str:
-    return f"line {layout.table.number(line)}, {quote(layout.table.line(line))},"
+def _refusal(layout: Layout, line: int, doubt: str) -> FileFormatError:
+    return FileFormatError(f"line {layout.table.number(line)}, {quote(layout.table.line(line))}, {doubt}")
 
 
-def doubt_lines(layout: Layout, count: int) -> Iterator[str]:
-    """Of lines that were skipped, and of a first row that may be none. `count` rows were read."""
-    if layout.doubtful_header is not None:
-        yield (
-            f"{_name(layout, layout.doubtful_header)} was skipped, but may be a header with other names;"
-            " say what the columns are, as in columns='x,y,z,diameter'"
-        )
+def check_lines(layout: Layout, count: int) -> None:
+    """Those that were skipped, and a first row that may be none. `count` rows were read."""
     for line, kind in layout.table.lines(layout.first_row):
         if kind == Kind.CONTENT and _may_be_row(layout, line):
-            yield f'{_name(layout, line)} was skipped as a title, but may be a row; mend it, or start it with "# "'
-            break
+            raise _refusal(
+                layout,
+                line,
+                'may be a title, or a row that is damaged or out of place; start a title with "# ", or mend the row',
+            )
     if (comment := _first_comment_like_a_row(layout, count)) is not None:
-        yield (
-            f"{_name(layout, comment)} and any like it were skipped as comments, but may be rows;"
-            " put a row's first field in double quotes, or a blank after a comment's #"
+        raise _refusal(
+            layout,
+            comment,
+            "may be a comment or a row; put a blank after a comment's #, or a row's first field in double quotes",
         )
     if count > 1 and _numbers_the_columns(layout):
-        yield (
-            f"{_name(layout, layout.first_row)} was read as a sphere, but may be a header that numbers the columns;"
-            " if so, pick them by it, as in columns='x:0,y:1,z:2,r:3'"
+        raise _refusal(
+            layout,
+            layout.first_row,
+            "may be a header that numbers the columns, or a row; pick columns by the header, as in"
+            " columns='x:0,y:1,z:2,r:3', or write the row's 0 as 0e0",
         )
 
 
@@ -96,29 +97,32 @@ def _numbers_the_columns(layout: Layout) -> bool:
     return layout.header is None and cells == list(map(str, range(len(cells))))
 
 
-def doubt_first_column(layout: Layout, spheres: Array) -> Iterator[str]:
-    """If its values are whole numbers that all differ, and either rise by one or stand beside fractions.
+def check_first_column(layout: Layout, spheres: Array) -> None:
+    """It may hold ids if it has whole numbers that all differ, and either rise by one or stand beside fractions.
 
     The spheres of a chain along x are no case for it.
     """
     x, y, z, _ = spheres[:_FIRST_ROWS].T
-    if len(x) < 3 or np.any((x < 0) | (x % 1 != 0)) or len(set(x)) < len(x) or _numbers_the_columns(layout):
+    if len(x) < 3 or np.any((x < 0) | (x % 1 != 0)) or len(set(x)) < len(x):
         return
     if (np.ptp(y) or np.ptp(z)) and (np.all(np.diff(x) == 1) or np.any(y % 1)):
-        yield (
-            f"line {layout.table.number(layout.first_row)} and those below were read as x y z r, but their first column"
-            " may be an id; say which, with columns='x,y,z,r' or as in columns='id,x,y,z' with radius=0.5"
+        raise _refusal(
+            layout,
+            layout.first_row,
+            "and those below may start with x or with an id; say which, with columns='x,y,z,r' or as in"
+            " columns='id,x,y,z' with radius=0.5",
         )
 
 
-def doubt_last_rows(layout: Layout, lines: Array, spheres: Array) -> Iterator[str]:
+def check_last_rows(layout: Layout, lines: Array, spheres: Array) -> None:
+    doubt = 'may sum up the others, or be a sphere; start it with "# " to skip it, or to keep it,'
     last_rows = layout.table.start_of(lines[-_LAST_ROWS:].tolist())
     for line in last_rows:
         cells = layout.table.split(line, layout.separator)[0][: layout.columns.most]
-        labelled = any((word := _WHOLE_WORD.match(cell)) and is_among(word[0], _SUMMARIES) for cell in cells)
-        if labelled or (line == last_rows[-1] and _ends_with_sums(spheres)):
-            yield f'{_name(layout, line)} was read as a sphere, but may sum up the others; if so, start it with "# "'
-            return
+        if any((word := _WHOLE_WORD.match(cell)) and is_among(word[0], _SUMMARIES) for cell in cells):
+            raise _refusal(layout, line, f"{doubt} change its label")
+    if _ends_with_sums(spheres):
+        raise _refusal(layout, last_rows[-1], f"{doubt} move it up")
 
 
 def _ends_with_sums(spheres: Array) -> bool:
@@ -127,14 +131,15 @@ def _ends_with_sums(spheres: Array) -> bool:
     return all(abs(part[-1] - part[:-1].sum()) <= _SUM_TOLERANCE * np.abs(part[:-1]).sum() for part in spheres.T[::-1])
 
 
-def doubt_units(layout: Layout) -> Iterator[str]:
+def check_units(layout: Layout) -> None:
     if "radius" not in layout.columns.picks or layout.request.radius_factor is not None:
         return
-    stated = _stated_units(layout)
-    if len({_find_unit(word[0]) for word in stated.values()}) > 1:
-        yield (
-            f"line {layout.table.number(stated['radii'].start())} gives the radii the unit {quote(stated['radii'][0])},"
-            f" but the positions have {quote(stated['positions'][0])}; convert the radii with radius_factor="
+    radii, positions = map(_stated_units(layout).get, ("radii", "positions"))
+    if radii and not (positions and _find_unit(positions[0]) == _find_unit(radii[0])):
+        raise FileFormatError(
+            f"line {layout.table.number(radii.start())} gives the radii the unit {quote(radii[0])}, but the positions"
+            f" have {quote(positions[0]) if positions else 'none'}; convert the radii with radius_factor=,"
+            " which is 1 if the units are the same"
         )
 
 
@@ -143,25 +148,35 @@ def _find_unit(word: str) -> str | None:
 
 
 def _stated_units(layout: Layout) -> dict[str, re.Match[str]]:
-    """The first unit that the lines above the rows give each subject: "Radii in kpc", "position (Mpc/h)" or "r_um"."""
+    """The first unit that the lines above the rows give each subject: "Radii in kpc", "position (Mpc/h)" or "r_um".
+
+    One unit serves a list, as in "x y z r (mm)" and "x, y, z and r in mm", unless it touches its name.
+    """
     stated: dict[str, re.Match[str]] = {}
-    subject, announced, after_subject = None, False, False
+    in_cell: set[str] = set()  # The subjects that wait for a unit.
+    in_line: set[str] = set()
+    announced = after_in = after_subject = False
     for match in _WORD_OR_SIGN.finditer(layout.table.text, 0, layout.first_row):
         word = match[0]
         if not WORD.match(word):
-            subject = None if word in ",;\t\n" else subject
+            in_cell = set() if word in ",;\t\n" else in_cell
+            in_line = set() if word == "\n" else in_line
+            if word.isdigit():
+                announced = after_in = after_subject = False
             announced |= word in "([_/:="
             continue
         if named := _subject_of(layout, word):
-            subject = named
-        elif subject and (announced or (after_subject and len(word) > 1)) and _find_unit(word):
-            stated.setdefault(subject, match)
-        announced, after_subject = is_among(word, "in"), named is not None and len(word) > 1
+            in_cell = {named} if match.string.startswith(("(", "[", "_"), match.end()) else in_cell | {named}
+            in_line.add(named)
+        elif in_cell and (announced or after_in or (after_subject and len(word) > 1)) and _find_unit(word):
+            stated = dict.fromkeys(in_line if after_in else in_cell, match) | stated
+            in_cell, in_line = set(), set()
+        announced, after_in, after_subject = False, is_among(word, "in"), named is not None and len(word) > 1
     return stated
 
 
 def _subject_of(layout: Layout, word: str) -> str | None:
-    if is_among(word, "x y z pos position coordinate centre center"):
+    name_of = layout.columns.name_of
+    if word.lower() == name_of("x") or is_among(word, "x y z xc px pos position coordinate centre center"):
         return "positions"
-    heads_radii = word.lower() == layout.columns.name_of("radius")
-    return "radii" if heads_radii or is_among(word, "r radius radii diameter") else None
+    return "radii" if word.lower() == name_of("radius") or is_among(word, "r rad rvir radius radii diameter") else None

@@ -6,10 +6,8 @@ The daemon's table_layout.c has the same rules, and gives their reasons.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 
 from raysphere._errors import FileFormatError
-from raysphere._headings import Match
 from raysphere._readers.columns import LENGTHS, POSITIONS_HINT, Columns, add_channels
 from raysphere._readers.request import Request
 from raysphere._readers.table_text import BLANKS, SEPARATORS, WORD, Kind, TableText, is_among, kind_of
@@ -41,20 +39,13 @@ class Census:
     """It fits, and every column that is read has a number."""
 
 
-class _Likeness(IntEnum):
-    """How much a line that lacks a name resembles a header all the same."""
-
-    UNLIKE = 0
-    MAY_BE_HEADER = 1
-    IS_HEADER = 2
-
-
 @dataclass
 class _HeadingLine:
     start: int
     end: int
     names: Columns
-    likeness: _Likeness = _Likeness.UNLIKE
+    name_for_each: bool
+    """By some separator it has a name, known or not, for each column."""
 
 
 class Layout:
@@ -66,11 +57,8 @@ class Layout:
         if not request.positions and not request.headings.keys().isdisjoint(LENGTHS):
             self.columns = Columns(unnamed, Request())
         self.header: int | None = None
-        self.doubtful_header: int | None = None
-        """Without a header, a line that was skipped but may be one."""
         self.separator = BLANKS
         self._stray: int | None = None  # The first line that must be a row, unless a header follows it.
-        self._false_header: _HeadingLine | None = None
         stop = self._search()
         self.first_row = stop if self._stray is None else self._stray
         if self.header is not None:
@@ -130,8 +118,6 @@ class Layout:
                     lines_since_stray += 1
                 elif census.good or self._must_be_row(line, plain_header) or self._resembles_row(line, census):
                     self._stray, self.separator = line, census.separator
-                elif (above := self._false_header) and above.start != line and len(above.names.picks) < 2:
-                    above.likeness = min(above.likeness, _Likeness.MAY_BE_HEADER)  # A title lies between.
                 if census.good or lines_since_stray == _HEADER_REACH:
                     break
             line = min(self.table.line_end(line) + 1, len(self.table.text))
@@ -148,21 +134,17 @@ class Layout:
 
     def _try_header(self, line: int, kind: Kind) -> _HeadingLine | None:
         """Beside columns by position, a header is a title that may still name channels."""
-        candidate = self._read_heading_line(line, kind)
+        candidate = self._read_heading_line(line, kind, self.columns.least)
         if self.request.positions:
             if candidate.names.least == self.columns.least:
                 add_channels(self.columns, candidate.names)
             return None
         if not candidate.names.missing(self.request):
-            self.columns, self.header, self._stray, self._false_header = candidate.names, line, None, None
+            self.columns, self.header, self._stray = candidate.names, line, None
             return candidate
-        if self._stray is None and (candidate.likeness or len(candidate.names.picks) >= 2):
-            self._false_header = max(
-                candidate, self._false_header or candidate, key=lambda one: (one.likeness, len(one.names.picks))
-            )
         return None
 
-    def _read_heading_line(self, line: int, kind: Kind) -> _HeadingLine:
+    def _read_heading_line(self, line: int, kind: Kind, width: int) -> _HeadingLine:
         """By the first separator that finds all the names, or else the one that finds most."""
         marks = (_COMMENT_MARKS if kind == Kind.COMMENT else _OTHER_MARKS).match(self.table.text, line)
         assert marks
@@ -170,39 +152,38 @@ class Layout:
         for separator in SEPARATORS:
             cells, end = self.table.split(marks.end(), separator)
             names = Columns(_join_units(cells) if separator == BLANKS else cells, self.request)
-            readings.append(_HeadingLine(line, end, names, self._likeness(line, kind, names, separator)))
+            name_for_each = names.least == width and all(map(_is_name, names.headings[:width]))
+            readings.append(_HeadingLine(line, end, names, name_for_each))
             if not names.missing(self.request):
                 return readings[-1]
         best = max(readings, key=lambda one: len(one.names.picks))
-        best.likeness = max(one.likeness for one in readings)
+        best.name_for_each = any(one.name_for_each for one in readings)
         return best
 
-    def _likeness(self, line: int, kind: Kind, names: Columns, separator: str) -> _Likeness:
-        if set("xyz") <= names.picks.keys():
-            return _Likeness.IS_HEADER
-        if names.least != self.columns.least or not all(_is_name(heading) for heading in names.headings[: names.least]):
-            return _Likeness.UNLIKE
-        if any(pick.match == Match.EXACT for pick in names.picks.values()):
-            return _Likeness.IS_HEADER
-        if separator != BLANKS or set("xyz") <= set(self.table.line(line).lower()):
-            return _Likeness.MAY_BE_HEADER if kind == Kind.COMMENT else _Likeness.IS_HEADER
-        has_size = any(is_among(name, "d dia diam diameter size") for name in names.names)
-        return _Likeness.MAY_BE_HEADER if kind == Kind.CONTENT or has_size else _Likeness.UNLIKE
+    def _false_header(self, doomed: bool) -> _HeadingLine | None:
+        """The line above the rows that is most like a header, though it lacks a name."""
+        first = None if self._stray is None else self.census(self._stray, self.separator)
+        doomed |= not (first and first.fits)
+        width = first.filled if first else self.columns.least
+        lines = self.table.lines(self.first_row)
+        alike = [
+            one
+            for one in (self._read_heading_line(line, kind, width) for line, kind in lines if kind != Kind.EMPTY)
+            if one.name_for_each or set("xyz") <= one.names.picks.keys() or (doomed and len(one.names.picks) >= 2)
+        ]
+        return max(reversed(alike), key=lambda one: len(one.names.picks), default=None)
 
     def _check_without_header(self) -> None:
         """The columns go by position: if the request allows it, and no line says otherwise."""
         wished = [role for role in LENGTHS if role in self.request.headings]
         missing = wished[0] if wished else self.columns.missing(self.request)
-        if candidate := self._false_header:
-            fits = self._stray is not None and self.census(self._stray, self.separator).fits
-            if missing or not fits or candidate.likeness == _Likeness.IS_HEADER:
-                role = candidate.names.missing(self.request)
-                assert role
-                raise FileFormatError(
-                    f"line {self.table.number(candidate.start)}, {quote(self.table.line(candidate.start))},"
-                    f" looks like a header but {candidate.names.describe_missing(role, self.request)}"
-                )
-            self.doubtful_header = candidate.start if candidate.likeness else None
+        if header := self._false_header(doomed=missing is not None):
+            role = header.names.missing(self.request)
+            assert role
+            raise FileFormatError(
+                f"line {self.table.number(header.start)}, {quote(self.table.line(header.start))}, looks like a header"
+                f" but {header.names.describe_missing(role, self.request)}. If it is a title, {POSITIONS_HINT}"
+            )
         if missing:
             raise FileFormatError(
                 f"has no header with the column {self.request.headings[missing]}; add one, or {POSITIONS_HINT}"

@@ -12,7 +12,6 @@ from typing import IO, NamedTuple, TypeVar, cast
 import numpy as np
 
 from raysphere._errors import FileFormatError
-from raysphere._readers.request import Request
 from raysphere._tensors import Array
 
 Line = tuple[int, str]
@@ -24,6 +23,7 @@ _NUMBER = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 SPELLINGS = str.maketrans({",": ".", "D": "e", "d": "e", "\N{MINUS SIGN}": "-"})
+OPEN_HINT = "to read the spheres without their images, pass period=(0, 0, 0)"
 _BATCH_SIZE = 2048  # Rows.
 _ROUNDING_TILT = 1e-7  # Of an edge's length: above what cos 90 degrees comes to in single precision.
 
@@ -101,20 +101,22 @@ def in_batches(lines: Sequence[Line]) -> Iterator[tuple[list[int], list[str]]]:
         yield list(map(itemgetter(0), batch)), list(map(itemgetter(1), batch))
 
 
-def doubt_last_number(lines: Sequence[Line], advice: str, request: Request, always: bool = False) -> None:
-    """Warns of a last line without a line end: `always`, or if its last field has fewer decimals than those above."""
+def refuse_cut_number(lines: Sequence[Line], advice: str, always: bool = False) -> None:
+    """Refuses a last line without a line end: `always`, or if its last field has fewer decimals than those above."""
     if not lines or lines[-1][1][-1].isspace():
         return
     *above, last = (len(text.split()[-1].partition(".")[2]) for _, text in lines[-10:])
     if always or last < min(above, default=0):
-        request.doubts.append(f"line {lines[-1][0]} has no line end, so its last number may be cut off{advice}")
+        raise FileFormatError(
+            f"line {lines[-1][0]} has no line end, so its last number may be cut off;"
+            f" if it is whole, end the line{advice}"
+        )
 
 
-def period_of(cell: Array, periodic: Sequence[bool], request: Request) -> tuple[float, ...] | None:
+def period_of(cell: Array, periodic: Sequence[bool], line: int) -> tuple[float, ...] | None:
     """The period of a cell whose rows are its edges."""
     edges = cell * np.array(periodic)[:, np.newaxis]
     lengths = np.abs(edges.diagonal())
     if np.any(np.abs(edges - np.diag(edges.diagonal())) > _ROUNDING_TILT * lengths[:, np.newaxis]):
-        request.doubts.append("the periodic cell is tilted, which a period cannot express: the set is left open")
-        return None
+        raise FileFormatError(f"line {line}: the periodic cell is tilted, which a period cannot express; {OPEN_HINT}")
     return tuple(lengths.tolist()) if lengths.any() else None

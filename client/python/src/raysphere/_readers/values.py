@@ -46,11 +46,9 @@ def assemble(columns: Mapping[str, Array], request: Request, locate: Locate, dia
     spheres[:, 3] = columns.get("radius", cast(float, request.radius))
     spheres[:, 3] *= (1 if request.radius_factor is None else request.radius_factor) / (2 if diameter else 1)
     ids = columns["id"].astype(np.int64) if "id" in columns else np.arange(len(spheres))
-    if repeat := first_repeat(ids):
+    if repeat := _first_repeat(ids):
         first, second = repeat
-        request.doubts.append(
-            f"{locate(second)} repeats the id {ids[first]} of {locate(first)}, so put will refuse the set; {IDS_HINT}"
-        )
+        raise FileFormatError(f"{locate(second)} repeats the id {ids[first]} of {locate(first)}; {IDS_HINT}")
     return SphereSet(
         spheres,
         ids=ids,
@@ -60,7 +58,7 @@ def assemble(columns: Mapping[str, Array], request: Request, locate: Locate, dia
     )
 
 
-def first_repeat(ids: Array) -> tuple[int, int] | None:
+def _first_repeat(ids: Array) -> tuple[int, int] | None:
     """The first row whose id an earlier row has, after that row."""
     if np.all(ids[1:] > ids[:-1]) or np.diff(np.sort(ids)).all():
         return None

@@ -13,13 +13,14 @@ from raysphere._readers.columns import find_columns
 from raysphere._readers.request import Request, part_endings
 from raysphere._readers.rows import RowReader
 from raysphere._readers.text import (
+    OPEN_HINT,
     Line,
     choose_frame,
-    doubt_last_number,
     frame_rows,
     parse_number,
     period_of,
     read_lines,
+    refuse_cut_number,
 )
 from raysphere._sets import SphereSet
 
@@ -36,13 +37,14 @@ _PLAIN = ("element", "x", "y", "z")
 def read_xyz(path: Path, request: Request) -> SphereSet:
     (start, count, comment, lines), advice = choose_frame(_frames(read_lines(path)), request.frame)
     rows = frame_rows(lines, count, start, advice)
-    doubt_last_number(lines, advice, request)
     keys = {key.lower(): _WORD.findall(value) for key, value in _KEY_AND_VALUE.findall(comment)}
     headings = _headings("".join(keys.get("properties", "")), request)
     if not headings and not request.positions and lines:
         _check_plain(lines, request)
     columns = find_columns(headings or _PLAIN, request, f"line {start + 1}")
-    return replace(RowReader(columns, request).spheres(rows), period=_period(keys, start + 1, request))
+    if columns.last_is_read(request):
+        refuse_cut_number(lines, advice)
+    return replace(RowReader(columns, request).spheres(rows), period=request.period or _period(keys, start + 1))
 
 
 def _frames(lines: Iterator[Line]) -> Iterator[tuple[int, int, str, list[Line]]]:
@@ -82,10 +84,10 @@ def _check_plain(lines: Sequence[Line], request: Request) -> None:
     if not isinstance(request.radius, Mapping) and all(re.match(r"\s*\d+\s+-?\d+\s", text) for _, text in lines):
         if request.radius is None:
             raise FileFormatError(f"has no radii, so pass radius=; but {remedy}")
-        request.doubts.append(f"the number that begins line {lines[0][0]} was read as a type; {remedy}")
+        raise FileFormatError(f"line {lines[0][0]} may begin with a type: then pass columns='type,x,y,z'; {remedy}")
 
 
-def _period(keys: Mapping[str, list[str]], line: int, request: Request) -> tuple[float, ...] | None:
+def _period(keys: Mapping[str, list[str]], line: int) -> tuple[float, ...] | None:
     """A plain comment may speak of a lattice too, but not with several numbers."""
     lattice = [parse_number(word) for word in keys.get("lattice", [])]
     if len(lattice) < 2 or lattice[0] is None:
@@ -93,6 +95,8 @@ def _period(keys: Mapping[str, list[str]], line: int, request: Request) -> tuple
     periodic = [flag[0] in "Tt1" for flag in keys.get("pbc", "T")]
     periodic *= 3 if len(periodic) == 1 else 1
     if len(lattice) != 9 or None in lattice or len(periodic) != 3:
-        request.doubts.append(f"line {line}: Lattice must have nine numbers, and pbc three flags: the set is left open")
-        return None
-    return period_of(np.array(lattice).reshape(3, 3), periodic, request)
+        raise FileFormatError(
+            f"line {line}: Lattice must have nine numbers, and pbc three flags;"
+            f" give period= as three lengths, or {OPEN_HINT}"
+        )
+    return period_of(np.array(lattice).reshape(3, 3), periodic, line)
