@@ -19,7 +19,7 @@ COMPILE_FLAGS = $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(SANITIZER_FLAGS) $
 LIBRARIES := -lOpenCL -lcjson -lsqlite3 -lstdc++ -lm
 LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBRARIES) $(LDLIBS)
 
-SOURCES := $(wildcard server/*.c server/*/*.c server/*/*.cpp)
+SOURCES := $(wildcard server/*.c server/*/*.c server/*/*/*.c server/*/*.cpp)
 EMBEDDED := $(sort $(wildcard kernels/* schema/*.sql schema/*.json server/web/*.* client/js/src/*.js))
 OBJECTS := $(SOURCES:%=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded_files.o
 DAEMON_OBJECTS := $(filter $(BUILD)/objects/server/http/% %/main.c.o,$(OBJECTS))

@@ -1,7 +1,7 @@
 /* Channels' names, as a request gives them. */
 #pragma once
 
-#include "wire/reader.h"
+#include "wire/json/reader.h"
 
 /* Refuses text that is not spelled as a channel's name. `weight` passes, since a query may name it. */
 bool channel_check_spelling(const char *text, const char *end, struct error *err);

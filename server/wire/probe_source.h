@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/query.h"
-#include "wire/reader.h"
+#include "wire/json/reader.h"
 
 void grid_read(struct reader *reader, enum query_kind kind, struct probes *probes);
 void surfaces_read(struct reader *reader, struct probes *probes);

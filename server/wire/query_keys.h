@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/query.h"
-#include "wire/reader.h"
+#include "wire/json/reader.h"
 
 /* The keys that code refers to. The options that the table alone describes follow them. */
 enum {

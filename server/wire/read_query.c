@@ -1,10 +1,10 @@
 /* Reads a query from the URL, JSON or tensors, and puts its probes together. */
-#include "wire/json_token.h"
+#include "wire/json/ray_list.h"
+#include "wire/json/token.h"
 #include "wire/probe_source.h"
 #include "wire/query_keys.h"
-#include "wire/ray_list.h"
 #include "wire/request.h"
-#include "wire/safetensors.h"
+#include "wire/tensors/read.h"
 
 #include <string.h>
 

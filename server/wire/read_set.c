@@ -1,7 +1,7 @@
 /* Reads a PUT or PATCH of a set. */
 #include "wire/request.h"
-#include "wire/safetensors.h"
-#include "wire/table.h"
+#include "wire/tensors/read.h"
+#include "wire/text_table/table.h"
 
 #include <string.h>
 

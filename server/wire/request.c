@@ -1,8 +1,8 @@
 /* Walks the named parts of a request. */
 #include "wire/request.h"
 
-#include "wire/json_token.h"
-#include "wire/safetensors.h"
+#include "wire/json/token.h"
+#include "wire/tensors/read.h"
 
 #include <string.h>
 

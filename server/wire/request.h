@@ -1,7 +1,7 @@
 /* Walks the named parts of a request: its URL parameters, and then the top-level keys of a JSON body. */
 #pragma once
 
-#include "wire/reader.h"
+#include "wire/json/reader.h"
 #include "wire/wire.h"
 
 /* The caller fills in the first four members and zeroes the rest. */

@@ -1,7 +1,7 @@
 /* A set's spheres as a reply, in JSON and as tensors. */
+#include "wire/json/write.h"
 #include "wire/number.h"
-#include "wire/write_stream.h"
-#include "wire/write_tensors.h"
+#include "wire/tensors/write.h"
 
 #define PERIOD_TEXT_SIZE (3 * LONGEST_NUMBER + sizeof "[]")
 

@@ -241,7 +241,7 @@ def test_utf16_is_named(load, encoding):
 
 
 def test_both_readers_know_the_same_units():
-    listed = re.search(r"units\[\] = \{(.*?)\};", (ROOT / "server/wire/table_doubts.c").read_text(), re.DOTALL)[1]
+    listed = re.search(r"units\[\] = \{(.*?)\};", (ROOT / "server/wire/text_table/doubts.c").read_text(), re.DOTALL)[1]
     in_the_daemon = [set(spellings.lower().split()) for spellings in re.findall(r'"(.*?)"', listed)]
     assert in_the_daemon == [set(spellings.split()) for spellings in _UNITS]
 

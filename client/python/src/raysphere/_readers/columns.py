@@ -1,4 +1,4 @@
-"""Which column means what, by its heading and by the request. The daemon's table_columns.c has the same rules."""
+"""Which column means what, by its heading and by the request. The daemon's text_table/columns.c has the same rules."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Refuses a table that was read, if it has a second plausible reading, as the daemon's table_doubts.c does."""
+"""Refuses a table that was read, if it has a second plausible reading, as the daemon's text_table/doubts.c does."""
 
 import re
 

@@ -1,6 +1,6 @@
 """Finds the table in a text: its header, its separator and its first row.
 
-The daemon's table_layout.c has the same rules, and gives their reasons.
+The daemon's text_table/layout.c has the same rules, and gives their reasons.
 """
 
 import re

@@ -33,3 +33,8 @@ static inline char *print_key(char *out, const char *key)
     out = stpcpy(out, key);
     return PUT(out, "\":");
 }
+
+#define TIMING_TEXT_SIZE 256
+
+/* Prints the object `timing_ms`, which binary replies carry too, with no NUL, and returns its end. */
+char *json_print_timing(char *out, const struct query_timing *timing);

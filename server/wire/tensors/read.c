@@ -1,8 +1,8 @@
 /* Reads the safetensors layout. */
-#include "wire/safetensors.h"
+#include "wire/tensors/read.h"
 
 #include "wire/pieces.h"
-#include "wire/tensor.h"
+#include "wire/tensors/tensor.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/query.h"
-#include "wire/reader.h"
+#include "wire/json/reader.h"
 
 /* Starts zeroed. An optional column is allocated when a ray first needs it. */
 struct ray_list {

@@ -1,6 +1,6 @@
 /* The results of a query as a safetensors reply. */
-#include "wire/write_json.h"
-#include "wire/write_tensors.h"
+#include "wire/json/write.h"
+#include "wire/tensors/write.h"
 
 static void add_field(struct tensor_reply *reply, const struct row_shape *shape, size_t rows, const void *data)
 {

@@ -1,8 +1,8 @@
 /* Prints the header of a safetensors reply. */
-#include "wire/write_tensors.h"
+#include "wire/tensors/write.h"
 
 #include "wire/number.h"
-#include "wire/safetensors.h"
+#include "wire/tensors/read.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Which columns of a text table mean what, by its header and by the request. */
 #pragma once
 
-#include "wire/table.h"
-#include "wire/table_text.h"
+#include "wire/text_table/cells.h"
+#include "wire/text_table/table.h"
 
 /* What a column is read for. Channel i has the role FIRST_CHANNEL + i. */
 enum { ROLE_X, ROLE_Y, ROLE_Z, ROLE_RADIUS, ROLE_ID, ROLE_LAYERS, ROLE_WEIGHT, FIRST_CHANNEL };

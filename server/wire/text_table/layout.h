@@ -1,7 +1,7 @@
 /* Finds the table in a text: its header, its separator and its first row. */
 #pragma once
 
-#include "wire/table_columns.h"
+#include "wire/text_table/columns.h"
 
 struct table_layout {
     const char *text;

@@ -1,8 +1,7 @@
 /* The results of a query as a JSON reply. */
-#include "wire/write_json.h"
+#include "wire/json/write.h"
 
 #include "wire/number.h"
-#include "wire/write_stream.h"
 
 #include <assert.h>
 #include <math.h>

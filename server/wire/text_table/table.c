@@ -1,8 +1,7 @@
 /* Reads spheres from a text table. */
-#include "wire/table.h"
+#include "wire/text_table/table.h"
 
-#include "wire/table_doubts.h"
-#include "wire/table_foreign.h"
+#include "wire/text_table/refusals.h"
 #include "wire/values.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The pull reader of JSON and of URL parameters. */
-#include "wire/reader.h"
+#include "wire/json/reader.h"
 
-#include "wire/json_token.h"
+#include "wire/json/token.h"
 #include "wire/number.h"
 
 #include <assert.h>

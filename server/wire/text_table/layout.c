@@ -1,7 +1,7 @@
 /* Finds the table in a text. The danger is a silent misreading: a damaged first row taken for a title, or a header
  * with other names taken for one, so that its diameters are read as radii. A line that may be either is refused,
- * here or in table_doubts.c. */
-#include "wire/table_layout.h"
+ * here or in doubts.c. */
+#include "wire/text_table/layout.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Names what a body is that was sent as a table and is none. */
-#include "wire/table_foreign.h"
+#include "wire/text_table/refusals.h"
 
-#include "wire/table_text.h"
+#include "wire/text_table/cells.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The frame of a safetensors reply: a header, and spans over the columns where they lie. */
 #pragma once
 
-#include "wire/tensor.h"
+#include "wire/tensors/tensor.h"
 #include "wire/wire.h"
 
 #include <cjson/cJSON.h>

@@ -1,5 +1,5 @@
 /* The lines, cells and numbers of a text table. */
-#include "wire/table_text.h"
+#include "wire/text_table/cells.h"
 
 #include "wire/number.h"
 

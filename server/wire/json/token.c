@@ -1,5 +1,5 @@
 /* The grammar of JSON's tokens, by RFC 8259. */
-#include "wire/json_token.h"
+#include "wire/json/token.h"
 
 #include "wire/text.h"
 #include "wire/wire.h"

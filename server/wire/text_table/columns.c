@@ -1,5 +1,5 @@
 /* Which columns of a text table mean what. */
-#include "wire/table_columns.h"
+#include "wire/text_table/columns.h"
 
 #include "wire/channels.h"
 

@@ -1,5 +1,5 @@
 /* Turns JSON's list of ray objects into columns. */
-#include "wire/ray_list.h"
+#include "wire/json/ray_list.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Turns one tensor of a request into a checked column. */
-#include "wire/tensor.h"
+#include "wire/tensors/tensor.h"
 
 #include "wire/number.h"
 

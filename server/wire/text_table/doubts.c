@@ -1,5 +1,5 @@
 /* Refuses a table that was read, if it has a second plausible reading. */
-#include "wire/table_doubts.h"
+#include "wire/text_table/refusals.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/block.h"
-#include "wire/json_token.h"
+#include "wire/json/token.h"
 #include "wire/text.h"
 #include "wire/values.h"
 

@@ -1,5 +1,5 @@
 /* Hands out a JSON reply as its steps print it. */
-#include "wire/write_stream.h"
+#include "wire/json/write.h"
 
 #include "wire/number.h"
 
