@@ -10,9 +10,9 @@ static int open_parameter(struct request_walk *walk, const struct parameter *par
 {
     struct names known = {walk->names, walk->in_url};
     int key = names_find(known, parameter->name);
-    reader_open_parameter(&walk->reader, key < 0 ? "the URL" : walk->names[key], parameter->value, err);
+    reader_open_parameter(&walk->reader, key < 0 ? "the request" : walk->names[key], parameter->value, err);
     if (key < 0)
-        reader_fail(&walk->reader, "has the unknown parameter %s; this request takes %s",
+        reader_fail(&walk->reader, "has the unknown parameter %s; it takes %s",
                     text_quote(parameter->name, strchr(parameter->name, '\0')).text,
                     known.mask ? names_list(known).text : "none");
     else if (walk->given & BIT(key))

@@ -241,7 +241,7 @@ RECIPE = {"count": 1, "radius": [0, 1]}
         ("PATCH", "", ONE, "ids is missing"),
         ("PATCH", "", {"ids": [1]}, "ids needs spheres, channels, weights or layers"),
         ("PATCH", "", {"delete": [0.5]}, "delete[0] must be a whole number"),
-        ("PATCH", "?durable=false", {"delete": [0]}, 'unknown parameter "durable"; this request takes drop_channels'),
+        ("PATCH", "?durable=false", {"delete": [0]}, 'unknown parameter "durable"; it takes drop_channels'),
     ],
     ids=short,
 )

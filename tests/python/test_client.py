@@ -246,8 +246,6 @@ def test_a_refusal_carries_the_daemons_words(client):
     error = pickle.loads(pickle.dumps(caught.value))
     assert caught.value.__context__ is None, "Dask would pickle that too"
     assert (error.status, error.code, error.detail, error.index) == (400, "bad_input", caught.value.detail, 1)
-    with pytest.raises(raysphere.ApiError, match="limt"):
-        client.rays("py-row", ORIGIN, ALONG_X, limt=1)
     with pytest.raises(raysphere.ApiError, match="name"):
         client.delete("py-row?durable=false")
 

@@ -65,9 +65,16 @@ def test_output_saves_the_arrays(run):
 
 
 def test_a_map_of_the_whole_set(run):
-    (said,) = run("map py-cli --shape 20,50 --profile wendland_c2 --channels mass --sampling area --output m.npy")
+    (said,) = run("map py-cli --shape 20,50 --profile wendland_c2 --channels mass --output m.npy")
     assert (np.load("m.npy").shape, json.loads(said)["width"]) == ((20, 50, 1), pytest.approx(5))
     assert np.load("m.npy").sum() * json.loads(said)["pixel_area"] == pytest.approx(7, 1e-4)
+
+
+def test_a_map_of_centre_rays_and_a_slice(run):
+    view = "--centre 3,0,0 --width 3 --depth 9 --shape 1"
+    for how, value in (("--sampling centre", 2), ("--slice", 1), ("", 4 / 3 * np.pi / 9)):
+        run(f"map py-cli {view} {how} --output m.npy")
+        assert np.load("m.npy").tolist() == [[pytest.approx(value, 1e-4)]]
 
 
 @pytest.mark.parametrize("scale", ["", "--linear"])
@@ -102,6 +109,7 @@ def test_sets_and_log(run):
         ("points py-cli atoms.txt", "name all the columns with --columns"),
         ("load py-cli rays.csv --radius 1 --no-replace", "412"),
         ("points py-cli --point 0,0,0 --surfaces 3", "either a file, --point, --grid or --surfaces"),
+        ("map py-cli --output m.npy --slice --sampling area", "takes no --sampling area"),
         ("map py-cli --output m.jpg", "must end in .npy or .png"),
         ("map py-cli --output m.png --channels mass,weight", "one channel"),
         ("map py-cli --output m.png --direction 0,1,0 --up 0,2,0", "up must not lie along direction"),

@@ -36,8 +36,44 @@ def test_an_image_is_upright_and_as_deep_as_asked(client):
 def test_a_slanted_image_keeps_the_mass(client):
     client.put("py-made", [[1, 2, 3, 0.001], [1.2, 2, 3, 0.3]], channels={"mass": [2, 5]}, durable=False)
     grid = pickle.loads(pickle.dumps(Grid.image([1, 2, 3], [1, 2, 3], [0, 0, 1], 2, 2, 9)))
-    image = client.rays("py-made", grid, mode="sum", profile="wendland_c2", channels="mass", sampling="area")
+    image = client.rays("py-made", grid, mode="sum", profile="wendland_c2", channels="mass")
     assert image.sum() * grid.pixel_area == pytest.approx(7, 1e-4)
+
+
+IMAGE = Grid.image(0.5, [0, 0, 1], [0, 1, 0], 1, 1, 4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "grid", "options", "sampling"),
+    [
+        ("rays", IMAGE, {"radius": 0.1, "group": 4}, "area"),
+        ("rays", replace(IMAGE, first=3, count=5), {}, "area"),
+        ("rays", IMAGE, {"sampling": "centre"}, "centre"),
+        ("rays", IMAGE, {"radius": np.zeros(16)}, None),
+        ("rays", IMAGE, {"bins": 2}, None),
+        ("rays", IMAGE, {"mode": "count"}, None),
+        ("rays", Grid(IMAGE.origin, IMAGE.steps, IMAGE.shape, IMAGE.direction), {}, None),
+        ("rays", Grid.camera([0, 0, 0], [1, 1, 1], fov=40, shape=4), {}, None),
+        ("points", IMAGE, {}, None),
+    ],
+)
+def test_only_sums_over_pixels_are_means_by_default(client, ask, kind, grid, options, sampling):
+    result = ask(kind, grid, **{"mode": "sum", **options})
+    assert client.query(result.query_id)["options"].get("sampling") == sampling
+
+
+def test_the_points_of_an_image_are_the_plane_through_its_centre(ask):
+    image = Grid.image([1, 2, 3], direction=[0, 0, -5], up=[0, 1, 0], width=4, depth=10, shape=2)
+    assert ask("points", image, mode="probes").points.tolist() == [[0, 3, 3], [2, 3, 3], [0, 1, 3], [2, 1, 3]]
+    assert ask("points", replace(image, first=3), mode="probes").points.tolist() == [[2, 1, 3]]
+    assert ask("points", image, mode="count").shape == (2, 2)
+
+
+def test_a_camera_is_upright_and_as_wide_as_asked(ask):
+    made = ask("rays", Grid.camera([1, 2, 3], [1, 6, 3], fov=90, shape=(2, 4)), mode="probes")
+    assert made.origins.tolist() == [[1, 2, 3]] * 8
+    expected = [[right, 1, above] for above in (0.5, -0.5) for right in (-1.5, -0.5, 0.5, 1.5)]
+    np.testing.assert_allclose(made.directions / made.directions[:, [1]], expected)
 
 
 @pytest.mark.parametrize(
@@ -93,6 +129,9 @@ def test_a_limit_needs_room_only_for_the_spheres_that_there_are(client):
         (lambda ask: Grid.image([0, 0], [0, 0, 1], [0, 1, 0], 1, 1, 8), "centre must be x, y and z"),
         (lambda ask: Grid.image(0, [0, 0, 0], [0, 1, 0], 1, 1, 8), "direction must have a length"),
         (lambda ask: Grid.image(0, [0, 0, 1], [0, 1, 0], -1, 1, 8), "width must be above 0"),
+        (lambda ask: Grid.camera([0, 0, 9], 0, fov=40, shape=8), "up must not lie along the line from eye"),
+        (lambda ask: Grid.camera(1, 1, fov=40, shape=8), "eye and target"),
+        (lambda ask: Grid.camera(0, 1, fov=180, shape=8), "fov must be"),
         (lambda ask: ask("rays", BLOCK, [0, 0, 1]), "takes no directions"),
         (lambda ask: ask("rays", BLOCK, radius=[1, 2]), "2 radius, 48 probes"),
         (lambda ask: ask("rays", BLOCK, max_distance=np.ones(48)), "Grid or Surfaces, max_distance takes one"),

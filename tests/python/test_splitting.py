@@ -203,7 +203,7 @@ def test_a_refusal_names_the_row_of_the_whole_batch(client, in_parts, rays):
 
 def test_a_write_between_two_parts_fails_the_batch(client, in_parts, monkeypatch, rays):
     client.put("py-split", [], durable=False)
-    monkeypatch.setattr("raysphere._queries.Progress.reach", lambda *_: client.put("py-split", [], durable=False))
+    monkeypatch.setattr("raysphere._progress.Progress.reach", lambda *_: client.put("py-split", [], durable=False))
     with pytest.raises(raysphere.ApiError, match="stale_version"):
         in_parts(500).rays("py-split", **rays)
 

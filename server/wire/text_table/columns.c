@@ -71,7 +71,7 @@ static bool wish_role(struct table_wishes *wishes, struct text_cell item, struct
                     "are " ROLE_NAMES,
                     cell_quote(item).text);
     if (wishes->headings[name->role].text || wishes->unwanted & BIT(name->role))
-        return fail(err, ERROR_BAD_INPUT, "columns has %s, but the URL already says where that comes from",
+        return fail(err, ERROR_BAD_INPUT, "columns has %s, but the request already says where that comes from",
                     cell_quote(item).text);
     wishes->diameter |= name->diameter;
     if (name->role > ROLE_RADIUS && spells(heading, "_"))

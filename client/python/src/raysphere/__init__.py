@@ -1,4 +1,14 @@
-"""Exact ray and point queries on sphere sets, NumPy in and out."""
+"""Exact ray and point queries on sphere sets, NumPy in and out.
+
+    import raysphere
+
+    client = raysphere.local()  # Or raysphere.Client(url), for a daemon.
+    client.put("pair", [[3, 0, 0, 1], [6, 0, 0, 1]])  # Rows of x, y, z and radius.
+    hits = client.rays("pair", [0, 0, 0], [1, 0, 0])
+
+`read_spheres` reads a file for `Client.put`. `Client.rays` and `Client.points` ask about arrays of probes, a `Grid` or
+`Surfaces`, and answer with `Hits` or `Values`. `raysphere.dask` does the same on many GPUs.
+"""
 
 from raysphere._client import Client
 from raysphere._errors import ApiError, Error, FileFormatError, TransportError

@@ -70,7 +70,7 @@ def _write(result: Result, options: dict[str, Any], output: Path | None) -> None
         print_csv(result, options)
 
 
-def draw_map(client: Client, /, name: str, output: list[Path], linear: bool, **options: Any) -> None:
+def draw_map(client: Client, /, name: str, output: list[Path], linear: bool, sliced: bool, **options: Any) -> None:
     """Prints the view and the colour scale, which the files do not hold."""
     for path in output:
         if path.suffix.lower() not in (".npy", ".png"):
@@ -80,7 +80,9 @@ def draw_map(client: Client, /, name: str, output: list[Path], linear: bool, **o
     view = {key: options.pop(key) for key in ("centre", "direction", "up", "width", "depth", "shape")}
     view = _complete_view(view, client.describe(name))
     grid = Grid.image(**view)
-    image = client.rays(name, grid, mode="sum", **options)
+    if sliced and options.pop("sampling") == "area":
+        raise ValueError("--slice gives the values at points, so it takes no --sampling area")
+    image = (client.points if sliced else client.rays)(name, grid, mode="sum", **options)
     said = view | {"shape": grid.shape, "pixel_area": grid.pixel_area}
     for path in output:
         if path.suffix.lower() == ".png":

@@ -4,13 +4,14 @@ import argparse
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, get_args
 
 from raysphere._client import DEFAULT_URL
+from raysphere._modes import MODES
+from raysphere._options import Profile, Sampling
 from raysphere._probes import Grid
-from raysphere._queries import Profile
 from raysphere._readers import READERS
 from raysphere._readers.request import Radius
 from raysphere._version import __version__
@@ -82,7 +83,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_load_options(command("load", "create or replace a set from a file"))
     _add_ray_options(command("rays", "trace rays and print the results as CSV"))
     _add_point_options(command("points", "test points and print the results as CSV"))
-    _add_map_options(command("map", "project a set, and save the map as .npy or .png"))
+    _add_map_options(command("map", "project or slice a set, and save the map as .npy or .png"))
     command("sets", "list the sets, as a line of JSON each")
     _add_log_options(command("log", "list the latest queries, as a line of JSON each"))
     return parser
@@ -114,11 +115,12 @@ def _add_sum_options(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--method", choices=("auto", "flat", "tree"))
 
 
-def _add_sampling_option(sub: argparse.ArgumentParser) -> None:
-    sub.add_argument("--sampling", choices=("centre", "area"), help="a ray for each pixel, or the mean over it")
+def _add_sampling_option(sub: argparse.ArgumentParser, default: Sampling) -> None:
+    meaning = f"the middle of each pixel, or the mean over it; {default} by default"
+    sub.add_argument("--sampling", choices=get_args(Sampling), help=meaning)
 
 
-def _add_query_options(sub: argparse.ArgumentParser, layout: str, modes: Sequence[str]) -> None:
+def _add_query_options(sub: argparse.ArgumentParser, layout: str, kind: str) -> None:
     _add_sum_options(sub)
     sub.add_argument("file", type=Path, nargs="?", help=f"a table or .npy with the columns {layout}")
     sub.add_argument("--columns", help="a name for each column of the file; _ skips one")
@@ -126,7 +128,7 @@ def _add_query_options(sub: argparse.ArgumentParser, layout: str, modes: Sequenc
     sub.add_argument("--surfaces", type=int, metavar="SAMPLES", help="instead of a file: so many on each sphere")
     sub.add_argument("--offset", type=float, help="of those samples from the surface")
     sub.add_argument("--output", type=Path, metavar="FILE", help="save the arrays as .npz, or the only one as .npy")
-    sub.add_argument("--mode", choices=("hits", "count", "any", "sum", "probes", *modes), default="hits")
+    sub.add_argument("--mode", choices=[name for name, mode in MODES.items() if kind in mode.kinds], default="hits")
     sub.add_argument("--limit", type=int, help="keep the nearest hits only")
     sub.add_argument("--max-distance", type=float)
     sub.add_argument("--radius", type=float, help="thickens each query")
@@ -136,14 +138,14 @@ def _add_query_options(sub: argparse.ArgumentParser, layout: str, modes: Sequenc
 
 
 def _add_point_options(sub: argparse.ArgumentParser) -> None:
-    _add_query_options(sub, "x, y, z", ["nearest"])
+    _add_query_options(sub, "x, y, z", "points")
     sub.add_argument(
         "--point", type=vector, action="append", metavar="X,Y,Z", help="instead of a file; may be repeated"
     )
 
 
 def _add_ray_options(sub: argparse.ArgumentParser) -> None:
-    _add_query_options(sub, "x, y, z, dx, dy, dz, or with --direction or --end just x, y, z", ["intervals", "covered"])
+    _add_query_options(sub, "x, y, z, dx, dy, dz, or with --direction or --end just x, y, z", "rays")
     for option, meaning in (
         ("--origin", "instead of a file"),
         ("--direction", "any length"),
@@ -155,12 +157,12 @@ def _add_ray_options(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--inside", choices=("hit", "skip"), help="what to do with spheres that a ray starts in")
     sub.add_argument("--bins", type=int, help="a sum for each of so many equal parts of the range")
     sub.add_argument("--edges", type=numbers, metavar="E0,E1,...", help="a sum between each two of these distances")
-    _add_sampling_option(sub)
+    _add_sampling_option(sub, "centre")
 
 
 def _add_map_options(sub: argparse.ArgumentParser) -> None:
     _add_sum_options(sub)
-    _add_sampling_option(sub)
+    _add_sampling_option(sub, "area")
     sub.add_argument("--output", type=Path, action="append", required=True, metavar="FILE", help="may be repeated")
     sub.add_argument(
         "--shape", type=numbers, default=512, metavar="ROWS,COLUMNS", help="or one for both; 512 by default"
@@ -170,6 +172,7 @@ def _add_map_options(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--centre", type=vector, metavar="X,Y,Z", help="by default that of the set, or its periodic cell")
     sub.add_argument("--width", type=float, help="by default enough for all of it")
     sub.add_argument("--depth", type=float, help="likewise")
+    sub.add_argument("--slice", dest="sliced", action="store_true", help="the values in the plane through the centre")
     sub.add_argument("--linear", action="store_true", help="colour the picture by value, not by its logarithm")
 
 

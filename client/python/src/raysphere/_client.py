@@ -32,12 +32,19 @@ _BATCH_SIZE, _MADE_BATCH_SIZE = 2**20, 2**27
 class Client(Queries):
     """Talks to one daemon, over connections that it keeps open. Threads, forked children and pickles may share it.
 
-    `name` stands for this client in the query log. `timeout` is the seconds that the daemon may keep us waiting, and
-    `retries` how often a busy one is asked again. `ca_file` holds the certificates to trust instead of the system's.
-    A batch above `batch_size` goes in several parts, with a progress bar if `progress` is true and stderr is a
-    terminal. A big part is shared among as many `connections`.
+    `put` stores a set of spheres, and `rays` and `points` query it. `raysphere.local()` gives a client that needs no
+    daemon.
 
-    Every call on a set takes `if_match`, a version, and fails with status 412 if the set has another.
+    Args:
+        url: The daemon's address.
+        api_key: The key, if the daemon needs one.
+        name: Stands for this client in the query log.
+        timeout: The seconds in which nothing may move, while sending or waiting.
+        retries: How often a busy daemon is asked again.
+        ca_file: The certificates to trust for https, instead of the system's.
+        batch_size: The most queries in one part. A larger batch goes in several, one after another.
+        connections: The most connections that share a part, which they do where that is quicker.
+        progress: Whether long work shows a bar, if stderr is a terminal.
     """
 
     def __init__(
@@ -60,6 +67,7 @@ class Client(Queries):
         self._splitter = Splitter(progress, *sizes, connections, paced=True)
 
     def close(self) -> None:
+        """Closes the connections, or the engine of `local()`. Results stay valid. A `with` block does this too."""
         self._transport.close()
 
     def __enter__(self) -> Client:
@@ -85,10 +93,23 @@ class Client(Queries):
         replace: bool = True,
         if_match: int | None = None,
     ) -> SetInfo:
-        """Creates or replaces a set, from [N, 4] rows of x, y, z and radius, a table or a SphereSet.
+        """Creates or replaces a set, and returns its description.
 
-        The other arguments win over a table's or a SphereSet's own values. A set that is not `durable` lives in memory
-        only. Without `replace`, a name that is taken fails with status 412.
+            client.put("pair", [[0, 0, 0, 1], [3, 0, 0, 0.5]], weights=[2, 7])
+            client.put("bed", raysphere.read_spheres("packing.dump"))
+
+        Args:
+            name: Up to 64 letters, digits, dots, underscores and hyphens.
+            spheres: An [N, 4] array of x, y, z and radius, a table with such columns, or the `SphereSet` that
+                `read_spheres` gives for a file. The other arguments win over a table's or a SphereSet's own values.
+            ids: Unique whole numbers, by which hits name the spheres. By default the rows, from 0.
+            layers: A 32-bit mask for each sphere, by which queries choose spheres. By default 1.
+            weights: A value for each sphere, such as its mass, which sums add up. By default 1.
+            channels: More such values by name, as in {"heat": values}, or the names of columns of the table.
+            period: The lengths after which x, y and z repeat. 0 leaves an axis open.
+            durable: False keeps the set in memory only. Otherwise it is in the database, if there is one, on return.
+            replace: False makes a name that is taken fail with status 412.
+            if_match: The version that the set must have. With any other, the call fails with status 412.
         """
         columns, period = set_columns(spheres, ids, layers, weights, period, channels)
         body = pack(sphere_tensors(**columns))
@@ -108,9 +129,20 @@ class Client(Queries):
         replace: bool = True,
         if_match: int | None = None,
     ) -> SetInfo:
-        """Creates or replaces a set from a text table, which the engine reads.
+        """Creates or replaces a set from a text table, which the engine reads. For other files, see `read_spheres`.
 
-        `columns` names every column in order, or maps roles to headings: {"r": "Rvir"}.
+        Args:
+            name: Up to 64 letters, digits, dots, underscores and hyphens.
+            path: The file, such as a CSV.
+            columns: A name for each column, as in "id,x,y,z,r", where `_` skips one. Or headings by role, as in
+                {"r": "Rvir"}. By default the table's header decides.
+            radius: One radius for all spheres.
+            radius_factor: Multiplies the radii, as when their unit is not that of the centres.
+            channels: The columns to keep as channels.
+            period: The lengths after which x, y and z repeat. 0 leaves an axis open.
+            durable: False keeps the set in memory only. Otherwise it is in the database, if there is one, on return.
+            replace: False makes a name that is taken fail with status 412.
+            if_match: The version that the set must have. With any other, the call fails with status 412.
         """
         if isinstance(columns, Mapping):
             columns = [f"{role}:{heading}" for role, heading in columns.items()]
@@ -137,7 +169,19 @@ class Client(Queries):
         replace: bool = True,
         if_match: int | None = None,
     ) -> SetInfo:
-        """Creates or replaces a set of uniform random spheres. `radius` is one value, or the lowest and the highest."""
+        """Creates or replaces a set of uniform random spheres, and returns its description.
+
+        Args:
+            name: Up to 64 letters, digits, dots, underscores and hyphens.
+            count: The number of spheres.
+            radius: One value, or the lowest and the highest.
+            seed: The same seed gives the same spheres on every device.
+            bounds: The low and the high corner of the box that holds the centres.
+            period: The lengths after which x, y and z repeat. 0 leaves an axis open.
+            durable: False keeps the set in memory only. Otherwise it is in the database, if there is one, on return.
+            replace: False makes a name that is taken fail with status 412.
+            if_match: The version that the set must have. With any other, the call fails with status 412.
+        """
         lengths: Units = {}
         radii, corners = np.broadcast_to(bare("radius", radius, lengths), 2), bare("bounds", bounds, lengths)
         body = _json({"generate": {"count": count, "radius": radii, "seed": seed, "bounds": corners}})
@@ -157,9 +201,22 @@ class Client(Queries):
         delete: ArrayLike | None = None,
         if_match: int | None = None,
     ) -> SetInfo:
-        """Inserts or overwrites `spheres` by their `ids`, and removes the ids in `delete`, all at once.
+        """Changes a set, all at once, and returns its description.
 
-        With neither, changes only the `layers`, `weights` and `channels` of `ids`, or of the whole set in id order.
+            client.patch("bed", [[1, 0, 0, 0.5]], ids=[13], delete=[12])
+            client.patch("bed", channels={"heat": values})
+
+        Args:
+            name: The set.
+            spheres: Spheres to insert or overwrite by their `ids`, in the forms that `put` takes. An overwritten one
+                keeps the values that the call leaves out.
+            ids: The spheres that the other arguments are for. Without them, all the set's, in its order.
+            layers: Their new masks.
+            weights: Their new weights.
+            channels: Their new values by name, as for `put`. A new name adds a channel, which is 0 for other spheres.
+            drop_channels: The names of channels to remove.
+            delete: The ids of spheres to remove. Beside it, values for other spheres need `spheres` too.
+            if_match: The version that the set must have. With any other, the call fails with status 412.
         """
         columns, _ = set_columns(spheres, ids, layers, weights, None, channels)
         if delete is not None:
@@ -170,23 +227,33 @@ class Client(Queries):
         return self._write("PATCH", name, parameters, pack(sphere_tensors(**columns)), MEDIA_TYPE, if_match)
 
     def delete(self, name: str, *, if_match: int | None = None) -> None:
+        """Deletes a set. With `if_match`, it fails with status 412 unless the set has that version."""
         self._fetch(Request("DELETE", _set_path(name), headers=_headers(if_match)))
 
     def sets(self) -> list[SetInfo]:
+        """The descriptions of all the sets."""
         return cast(list[SetInfo], self._get("/v1/sets")["sets"])
 
     def describe(self, name: str, *, if_match: int | None = None) -> SetInfo:
+        """A set's description. With `if_match`, it fails with status 412 unless the set has that version."""
         return cast(SetInfo, self._get(_set_path(name), if_match=if_match))
 
     def spheres(
         self, name: str, *, offset: int = 0, limit: int | None = None, if_match: int | None = None
     ) -> SphereSet:
-        """Reads a set back in id order, bit for bit as stored."""
+        """Reads a set back in its order, bit for bit as stored.
+
+        Args:
+            name: The set.
+            offset: The row to begin with.
+            limit: The most spheres to read, by default all.
+            if_match: The version that the set must have. With any other, the call fails with status 412.
+        """
         page = {"offset": offset, "limit": limit}
         request = Request("GET", f"{_set_path(name)}/spheres", page, _headers(if_match, MEDIA_TYPE))
         tensors, said = self._transport.send(request, unpack)
         period = json.loads(said["period"])
-        columns = {column: tensors[column] for column in ("spheres", "ids", "layers", "weights")}
+        columns: dict[str, Any] = {column: tensors[column] for column in ("spheres", "ids", "layers", "weights")}
         return SphereSet(**columns, period=tuple(period) if period else None, channels=channels_of(tensors))
 
     def queries(
@@ -202,19 +269,33 @@ class Client(Queries):
         client: str | None = None,
         not_client: str | None = None,
     ) -> list[dict[str, Any]]:
-        """Rows of the query log, newest first. Times are inclusive: RFC 3339, or datetimes, by default local ones."""
+        """Rows of the query log as dictionaries, newest first.
+
+        Args:
+            set: Only the queries on this set.
+            limit: The most rows.
+            before: Only the rows with a lower id. The last id of one page gives the next.
+            since: Only the rows from this time on: RFC 3339, or a datetime, which is local unless it has a zone.
+            until: Only the rows up to this time, likewise.
+            status: Only the rows with this status, such as 400.
+            min_ms: Only the queries that took at least so long.
+            client: Only the rows of the client with this `name`.
+            not_client: All but those.
+        """
         page = {"set": set, "limit": limit, "before": before, "since": _moment(since), "until": _moment(until)}
         page |= {"status": status, "client": client, "not_client": not_client}
         return cast(list[dict[str, Any]], self._get("/v1/queries", {**page, "min_ms": min_ms})["queries"])
 
     def query(self, query_id: int) -> dict[str, Any]:
-        """One row of the query log."""
+        """One row of the query log, by the `query_id` of a result."""
         return self._get(f"/v1/queries/{query_id:d}")
 
     def devices(self) -> list[dict[str, Any]]:
+        """The OpenCL devices that the engine found. The one in use is `selected`."""
         return cast(list[dict[str, Any]], self._get("/v1/devices")["devices"])
 
     def openapi(self) -> dict[str, Any]:
+        """The OpenAPI document of the daemon's routes."""
         return self._get("/openapi.json")
 
     def metrics(self) -> str:
@@ -273,7 +354,7 @@ class Client(Queries):
         headers, options = _headers(if_match, MEDIA_TYPE), dict(batch.options)
         edges = {"edges": np.array(options.pop("edges"))} if "edges" in options else {}  # They may not fit in a URL.
         if batch.made:
-            body = _json({batch.made.KEY: batch.made.description(), **batch.tensors, **edges})
+            body = _json({batch.made._KEY: batch.made._description(), **batch.tensors, **edges})
         else:
             body = pack(_without_repeats(batch.tensors) | edges)
         headers["Content-Type"] = _JSON if batch.made else MEDIA_TYPE

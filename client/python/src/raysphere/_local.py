@@ -49,9 +49,21 @@ def local(
 ) -> Client:
     """Opens the engine in this process, and returns a client of it. Threads may share that.
 
-    The sets and the log stay in memory unless `db` names a file, which a daemon can serve once this is closed.
-    `device` is auto, gpu, cpu, or an index from `raysphere devices`. `options` are those of `raysphere serve` that do
-    not concern the network, such as `max_hits="1G"`. The other arguments are as for `Client`.
+        with raysphere.local() as client:
+            client.put("pair", [[3, 0, 0, 1], [6, 0, 0, 1]])
+            hits = client.rays("pair", [0, 0, 0], [1, 0, 0])
+
+    Args:
+        db: A file for the sets and the query log, which a daemon can serve once this is closed. Without it, they stay
+            in memory.
+        device: "auto", "gpu", "cpu", or an index from the command `raysphere devices`.
+        name: Stands for this client in the query log.
+        retries: How often a busy engine is asked again.
+        batch_size: The most queries in one part. By default a batch is split only when a limit refuses it.
+        progress: Whether long work shows a bar, if stderr is a terminal.
+        options: Those of `raysphere serve` that do not concern the network: `kernel_cache`, `log_rows`, `max_spheres`,
+            `max_hits`, `max_probes`, `max_wraps`, `max_queue`, `max_device_memory` and `query_timeout`. An example is
+            `max_hits="1G"`.
     """
     if batch_size is not None and batch_size < 1:
         raise ValueError("batch_size must be at least 1")

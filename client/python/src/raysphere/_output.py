@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from raysphere._results import Hits, Probes, Result
-from raysphere._tensors import Array, Tensors
+from raysphere._columns import flat_columns
+from raysphere._results import Arrays, Hits, Result
+from raysphere._tensors import Array
 
 _COLOURS = [(0, 0, 8), (70, 20, 110), (190, 55, 80), (250, 150, 30), (255, 255, 220)]  # From least to most.
 _DECADES = 6  # The most that a logarithmic scale spans.
@@ -21,7 +22,7 @@ def save(result: Result, mode: str, path: Path) -> None:
     if isinstance(result, Hits):
         arrays: dict[str, Any] = result.fields | {"offsets": result.offsets}
     else:
-        arrays = dict(result) if isinstance(result, Probes) else {mode: np.asarray(result)}
+        arrays = dict(result) if isinstance(result, Arrays) else {mode: np.asarray(result)}
     if path.suffix.lower() == ".npy" and len(arrays) == 1:
         with path.open("wb") as file:
             np.save(file, *arrays.values())
@@ -32,9 +33,9 @@ def save(result: Result, mode: str, path: Path) -> None:
 def print_csv(result: Result, options: Mapping[str, Any]) -> None:
     """Prints a row for each hit, probe or query."""
     if isinstance(result, Hits):
-        columns = {"query": np.repeat(np.arange(len(result)), result.counts.ravel()), **_by_axis(result.fields)}
-    elif isinstance(result, Probes):
-        columns = {"query": np.arange(len(next(iter(result.values())))), **_by_axis(result)}
+        columns = result.to_dict()
+    elif isinstance(result, Arrays):
+        columns = {"query": np.arange(len(next(iter(result.values())))), **flat_columns(result)}
     else:
         names = _value_names(options)
         table = np.asarray(result, np.int8 if result.dtype == bool else None).reshape(-1, len(names))
@@ -42,16 +43,6 @@ def print_csv(result: Result, options: Mapping[str, Any]) -> None:
     print(*columns, sep=",")
     for row in zip(*columns.values(), strict=True):
         print(*row, sep=",")
-
-
-def _by_axis(columns: Tensors) -> Tensors:
-    flat = {}
-    for name, column in columns.items():
-        if column.ndim == 1:
-            flat[name] = column
-        else:
-            flat |= {f"{name}_{axis}": values for axis, values in zip("xyzr", column.T, strict=False)}
-    return flat
 
 
 def _value_names(options: Mapping[str, Any]) -> list[str]:

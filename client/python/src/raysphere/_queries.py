@@ -5,59 +5,24 @@ from __future__ import annotations
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from raysphere._arrays import Rows, Units, bare, note_unit, vectors
 from raysphere._errors import ApiError
+from raysphere._modes import MODES, UNKNOWN_MODE, Mode
+from raysphere._options import PointOptions, RayOptions, require_known, spelling_out
 from raysphere._probes import Grid, MadeProbes, Surfaces
-from raysphere._results import Answer, Hits, Probes, Result, Values
+from raysphere._results import Answer, Hits, Probes, Result, Shape, Values
 from raysphere._sets import SetInfo
 from raysphere._tensors import Array, Tensors, as_integers, as_reals, as_rows
 
 if TYPE_CHECKING:
-    from tqdm import tqdm
     from typing_extensions import Unpack
-
-Profile = Literal[
-    "uniform",
-    "top_hat",
-    "cubic_spline",
-    "quartic_spline",
-    "quintic_spline",
-    "wendland_c2",
-    "wendland_c4",
-    "wendland_c6",
-]
-
-
-class PointOptions(TypedDict, total=False):
-    limit: int | None
-    method: Literal["auto", "flat", "tree"] | None
-    max_distance: ArrayLike | None
-    radius: ArrayLike | None
-    layers: int | None
-    exclude: ArrayLike | None
-    fields: str | Sequence[str] | None
-    profile: Profile | None
-    channels: str | Sequence[str] | None
-    group: int | None
-    dtype: Literal["f32", "f64"] | None
-    if_match: int | None
-
-
-class RayOptions(PointOptions, total=False):
-    ends: Rows | None
-    min_distance: ArrayLike | None
-    inside: Literal["hit", "skip"] | None
-    bins: int | None
-    edges: ArrayLike | None
-    sampling: Literal["centre", "area"] | None
 
 
 @dataclass(frozen=True)
@@ -77,6 +42,15 @@ class Batch:
         return self.made_count if self.made else len(next(iter(self.tensors.values())))
 
     @property
+    def mode(self) -> Mode:
+        return MODES.get(self.options["mode"], UNKNOWN_MODE)
+
+    def result(self, answer: Answer) -> Result:
+        """The answer to the whole batch, as users get it."""
+        shape: Shape = self.made._arrangement(self.group) if self.made else None
+        return self.mode.result(answer.tensors, answer.receipts, shape)
+
+    @property
     def group(self) -> int:
         """How many probes give one result. A `group` that the engine will refuse keeps them all together."""
         group = self.options.get("group", 1)
@@ -85,7 +59,7 @@ class Batch:
 
     def unit(self, size: int) -> int:
         """What a part of about `size` probes is a multiple of: a group, and a grid's row of tiles if one fits."""
-        units = [math.lcm(tile, self.group) for tile in (self.made.tiles() if self.made else ())]
+        units = [math.lcm(tile, self.group) for tile in (self.made._tiles() if self.made else ())]
         return next((unit for unit in units if unit <= size), self.group)
 
     def cut(self, size: int) -> int:
@@ -119,7 +93,7 @@ class Queries(ABC):
     def rays(
         self,
         name: str,
-        origins: Rows | MadeProbes,
+        origins: Rows | Grid | Surfaces,
         directions: Rows | None = None,
         *,
         mode: Literal["hits", "intervals"] = "hits",
@@ -130,7 +104,7 @@ class Queries(ABC):
     def rays(
         self,
         name: str,
-        origins: Rows | MadeProbes,
+        origins: Rows | Grid | Surfaces,
         directions: Rows | None = None,
         *,
         mode: Literal["count", "any", "sum", "covered"],
@@ -139,24 +113,69 @@ class Queries(ABC):
 
     @overload
     def rays(
-        self, name: str, origins: MadeProbes, *, mode: Literal["probes"], **options: Unpack[RayOptions]
+        self, name: str, origins: Grid | Surfaces, *, mode: Literal["probes"], **options: Unpack[RayOptions]
     ) -> Probes: ...
 
+    @spelling_out(RayOptions)
     def rays(
         self,
         name: str,
-        origins: Rows | MadeProbes,
+        origins: Rows | Grid | Surfaces,
         directions: Rows | None = None,
         *,
         mode: str = "hits",
         **options: Any,
     ) -> Result:
-        """Traces the rays of a Grid or of Surfaces, or from `origins` along `directions` or to `ends`.
+        """Finds the spheres that each ray hits, or counts them, or sums along it.
 
-        Arrays are [N, 3], or one row for all. The options are the engine's, and None leaves one out. `min_distance`,
-        `max_distance`, `radius` and `exclude` take one value or N, except that a Grid or Surfaces has one range for
-        all. `if_match` is the version that the set must have.
+            hits = client.rays("bed", [0, 0, 0], [[1, 0, 0], [0, 1, 0]], limit=1)
+            column = client.rays("gas", Grid.image(...), mode="sum", profile="cubic_spline")
+
+        An option that is None is left out, and one that does not go with the mode is refused.
+
+        Args:
+            name: The set.
+            origins: Where the rays start: an [N, 3] array, one row for all, or a table with the columns x, y and z.
+                Or a `Grid` or `Surfaces`, whose rays the device makes.
+            directions: Where they head, in the same forms, and of any length but 0.
+            ends: In place of `directions`: where they end, which makes them segments.
+            mode: What is made of the hits, and so the type of the result.
+
+                - "hits": `Hits`, the spheres on each ray, ordered by distance and then id.
+                - "intervals": `Hits` with `distance` and `exit`, the stretches that lie inside any sphere.
+                - "count", "any": `Values`, how many spheres each ray hits, or whether it hits one.
+                - "sum": `Values`, the sum of each sphere's weight times its `profile` along the ray.
+                - "covered": `Values`, the length that lies inside any sphere.
+                - "probes": `Probes`, the rays of a `Grid` or `Surfaces` themselves.
+            min_distance: Where a ray's range begins, by default at its origin. One value, or for arrays one a ray.
+            max_distance: Where it ends, likewise. By default at a `Grid`'s depth, or nowhere. A periodic set needs it.
+            radius: Thickens the rays, as if it were added to every sphere's radius. One value, or one a ray.
+            layers: A bit mask. Only the spheres whose own mask shares a bit with it count.
+            exclude: The id of a sphere to ignore, such as the one that a ray leaves, or -1. One value, or one a ray.
+            inside: "skip" ignores the spheres that contain the start of the range. By default they are "hit".
+            limit: For "hits": keeps only so many of the nearest. With 1, a ray has its first hit or none.
+            fields: For "hits": what each hit carries, by default ["id", "distance", "exit"]. There are also "row",
+                "position", "normal", "sphere", "approach", "impact", "term" and "image", which `Hits` explains.
+            profile: For "sum" and the field "term": how a weight is spread over its sphere. "uniform", the default,
+                gives the weight times the chord. A kernel, which ends at the radius, gives a column density:
+                "top_hat", "cubic_spline", "quartic_spline", "quintic_spline", "wendland_c2", "wendland_c4" or
+                "wendland_c6".
+            channels: For "sum": the names of channels to sum in place of the weight, which is named "weight". They
+                add a last axis to the result, also if there is only one.
+            bins: For "sum": cuts each ray's range into so many equal parts, which add an axis before the channels'.
+            edges: In place of `bins`: the rising distances between which to sum.
+            sampling: For "sum" on a `Grid` of parallel rays: "area" gives the mean over each pixel, which keeps the
+                mass of small spheres, and "centre" the ray through its middle. The default is the grid's own.
+            group: For "count", "any", "sum" and "covered": adds up the results of each so many consecutive rays.
+                "any" then counts the rays that hit.
+            dtype: "f32" rounds the result's reals to single precision, which halves its size.
+            method: "tree" walks the set's hierarchy and "flat" tests every sphere. By default "auto" chooses.
+            if_match: The version that the set must have. With any other, the call fails with status 412.
+
+        Raises:
+            ApiError: If the engine refuses. The message names the argument, and the ray, at fault.
         """
+        require_known("rays", options, RayOptions)
         ends = options.pop("ends", None)
         options["mode"] = mode
         if isinstance(origins, MadeProbes):
@@ -174,7 +193,7 @@ class Queries(ABC):
     def points(
         self,
         name: str,
-        points: Rows | MadeProbes,
+        points: Rows | Grid | Surfaces,
         *,
         mode: Literal["hits", "nearest"] = "hits",
         **options: Unpack[PointOptions],
@@ -184,7 +203,7 @@ class Queries(ABC):
     def points(
         self,
         name: str,
-        points: Rows | MadeProbes,
+        points: Rows | Grid | Surfaces,
         *,
         mode: Literal["count", "any", "sum"],
         **options: Unpack[PointOptions],
@@ -192,15 +211,54 @@ class Queries(ABC):
 
     @overload
     def points(
-        self, name: str, points: MadeProbes, *, mode: Literal["probes"], **options: Unpack[PointOptions]
+        self, name: str, points: Grid | Surfaces, *, mode: Literal["probes"], **options: Unpack[PointOptions]
     ) -> Probes: ...
 
-    def points(self, name: str, points: Rows | MadeProbes, *, mode: str = "hits", **options: Any) -> Result:
-        """Finds the spheres that contain, or are nearest to, each of `points`: [N, 3], a Grid or Surfaces.
+    @spelling_out(PointOptions)
+    def points(self, name: str, points: Rows | Grid | Surfaces, *, mode: str = "hits", **options: Any) -> Result:
+        """Finds the spheres that contain each point or are nearest to it, or sums over them.
 
-        The options are as for `rays`.
+            solid = client.points("bed", Grid.box([0, 0, 0], [1, 1, 1], 64), mode="any")
+            density = client.points("gas", positions, mode="sum", profile="cubic_spline")
+
+        An option that is None is left out, and one that does not go with the mode is refused.
+
+        Args:
+            name: The set.
+            points: An [N, 3] array, one row, or a table with the columns x, y and z. Or a `Grid` or `Surfaces`, whose
+                points the device makes. A `Grid.image` gives the plane through its centre: a slice.
+            mode: What is made of the spheres, and so the type of the result.
+
+                - "hits": `Hits`, the spheres that contain each point, ordered by distance to the centre and then id.
+                - "nearest": `Hits`, the spheres with the nearest surfaces. Their `gap` is negative from inside.
+                - "count", "any": `Values`, how many spheres contain each point, or whether one does.
+                - "sum": `Values`, the sum of each sphere's weight times its `profile` at the point.
+                - "probes": `Probes`, the points of a `Grid` or `Surfaces` themselves.
+            max_distance: For "nearest": drops larger gaps. One value, or for arrays one a point.
+            radius: Makes the points balls, as if it were added to every sphere's radius. One value, or one a point.
+            layers: A bit mask. Only the spheres whose own mask shares a bit with it count.
+            exclude: The id of a sphere to ignore, or -1. One value, or one a point.
+            limit: For "hits" and "nearest": keeps only so many of the nearest. For "nearest" it is 1 by default.
+            fields: For "hits" and "nearest": what each hit carries, by default "id" and "distance" or "gap". There are
+                also "row", "sphere", "image" and, for "hits", "term", which `Hits` explains.
+            profile: For "sum" and the field "term": how a weight is spread over its sphere. "uniform", the default,
+                gives the weight itself. A kernel, which ends at the radius, gives a density: "top_hat",
+                "cubic_spline", "quartic_spline", "quintic_spline", "wendland_c2", "wendland_c4" or "wendland_c6".
+            channels: For "sum": the names of channels to sum in place of the weight, which is named "weight". They
+                add a last axis to the result, also if there is only one.
+            group: For "count", "any" and "sum": adds up the results of each so many consecutive points. "any" then
+                counts the points that are inside.
+            dtype: "f32" rounds the result's reals to single precision, which halves its size.
+            method: "tree" walks the set's hierarchy and "flat" tests every sphere. By default "auto" chooses.
+            if_match: The version that the set must have. With any other, the call fails with status 412.
+
+        Raises:
+            ApiError: If the engine refuses. The message names the argument, and the point, at fault.
         """
+        require_known("points", options, PointOptions)
         options["mode"] = mode
+        if isinstance(points, Grid):
+            points = points._as_points()
         if isinstance(points, MadeProbes):
             return self._ask_made(name, "points", points, options)
         return self._ask(name, "points", {"points": points}, options)
@@ -210,17 +268,22 @@ class Queries(ABC):
         lengths: Units = {}
         tensors = {label: as_rows(label, vectors(label, given, lengths), 3) for label, given in rows.items()}
         columns, shared = _sort_options(options, lengths)
-        return self._answer(name, Batch(kind, _broadcast(tensors | columns), shared), if_match).result()
+        batch = Batch(kind, _broadcast(tensors | columns), shared)
+        return batch.result(self._answer(name, batch, if_match))
 
     def _ask_made(self, name: str, kind: str, made: MadeProbes, options: dict[str, Any]) -> Result:
         if_match = options.pop("if_match", None)
         lengths: Units = {}
-        note_unit(f"the {made.KEY}", made.unit, lengths)
+        note_unit(f"the {made._KEY}", made.unit, lengths)
         columns, shared = _sort_options(options, lengths)
         for option in ("min_distance", "max_distance"):
             if option in columns:
                 advice = 'for one each, get the probes with mode="probes" and pass those arrays'
                 raise ValueError(f"with a Grid or Surfaces, {option} takes one value for all {kind}; {advice}")
+        # Means go neither with a radius for each probe nor with bins.
+        takes_means = MODES.get(shared["mode"], UNKNOWN_MODE).means and "radius" not in columns
+        if takes_means and made._gives_means(kind) and not {"bins", "edges"} & shared.keys():
+            shared.setdefault("sampling", "area")
         count, counted_version = made.count, None
         if count is None and isinstance(made, Surfaces):
             info = self.describe(name)
@@ -234,7 +297,7 @@ class Queries(ABC):
         answer = self._answer(name, batch, if_match)
         if len(answer.receipts) > 1 and counted_version not in (None, answer.receipts[0].version):
             raise ApiError(412, "stale_version", f"the set {name} changed while its surfaces were being divided")
-        return answer.result(made.arrangement(batch.group))
+        return batch.result(answer)
 
 
 def _sort_options(options: Mapping[str, Any], lengths: Units) -> tuple[Tensors, dict[str, Any]]:
@@ -270,36 +333,6 @@ def _broadcast(tensors: Tensors, probes: int | None = None) -> Tensors:
         name: tensor if len(tensor) == count else np.broadcast_to(tensor, (count, *tensor.shape[1:]))
         for name, tensor in tensors.items()
     }
-
-
-class Progress:
-    """A progress bar on a terminal, which is made only once a batch turns out to be long."""
-
-    def __init__(self, batch: Batch, wanted: bool) -> None:
-        self._batch = batch
-        self._wanted = wanted
-        self._bar: tqdm[Any] | None = None
-
-    @property
-    def visible(self) -> bool:
-        return self._wanted and hasattr(sys.stderr, "isatty") and sys.stderr.isatty()
-
-    def reach(self, done: int) -> None:
-        total = len(self._batch)
-        if self._bar is not None:
-            self._bar.update(done - self._bar.n)
-        elif done < total and self.visible:
-            from tqdm import tqdm  # Slow to import, and most runs draw no bar.
-
-            unit = f" {self._batch.kind}"
-            self._bar = tqdm(total=total, initial=done, unit=unit, unit_scale=True, leave=False, miniters=0)
-
-    def __enter__(self) -> Progress:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if self._bar is not None:
-            self._bar.close()
 
 
 def renumbered(error: ApiError, label: Callable[[int], object]) -> ApiError:

@@ -6,12 +6,19 @@ import json
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
+from raysphere._columns import PREVIEW_ROWS, flat_columns, preview
 from raysphere._tensors import Array, Tensors
+
+if TYPE_CHECKING:
+    import pandas
+
+Shape = tuple[int, ...] | None
+"""How a batch's queries are arranged, or None if they lie in one row."""
 
 
 @dataclass(frozen=True)
@@ -51,15 +58,6 @@ class Answer:
         list(run(np.copyto, targets, sources))
         return cls(tensors, [receipt for part in parts for receipt in part.receipts])
 
-    def result(self, shape: tuple[int, ...] | None = None) -> Result:
-        """`shape` arranges the queries, which otherwise lie in one row."""
-        if "offsets" in self.tensors:
-            return Hits(self.tensors, self.receipts, shape)
-        if "points" in self.tensors or "origins" in self.tensors:
-            return Probes(self.tensors, self.receipts)
-        (values,) = self.tensors.values()
-        return Values(values.reshape(*shape, *values.shape[1:]) if shape else values, self.receipts)
-
 
 def offsets_from(counts: Array) -> Array:
     return np.concatenate([[0], np.cumsum(counts)])
@@ -72,10 +70,12 @@ class _Provenance:
 
     @property
     def set(self) -> str:
+        """The name of the set that answered."""
         return self._receipts[0].set
 
     @property
     def version(self) -> int:
+        """The version of the set that answered."""
         return self._receipts[0].version
 
     @property
@@ -103,42 +103,81 @@ class _Provenance:
 class _Fields:
     """An array for each field that the query asked for, with a row for each hit."""
 
+    fields: Tensors
+    """The arrays of the fields that were asked for, by name."""
     id: NDArray[np.int64]
+    """The sphere's id."""
+    row: NDArray[np.int64]
+    """Its place in the set's order, so that `values[hits.row]` picks from your own arrays."""
     distance: NDArray[np.floating[Any]]
+    """Where the ray enters the sphere, within its range. For a point, the distance to the centre."""
     exit: NDArray[np.floating[Any]]
+    """Where the ray leaves the sphere, within its range."""
     sphere: NDArray[np.floating[Any]]
+    """[H, 4]: x, y, z and radius, as stored."""
     position: NDArray[np.floating[Any]]
+    """[H, 3]: the point at `distance` along the ray."""
     approach: NDArray[np.floating[Any]]
+    """The distance along the ray's line to where it passes the centre."""
     impact: NDArray[np.floating[Any]]
+    """The impact parameter: that line's distance from the centre."""
     image: NDArray[np.int64]
+    """[H, 3]: in a periodic set, the shift in periods from the stored sphere to the one that was hit."""
     term: NDArray[np.floating[Any]]
+    """What the hit would add to a sum at weight 1."""
     normal: NDArray[np.floating[Any]]
+    """[H, 3]: the unit vector from the centre to `position`."""
     gap: NDArray[np.floating[Any]]
+    """For the mode "nearest": the distance to the surface, negative from inside."""
 
     def __init__(self, fields: Tensors) -> None:
         self.fields = fields
         vars(self).update(fields)
 
+    if not TYPE_CHECKING:  # Or a type checker would let any name pass.
+
+        def __getattr__(self, name: str) -> NoReturn:
+            held = list(vars(self).get("fields", ()))
+            advice = "they have " + ", ".join(held)
+            if name in _Fields.__annotations__:
+                source = 'mode="nearest"' if name == "gap" else "the query"
+                advice = f"ask {source} for it with fields={json.dumps([name] if name == 'gap' else [*held, name])}"
+            raise AttributeError(f"these hits have no {name}: {advice}")
+
 
 class HitList(_Fields):
-    """The hits or intervals of one query, in order."""
+    """The hits or intervals of one query, in order: `hits[i]`. It has the same fields as the `Hits`."""
 
     def __len__(self) -> int:
         return len(next(iter(self.fields.values())))
 
     def __repr__(self) -> str:
-        return f"HitList({', '.join(f'{name}={column}' for name, column in self.fields.items())})"
+        return f"<HitList of {len(self)}>\n{preview(flat_columns(self.fields), len(self))}"
 
 
 class Hits(_Fields, _Provenance):
-    """The hits or intervals of a batch. Those of query i are `hits[i]`: rows `offsets[i]:offsets[i + 1]`.
+    """The hits or intervals of a batch: a flat array for each field that was asked for, with a row for each hit.
 
-    For a grid, `counts` has its `shape`, and `hits[i, j]` works too.
+    Those of query i are `hits[i]`, the rows `offsets[i]:offsets[i + 1]`. For a grid, `hits[i, j]` works too. `len` and
+    iteration go over the queries, and `to_pandas()` gives a table of all the hits. The fields are:
+
+    - `id`, and `row`: the sphere's id, and its place in the set's order, which indexes your own arrays.
+    - `distance`, `exit`: where the ray enters and leaves. For a point, `distance` is to the centre.
+    - `position`, `normal`: the point where the ray enters, and the unit vector from the centre to it.
+    - `approach`, `impact`: how far along the ray's line it passes the centre, and at what distance.
+    - `sphere`: x, y, z and radius. `image`: in a periodic set, its shift in periods.
+    - `term`: what the hit would add to a sum at weight 1.
+    - `gap`: for the mode "nearest", the distance to the surface, negative from inside.
     """
 
-    def __init__(self, tensors: Tensors, receipts: Sequence[Receipt], shape: tuple[int, ...] | None = None) -> None:
+    offsets: NDArray[np.int64]
+    """[N + 1]: the row at which each query's hits begin, and at last the number of rows."""
+    shape: tuple[int, ...]
+    """How the queries are arranged: as their grid, or else in one row."""
+
+    def __init__(self, tensors: Tensors, receipts: Sequence[Receipt], shape: Shape = None) -> None:
         super().__init__({name: column for name, column in tensors.items() if name != "offsets"})
-        self.offsets: NDArray[np.int64] = tensors["offsets"]
+        self.offsets = tensors["offsets"]
         self.shape = shape or (len(self),)
         self._receipts = receipts
 
@@ -147,10 +186,25 @@ class Hits(_Fields, _Provenance):
         """The number of hits of each query."""
         return np.diff(self.offsets).reshape(self.shape)
 
+    def to_dict(self) -> Tensors:
+        """A column of numbers for each field, or for each axis of it, as in `position_x`, with a row for each hit.
+
+        The first column, `query`, numbers the hit's ray or point from 0.
+        """
+        return {"query": np.repeat(np.arange(len(self)), np.diff(self.offsets)), **flat_columns(self.fields)}
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """The columns of `to_dict()` as a DataFrame. Needs pandas."""
+        import pandas
+
+        return pandas.DataFrame(self.to_dict())
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def __getitem__(self, query: SupportsIndex | tuple[SupportsIndex, ...]) -> HitList:
+        if isinstance(query, str):
+            raise TypeError(f"hits[i] are the hits of query i; the field is hits.{query}")
         if isinstance(query, tuple):
             if len(query) != len(self.shape):
                 raise IndexError(f"no query {query} in a batch of the shape {self.shape}")
@@ -166,11 +220,17 @@ class Hits(_Fields, _Provenance):
         return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<Hits: {self.offsets[-1]} for {len(self)} queries, with {', '.join(self.fields)}>"
+        total = int(self.offsets[-1])
+        queries = np.searchsorted(self.offsets, np.arange(min(total, PREVIEW_ROWS)), "right") - 1
+        table = preview({"query": queries, **flat_columns(self.fields)}, total)
+        return f"<Hits: {total:,} for {' x '.join(f'{size:,}' for size in self.shape)} queries in {self.set}>\n{table}"
 
 
 class Values(_Provenance, np.ndarray[Any, np.dtype[Any]]):
-    """A NumPy array with one value for each query, which also says where it came from."""
+    """A NumPy array with one value for each query, which also says where it came from.
+
+    It has a grid's shape, and then an axis for `bins` and one for `channels`, if the query had those.
+    """
 
     def __new__(cls, values: Array, receipts: Sequence[Receipt]) -> Values:
         array = values.view(cls)
@@ -188,18 +248,47 @@ class Values(_Provenance, np.ndarray[Any, np.dtype[Any]]):
         return Values, (np.asarray(self), self._receipts)
 
 
-class Probes(_Provenance, dict[str, Array]):
-    """Probes that the device made, a row for each, under the names by which `rays` or `points` takes them."""
+def values_of(tensors: Tensors, receipts: Sequence[Receipt], shape: Shape) -> Values:
+    (values,) = tensors.values()
+    return Values(_arranged(values, shape), receipts)
 
-    points: NDArray[np.floating[Any]]
-    origins: NDArray[np.floating[Any]]
-    directions: NDArray[np.floating[Any]]
-    exclude: NDArray[np.int64]
 
-    def __init__(self, tensors: Tensors, receipts: Sequence[Receipt]) -> None:
-        super().__init__(tensors)
-        vars(self).update(tensors)
+def _arranged(tensor: Array, shape: Shape) -> Array:
+    return tensor.reshape(*shape, *tensor.shape[1:]) if shape else tensor
+
+
+class Arrays(_Provenance, dict[str, Array]):
+    """The base of results that are several arrays, each an attribute and an item. They begin with a grid's shape."""
+
+    def __init__(self, tensors: Tensors, receipts: Sequence[Receipt], shape: Shape = None) -> None:
+        super().__init__({name: _arranged(tensor, shape) for name, tensor in tensors.items()})
+        vars(self).update(self)
         self._receipts = receipts
 
+    if not TYPE_CHECKING:  # Or a type checker would let any name pass.
 
-Result = Hits | Values | Probes
+        def __getattr__(self, name: str) -> NoReturn:
+            raise AttributeError(f"this result has no {name}: it has {', '.join(self)}")
+
+    def __repr__(self) -> str:
+        shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in self.items())
+        return f"<{type(self).__name__} in {self.set}: {shapes}>"
+
+
+class Probes(Arrays):
+    """Probes that the device made, a row for each, as a dictionary that `rays(name, **probes)` or `points` takes."""
+
+    points: NDArray[np.floating[Any]]
+    """[N, 3], from `points`."""
+    origins: NDArray[np.floating[Any]]
+    """[N, 3], from `rays`."""
+    directions: NDArray[np.floating[Any]]
+    """[N, 3], from `rays`. They may have any length."""
+    exclude: NDArray[np.int64]
+    """[N], for `Surfaces`: the id of the sphere that each probe lies on."""
+
+    def __init__(self, tensors: Tensors, receipts: Sequence[Receipt], shape: Shape = None) -> None:
+        super().__init__(tensors, receipts)  # A query takes them back only in one row.
+
+
+Result = Hits | Values | Arrays

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any, TypedDict
 
 import numpy as np
@@ -16,15 +17,18 @@ Channels = Mapping[str, ArrayLike] | Sequence[str]
 _CHANNEL_PREFIX = "channels."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class SphereSet:
     """Spheres from a file or from a daemon, ready for `Client.put`. What the source does not give is None."""
 
     spheres: NDArray[np.float64]
     """[N, 4]: x, y, z and radius."""
     ids: NDArray[np.int64]
+    """[N] whole numbers, by which hits name the spheres."""
     layers: NDArray[np.integer] | None = None
+    """[N] bit masks, by which queries choose spheres."""
     weights: NDArray[np.float64] | None = None
+    """[N] values that sums add up, such as masses."""
     period: tuple[float, ...] | None = None
     """The length after which each axis repeats, or 0 for an open axis."""
     channels: dict[str, NDArray[np.float64]] = field(default_factory=dict)
@@ -36,6 +40,15 @@ class SphereSet:
 
     def __len__(self) -> int:
         return len(self.spheres)
+
+    def __repr__(self) -> str:
+        parts = [f"{len(self):,} spheres"]
+        if len(self):
+            ranges = zip(("x", "y", "z", "radius"), self.spheres.min(axis=0), self.spheres.max(axis=0), strict=True)
+            parts += [f"{name} {low:.4g} to {high:.4g}" for name, low, high in ranges]
+        parts += [name for name in ("layers", "weights") if getattr(self, name) is not None]
+        named = {"channels": list(self.channels), "period": self.period, "kernel": self.kernel}
+        return f"<SphereSet: {', '.join([*parts, *(f'{name} {value}' for name, value in named.items() if value)])}>"
 
 
 class _Description(TypedDict):
@@ -50,7 +63,21 @@ class _Description(TypedDict):
 
 
 class SetInfo(_Description, total=False):
-    """A set as the daemon describes it. Writes add `timing_ms`, and tables `skipped_lines`."""
+    """A dictionary that describes a set.
+
+    Attributes:
+        name: Its name.
+        count: The number of its spheres.
+        version: Rises with each write. Calls take it as `if_match`.
+        bounds: The low and the high corner, radii included. None if the set is empty or not resident.
+        period: The length after which each axis repeats, or None.
+        channels: The names of its channels, sorted.
+        durable: False if it lives in memory only.
+        resident: Whether it is on the device.
+        device_bytes: The room that it takes there.
+        timing_ms: After a write, where the time went.
+        skipped_lines: After `put_table`, the lines of title that stood above the table.
+    """
 
     channels: list[str]
     timing_ms: dict[str, float]
@@ -69,6 +96,8 @@ def set_columns(
 
     A SphereSet or a table supplies what the other arguments leave out.
     """
+    if isinstance(spheres, str | PathLike):
+        raise TypeError(f"spheres is a path, so read the file first: pass raysphere.read_spheres({str(spheres)!r})")
     lengths: Units = {}
     if isinstance(spheres, SphereSet):
         own = {name: getattr(spheres, name) for name in ("spheres", "ids", "layers", "weights", "period")}

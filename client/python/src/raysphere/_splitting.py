@@ -12,7 +12,8 @@ from operator import add
 import numpy as np
 
 from raysphere._errors import ApiError
-from raysphere._queries import Batch, Progress, renumbered
+from raysphere._progress import Progress
+from raysphere._queries import Batch, renumbered
 from raysphere._results import Answer
 from raysphere._sets import SetInfo
 from raysphere._tensors import Array, DType, Place, Tensors
@@ -26,7 +27,6 @@ _SMALLEST_SHARE_BYTES = 2**23  # nor are made probes with a smaller reply.
 _FIRST_WATCHED_PART = 2**20  # Made probes, so that a progress bar has something to show.
 _MOST_DEADLINES = 3  # In a row.
 _LIMITS_ON_ONE_REQUEST = ("--max-hits", "--max-body", "--max-in-flight", "--max-probes")
-_LIST_MODES = ("hits", "intervals", "nearest")
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class _Job:
         self._ask = ask
         self.batch = batch
         self.if_match = if_match
-        self.has_lists = batch.options["mode"] in _LIST_MODES
+        self.has_lists = batch.mode.lists
         self._whole: Tensors = {}
 
     def ask(self, rows: range, cancellation: Cancellation | None, report: Callable[[float], None] | None) -> Answer:

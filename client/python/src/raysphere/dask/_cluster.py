@@ -17,7 +17,8 @@ from numpy.typing import ArrayLike
 
 from raysphere._arrays import Rows
 from raysphere._errors import ApiError, Error
-from raysphere._queries import Batch, Progress, Queries
+from raysphere._progress import Progress
+from raysphere._queries import Batch, Queries
 from raysphere._results import Answer
 from raysphere._sets import Channels, SetInfo, SphereSet, set_columns
 from raysphere.dask import _partition, _scheduler, _worker
@@ -66,10 +67,16 @@ class _Chunk:
 class Cluster(Queries):
     """Runs a daemon beside each worker of a Dask client's cluster, and answers `rays` and `points` as one daemon would.
 
-    `command` is the daemon's binary on the workers, by default the installed one, and `options` go to its `serve`.
-    `device` is its `--device`, or a function from the worker to that. Clusters that agree in these three share their
-    daemons, but not their sets. `timeout` is the seconds to wait for a shard, its rebuilding included. A task gives at
-    most `batch_size` results.
+    Clusters that agree in `command`, `options` and `device` share their daemons, but not their sets.
+
+    Args:
+        dask_client: The `distributed.Client` of the cluster.
+        command: The daemon's binary on the workers, by default the installed one.
+        options: Words for its `serve`, such as ["--max-body", "8G"].
+        device: Its `--device`, or a function from the worker to that, for hosts with several GPUs.
+        timeout: The seconds to wait for a shard, its rebuilding included.
+        batch_size: The most results that one task gives.
+        progress: Whether long work shows a bar, if stderr is a terminal.
     """
 
     def __init__(
@@ -129,7 +136,20 @@ class Cluster(Queries):
         period: ArrayLike | None = None,
         replicate: bool = False,
     ) -> SetInfo:
-        """Creates or replaces a set from Dask or NumPy arrays: a shard on each worker, or with `replicate` a copy."""
+        """Creates or replaces a set from Dask or NumPy arrays, and returns its description.
+
+        Args:
+            name: The set.
+            spheres: An [N, 4] array of x, y, z and radius, a table with such columns, or the `SphereSet` that
+                `read_spheres` gives for a file. The other arguments win over a table's or a SphereSet's own values.
+            ids: Unique whole numbers, by which hits name the spheres. By default the rows, from 0.
+            layers: A 32-bit mask for each sphere, by which queries choose spheres. By default 1.
+            weights: A value for each sphere, such as its mass, which sums add up. By default 1.
+            channels: More such values by name, as in {"heat": values}, or the names of columns of the table.
+            period: The lengths after which x, y and z repeat. 0 leaves an axis open.
+            replicate: True puts a copy on each worker, for batches that are too big for one device. By default each
+                worker gets a shard, for sets that are.
+        """
         workers = sorted(self._dask.nthreads())
         if not workers:
             raise Error("the Dask cluster has no workers")
@@ -158,6 +178,7 @@ class Cluster(Queries):
         return info
 
     def delete(self, name: str) -> None:
+        """Deletes a set from all the workers."""
         deleted = self._find(name)
         del self._sets[name]
         _release(deleted.tensors)
@@ -165,9 +186,11 @@ class Cluster(Queries):
         self._dask.run(_worker.unload, deleted.shards, on_error="ignore")
 
     def sets(self) -> list[SetInfo]:
+        """The descriptions of this Cluster's sets."""
         return [self.describe(name) for name in sorted(self._sets)]
 
     def describe(self, name: str) -> SetInfo:
+        """A set's description, which adds up those of its shards."""
         return self._find(name).info
 
     def _find(self, name: str, if_match: int | None = None) -> _Set:

@@ -1,0 +1,21 @@
+"""What a type checker sees of the Python client. `make lint` checks this, and fails on an ignore that is not needed."""
+
+from typing_extensions import assert_type
+
+from raysphere import Client, Grid, HitList, Hits, Probes, Values
+
+
+def results_follow_the_mode(client: Client, grid: Grid) -> None:
+    assert_type(client.rays("set", [0, 0, 0], [1, 0, 0], limit=1), Hits)
+    assert_type(client.rays("set", [0, 0, 0], ends=[1, 0, 0], mode="intervals")[0], HitList)
+    assert_type(client.rays("set", grid, mode="sum", profile="top_hat", channels=["mass"]), Values)
+    assert_type(client.rays("set", grid, mode="probes"), Probes)
+    assert_type(client.points("set", grid, mode="nearest"), Hits)
+    assert_type(client.points("set", grid, mode="any", group=8), Values)
+
+
+def mistakes_are_caught(client: Client, grid: Grid) -> object:
+    client.rays("set", grid, limt=1)  # type: ignore[call-overload]
+    client.rays("set", grid, mode="nearest")  # type: ignore[call-overload]
+    client.points("set", grid, mode="sum", profile="gaussian")  # type: ignore[call-overload]
+    return client.rays("set", grid).ids  # type: ignore[attr-defined]
