@@ -11,10 +11,11 @@ import raysphere
 PROBE = 1.4  # The radius of water, in angstroms.
 PLACES = 1000  # On each atom.
 
-atoms = raysphere.read_spheres(sys.argv[1] if len(sys.argv) > 1 else samples.helix()).spheres
+protein = raysphere.read_spheres(sys.argv[1] if len(sys.argv) > 1 else samples.helix())
+atoms = protein.spheres
 
 with raysphere.local() as client:
-    client.put("protein", atoms)
+    client.put("protein", protein)
     # Rolls the probe over each atom, and counts the places where it touches another.
     buried = client.points("protein", raysphere.Surfaces(PLACES, offset=PROBE), mode="any", radius=PROBE, group=PLACES)
 areas = 4 * np.pi * (atoms[:, 3] + PROBE) ** 2 * (1 - buried / PLACES)

@@ -5,26 +5,27 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 import samples
+import snapshots
 
 import raysphere
 
-KELVIN = 48.5  # For each (km/s)^2 of internal energy, in ionised gas.
 BINS = 200
 
 path = sys.argv[1] if len(sys.argv) > 1 else samples.plummer_snapshot()
-gas = raysphere.read_spheres(path, volume_factor=4, channels=["InternalEnergy", "Velocities"])
+gas = snapshots.read_gas(path, "Velocities")
 assert gas.weights is not None  # They are the masses.
 centre = np.median(gas.spheres[:, :3], axis=0)
 length = 2 * np.median(np.linalg.norm(gas.spheres[:, :3] - centre, axis=1))
 direction = np.array([1, 2, 2]) / 3
 speed = direction @ [gas.channels[f"Velocities_{axis}"] for axis in "xyz"]
-channels = {"heat": gas.weights * KELVIN * gas.channels["InternalEnergy"], "momentum": gas.weights * speed}
+channels = {"heat": gas.weights * snapshots.temperatures(gas), "momentum": gas.weights * speed}
 
 with raysphere.local() as client:
     client.put("gas", gas, channels=channels)
     start, names = centre - direction * length / 2, ["weight", "heat", "momentum"]
+    kernel = gas.kernel or "wendland_c2"
     (sums,) = client.rays(
-        "gas", start, direction, max_distance=length, mode="sum", profile="wendland_c2", bins=BINS, channels=names
+        "gas", start, direction, max_distance=length, mode="sum", profile=kernel, bins=BINS, channels=names
     )
 column, heat, momentum = sums.T
 distance = ((np.arange(BINS) + 0.5) / BINS - 0.5) * length

@@ -5,23 +5,26 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 import samples
+import snapshots
 
 import raysphere
 
-KELVIN = 48.5  # For each (km/s)^2 of internal energy, in ionised gas.
-
 path = sys.argv[1] if len(sys.argv) > 1 else samples.plummer_snapshot()
-gas = raysphere.read_spheres(path, volume_factor=4, channels=["InternalEnergy"])
+gas = snapshots.read_gas(path)
 assert gas.weights is not None  # They are the masses.
 centre = np.median(gas.spheres[:, :3], axis=0)
-width = 3 * np.median(np.linalg.norm(gas.spheres[:, :3] - centre, axis=1))
-depth = gas.period[2] if gas.period else 2 * np.ptp(gas.spheres[:, 2])
+period = np.array(gas.period or (0, 0, 0))
+wanted = 3 * np.median(np.linalg.norm(gas.spheres[:, :3] - centre, axis=1))
+# A view of more than one period would show particles twice.
+width = min([wanted, *(side for side in period[:2] if side)])
+depth = period[2] or 2 * (np.ptp(gas.spheres[:, 2]) + gas.spheres[:, 3].max())
 view = raysphere.Grid.image(centre, direction=[0, 0, -1], up=[0, 1, 0], width=width, depth=depth, shape=128)
 
 with raysphere.local() as client:
-    client.put("gas", gas, channels={"heat": gas.weights * KELVIN * gas.channels["InternalEnergy"]})
+    client.put("gas", gas, channels={"heat": gas.weights * snapshots.temperatures(gas)})
+    kernel = gas.kernel or "cubic_spline"
     # The mean over each pixel keeps the mass of particles that are smaller than a pixel.
-    sums = client.rays("gas", view, mode="sum", profile="cubic_spline", channels=["weight", "heat"], sampling="area")
+    sums = client.rays("gas", view, mode="sum", profile=kernel, channels=["weight", "heat"], sampling="area")
 column = sums[..., 0]
 temperature = np.ma.divide(sums[..., 1], column)
 print(f"mass in view: {column.sum() * view.pixel_area:.5g} of {gas.weights.sum():.5g}")

@@ -10,16 +10,19 @@ from matplotlib.patches import Circle
 import raysphere
 
 RAYS = 500_000  # In all. The matrix is dense, so this suits up to a few thousand spheres.
+PERIODS = 100  # A ray that crosses so many of a periodic box counts as escaped.
 
-spheres = raysphere.read_spheres(sys.argv[1] if len(sys.argv) > 1 else samples.satellites()).spheres
+bodies = raysphere.read_spheres(sys.argv[1] if len(sys.argv) > 1 else samples.satellites())
+spheres = bodies.spheres
 count = len(spheres)
 rays_each = RAYS // count
+reach = PERIODS * min(side for side in bodies.period if side) if bodies.period and any(bodies.period) else None
 
 with raysphere.local() as client:
-    client.put("bodies", spheres)
-    struck = client.rays("bodies", raysphere.Surfaces(rays_each, seed=1), limit=1, fields=["id"])
+    client.put("bodies", bodies)
+    struck = client.rays("bodies", raysphere.Surfaces(rays_each, seed=1), max_distance=reach, limit=1, fields=["row"])
 emitters = np.flatnonzero(struck.counts) // rays_each
-factors = np.bincount(emitters * count + struck.id, minlength=count**2).reshape(count, count) / rays_each
+factors = np.bincount(emitters * count + struck.fields["row"], minlength=count**2).reshape(count, count) / rays_each
 print(f"{1 - factors.sum(axis=1).mean():.2%} of a sphere's radiation escapes, on average")
 
 figure, (scene, matrix) = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")

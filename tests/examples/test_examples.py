@@ -4,12 +4,17 @@ import runpy
 import sys
 from types import SimpleNamespace
 
+import h5py
 import numpy as np
 import pytest
 
 from support.daemon import ROOT, environment
 
 CENTRAL_KELVIN = 48_500
+ACROSS_A_FACE = (
+    "ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n2\nITEM: BOX BOUNDS pp ff ff\n0 20\n0 20\n0 20\n"
+    "ITEM: ATOMS id x y z radius\n7 0.5 5 5 {}\n3 {} 5 5 {}\n"
+)
 
 
 @pytest.fixture
@@ -39,6 +44,21 @@ def test_temperature_map_is_the_projection_of_a_plummer_sphere(run):
     np.testing.assert_allclose(example.temperature.filled(0)[inner], kelvin[inner], rtol=0.03)
 
 
+def test_a_periodic_swift_snapshot_is_mapped_once_by_its_own_kernel_and_units(run):
+    centres = (np.indices((6, 6, 6)).reshape(3, -1).T + 0.5) / 6
+    with h5py.File("swift.hdf5", "w") as file:
+        file.create_group("Header").attrs.update({"BoxSize": [1.0] * 3, "Scale-factor": [0.5]})
+        file.create_group("Units").attrs.update({"Unit length in cgs (U_L)": [3e6], "Unit time in cgs (U_t)": [3.0]})
+        file.create_group("HydroScheme").attrs.update({"Kernel function": b"Wendland C2", "Kernel gamma": [2.0]})
+        file["PartType0/Coordinates"] = centres
+        for name, value in {"Masses": 0.5, "SmoothingLengths": 0.15, "InternalEnergies": 2.0}.items():
+            file[f"PartType0/{name}"] = np.full(len(centres), value)
+    example = run("temperature_map", "swift.hdf5")
+    assert (example.kernel, example.gas.spheres[0, 3]) == ("wendland_c2", 0.3)
+    assert example.column.sum() * example.view.pixel_area == pytest.approx(108, rel=1e-3)
+    np.testing.assert_allclose(example.temperature, 48.5 * 2 * (10 / 0.5) ** 2, rtol=1e-5)
+
+
 def test_sightline_follows_a_plummer_sphere(run):
     example = run("sightline")
     inner = abs(example.distance) < 1
@@ -60,6 +80,19 @@ def test_each_atom_of_a_chain_loses_a_cap_to_each_neighbour(run):
 def test_an_example_reads_the_file_that_it_is_given(run, tmp_path):
     (tmp_path / "protein.pqr").write_text("ATOM 1 C ALA 1 0.0 0.0 0.0 0.1 1.6\nATOM 2 H ALA 1 9.0 9.0 9.0 0.1 0.6\n")
     np.testing.assert_allclose(run("accessible_area", "protein.pqr").areas, [36 * np.pi, 16 * np.pi])
+
+
+def test_atoms_cover_each_other_across_a_periodic_face(run, tmp_path):
+    (tmp_path / "two.dump").write_text(ACROSS_A_FACE.format(1.6, 16.5, 0.6))
+    # Reaches of 3 and 2, whose centres are 4 apart, meet 2.625 from the first.
+    caps = np.array([3 - 2.625, 2 - 1.375])
+    expected = 2 * np.pi * np.array([3, 2]) * (np.array([6, 4]) - caps)
+    np.testing.assert_allclose(run("accessible_area", "two.dump").areas, expected, rtol=0.01)
+
+
+def test_view_factors_reach_across_a_periodic_face_and_follow_the_rows(run, tmp_path):
+    (tmp_path / "two.dump").write_text(ACROSS_A_FACE.format(1, 18.5, 0.05))
+    assert run("view_factors", "two.dump").factors[1, 0] == pytest.approx((1 - np.sqrt(0.75)) / 2, rel=0.05)
 
 
 def test_pores_of_a_close_packing(run):

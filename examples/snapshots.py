@@ -1,0 +1,28 @@
+"""A snapshot's gas, for the examples that draw it."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+import raysphere
+
+KELVIN = 48.5e-10  # For each (cm/s)^2 of internal energy, in ionised gas.
+
+
+def read_gas(path: str | Path, *channels: str) -> raysphere.SphereSet:
+    """Each particle reaches as far as the file's kernel. If the file states none, it holds 64 times its volume."""
+    try:
+        return raysphere.read_spheres(path, channels=["InternalEnergy", *channels])
+    except raysphere.FileFormatError:
+        return raysphere.read_spheres(path, channels=["InternalEnergy", *channels], volume_factor=4)
+
+
+def temperatures(gas: raysphere.SphereSet) -> NDArray[np.float64]:
+    """In kelvin, by the file's unit of speed. Where it states none, that is km/s."""
+    header = gas.header
+    if "Unit time in cgs (U_t)" in header:  # SWIFT, whose energies are comoving.
+        speed = header["Unit length in cgs (U_L)"] / header["Unit time in cgs (U_t)"] / header.get("Scale-factor", 1)
+    else:
+        speed = header.get("UnitVelocity_in_cm_per_s") or header.get("UnitVelocity_In_CGS") or 1e5
+    return np.asarray(KELVIN * speed**2 * gas.channels["InternalEnergy"], np.float64)
