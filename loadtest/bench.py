@@ -17,7 +17,7 @@ from typing import NamedTuple
 from loadtest.report import Report
 from loadtest.run import IN_PROCESS, THROUGH_HTTP, Run
 from loadtest.scenes import JOBS, SCENES, SIZES
-from loadtest.sections import bulk, calls, cliffs, device, features, gas, sizes, small, tables, tools
+from loadtest.sections import bulk, calls, cliffs, device, features, first_answer, gas, sizes, small, tables, tools
 from loadtest.service import Service, command_line
 from support.daemon import BUILD
 
@@ -47,6 +47,7 @@ SECTIONS = {
     "auto": Section(sizes.measure_auto, has_baseline=True, turns=3),
     "growth": Section(sizes.measure_growth, has_baseline=True),
     "tables": Section(tables.measure_tables),
+    "first-answer": Section(first_answer.measure_first_answer, has_baseline=True),
     "local": Section(calls.measure_local),
     "local-grids": Section(partial(calls.measure_maps, way=IN_PROCESS)),
     "local-molecule": Section(partial(calls.measure_molecule, way=IN_PROCESS)),

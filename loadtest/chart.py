@@ -31,7 +31,7 @@ PANELS: dict[str, dict[str, Bars]] = {
         "Map of a gas, from the call to the array": {
             f"{OURS}, HTTP": ("through HTTP", "map", "median"),
             f"{OURS}, local()": ("in process", "map", "median"),
-            "splat": ("splat", "through HTTP", "median"),
+            "tiles": ("tiles", "through HTTP", "median"),
         },
         "That map, on the device": _beside_cubql("sum", "map"),
         "The sky from its middle, on the device": _beside_cubql("sum", "sky"),
@@ -77,7 +77,7 @@ def draw(by_type: Mapping[str, Results]) -> Figure:
         _draw_panel(chart.add_subplot(rows, 2, index), title, times)
     chart.suptitle("; ".join(f"{device.upper()}: {results.hardware()}" for device, results in by_type.items()))
     chart.supxlabel(
-        "Shorter is better, and each panel has its own scale. raysphere works in float64; cuBQL and the splat do not.\n"
+        "Shorter is better, and each panel has its own scale. raysphere works in float64; cuBQL and the tiles do not.\n"
         "* Tuned, and measured separately on an NVIDIA H100 80GB HBM3.",
         fontsize="small",
     )

@@ -141,8 +141,8 @@ BLOCKS: dict[str, Block] = {
         ("**With `local()`**", "in process", _ours),
     ),
     "more jobs": _listing(
-        ("The splat of that map, with its download", "splat", "through HTTP"),
-        ("The map through HTTP, over the splat", "through HTTP / splat", "map"),
+        ("That map by tiles, with its download", "tiles", "through HTTP"),
+        ("The map with `local()`, over that", "in process / tiles", "map"),
         ("Four channels over one, on the device", "on the device / map's", "four channels"),
         ("Sightlines in 1,024 bins with three channels, on the device", "sum", "bins"),
         ("The nearest surface for each point in `uniform`, on the device", "nearest surface", "uniform"),
@@ -202,6 +202,10 @@ BLOCKS: dict[str, Block] = {
         ("Move all the spheres in memory and trace 1,000 rays, by PUT", "move all and query", "by PUT"),
         ("The same by PATCH", "move all and query", "by PATCH"),
         ("Patch 1,000 spheres in memory", "patch 1000", "in memory"),
+    ),
+    "first answer": _listing(
+        ("`local()`, and the README's map", "first answer", "map"),
+        ("Then the first periodic set, and its map", "first answer", "then a periodic map"),
     ),
     "growth": _matrix(
         "",

@@ -18,7 +18,7 @@ SAMPLES, PROBE_RADIUS = 100, 1.4
 VOXEL_SPACING = 0.4
 WINDOW, REFINEMENT = 32, 16  # Pixels a side that are checked for sampling=area, and rays a side in each of them.
 AREA_ERROR = 0.01
-SPLAT_ERROR = 1e-3
+TILES_ERROR = 1e-4
 SINGLE_RAYS = 2000
 
 
@@ -53,13 +53,13 @@ def check_pixel_means(client: raysphere.Client, image: Array) -> None:
     brute_force.check_image(image[row : row + WINDOW, column : column + WINDOW], means, AREA_ERROR, "finer rays")
 
 
-def _report_splat(run: Run, way: str, particles: Array, image: Array) -> None:
-    from loadtest import splat
+def _report_tiles(run: Run, way: str, particles: Array, image: Array) -> None:
+    from loadtest import tiles
 
-    draw = splat.prepare(particles, len(image))
-    brute_force.check_image(image, draw(), SPLAT_ERROR, "the splat")
-    run.report.add("splat", way, wall_times(draw), "ms", note="float32, with its download")
-    run.report.add(f"{way} / splat", "map", [run.report.median(way, "map") / run.report.median("splat", way)], "x")
+    draw = tiles.prepare(particles, len(image))
+    brute_force.check_image(image, draw(), TILES_ERROR, "the tiles")
+    run.report.add("tiles", way, wall_times(draw), "ms", note="float32, with its download")
+    run.report.add(f"{way} / tiles", "map", [run.report.median(way, "map") / run.report.median("tiles", way)], "x")
 
 
 def measure_maps(run: Run, way: str) -> None:
@@ -73,7 +73,7 @@ def measure_maps(run: Run, way: str) -> None:
         brute_force.check_sums(image.ravel(), particles, rays, "cubic_spline")
         plain = run.report_call(way, "map", lambda: draw().timing_ms)
         if run.on_gpu and importlib.util.find_spec("cupy"):
-            _report_splat(run, way, particles, image)
+            _report_tiles(run, way, particles, image)
 
         def report_variant(case: str, **options: object) -> None:
             stages = run.report_call(way, case, lambda: draw(**options).timing_ms)
