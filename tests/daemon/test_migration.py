@@ -1,4 +1,4 @@
-"""Bringing a file of format 1 to the present one."""
+"""Bringing the files that releases wrote to the present format."""
 
 import itertools
 import json
@@ -13,7 +13,9 @@ from support.daemon import BINARY, ROOT, environment, wait_until
 from support.database import ask, change, garbage, includes, shell
 
 FIXTURE = ROOT / "tests/fixtures/format-1.db"
-OLD_TABLES = """SELECT name, version, count, period_x, period_y, period_z, patch_load FROM sets;
+PRESENT_FORMAT = len(list(ROOT.glob("schema/[0-9]*.sql")))
+SCHEMA = "SELECT sql FROM sqlite_schema ORDER BY name"
+OLD_TABLES = """SELECT name, version, count, {}, patch_load FROM sets;
                 SELECT version, set_name, sphere_count, deleted_count FROM writes;
                 SELECT version, first_row, hex(spheres), hex(ids), hex(layers), hex(weights), hex(deleted) FROM chunks;
                 SELECT id, time, set_name, status, total_ms, request, serial FROM queries"""
@@ -24,33 +26,44 @@ def db(tmp_path):
     return shutil.copy(FIXTURE, tmp_path / "old.db")
 
 
+def old_contents(db):
+    renamed = ask(db, "PRAGMA user_version") >= 3
+    return shell(db, OLD_TABLES.format("cell_ax, cell_by, cell_cz" if renamed else "period_x, period_y, period_z"))
+
+
 def open_only(db, disk):
     """Runs a daemon as far as opening the database: it then finds that there is no such device."""
     env = environment({**disk.env, "RAYSPHERE_DB": db, "RAYSPHERE_LISTEN": "127.0.0.1:0"})
     return subprocess.run([BINARY, "serve", "--device", "999"], env=env, capture_output=True, check=False).returncode
 
 
-def test_a_kill_at_any_write_of_the_migration_loses_nothing(start_daemon, db, tmp_path):
-    disk, contents, formats = DiskControls.create(tmp_path), shell(db, OLD_TABLES), set()
+@pytest.mark.parametrize("released", [1, 2])
+def test_a_kill_at_any_write_of_the_migration_loses_nothing(start_daemon, db, tmp_path, released):
+    fixture = FIXTURE.with_stem(f"format-{released}")
+    shutil.copy(fixture, db)
+    disk, contents, schemas = DiskControls.create(tmp_path), old_contents(db), {released: shell(db, SCHEMA)}
+    with start_daemon(db=db) as daemon:
+        assert f"from format {released} to {PRESENT_FORMAT}" in daemon.log
+    schemas[PRESENT_FORMAT], formats = shell(db, SCHEMA), set()
     for write in itertools.count(1):
         for file in tmp_path.glob("old.db*"):
             file.unlink()
-        shutil.copy(FIXTURE, db)
+        shutil.copy(fixture, db)
         disk.kill_countdown = write
         if open_only(db, disk) != -signal.SIGKILL:
             break
         for file in tmp_path.glob("old.db*"):  # Looking would mend the files, so a copy is looked at.
             shutil.copy(file, tmp_path / file.name.replace("old", "seen"))
         seen = tmp_path / "seen.db"
-        assert shell(seen, f"PRAGMA integrity_check; {OLD_TABLES}") == f"ok\n{contents}"
+        assert (ask(seen, "PRAGMA integrity_check"), old_contents(seen)) == ("ok", contents)
         version = ask(seen, "PRAGMA user_version")
-        assert ask(seen, "SELECT count(*) FROM pragma_table_info('queries')") == {1: 17, 2: 21}[version]
-        if version not in formats and write > 10:
+        assert shell(seen, SCHEMA) == schemas[version]
+        if version not in formats and write > 2:
             formats.add(version)
             with start_daemon(db=db) as daemon:
-                for path, reply in json.loads(FIXTURE.with_suffix(".json").read_text()).items():
+                for path, reply in json.loads(fixture.with_suffix(".json").read_text()).items():
                     assert includes(daemon.api.call("GET", path), reply), path
-    assert formats == {1, 2}
+    assert formats == set(schemas)
 
 
 def test_neither_a_large_log_nor_a_large_set_is_rewritten(start_daemon, db, tmp_path):
