@@ -24,6 +24,11 @@ def load(api, text, query=""):
         ("Bed\n# x y z r\n2\n" + BLANK_ROWS, "", 2),
         ("2\nStep 100, time 0.5 s\nA bed of glass beads\n" + BLANK_ROWS, "", 3),
         ("a,b,c,d\n" + ROWS, "&columns=x,y,z,r", 1),
+        (
+            "ITEM: BOX\n-5 5\nITEM: ATOMS id x y z r\n7 1.5 2 3 0.25\n8 -4 0.5 6 1\n",
+            "&columns=_,x,y,z,r&period=0,0,0",
+            3,
+        ),
     ],
     ids=ascii,
 )

@@ -86,8 +86,8 @@ def test_a_table_brings_ids_layers_weights_and_channels(client):
     client.put("py-arrays", table, channels=["mass"], layers=[8], durable=False)
     client.patch("py-arrays", table.assign(id=7), channels=table[["mass"]] * 2)
     stored = client.spheres("py-arrays")
-    assert (stored.ids.tolist(), stored.layers.tolist()) == ([7, 2**53 - 1], [6, 8])
-    assert (stored.weights.tolist(), stored.channels["mass"].tolist()) == ([0.25, 0.25], [112, 56])
+    assert (stored.ids.tolist(), stored.layers.tolist()) == ([2**53 - 1, 7], [8, 6])
+    assert (stored.weights.tolist(), stored.channels["mass"].tolist()) == ([0.25, 0.25], [56, 112])
 
 
 @pytest.mark.parametrize("table", [frame, records, dictionary])

@@ -65,7 +65,7 @@ def follow(load, text, options, remedy):
         case(NAMED + "#c,9,9,9,9\n", 4, "comment or a row.*a blank after", ("#", "# ")),
         case("id,x,y,z,r\n#1,1.5,2,3,0.25\n#2,-4,0.5,6,1\n", 2, "comment or a row", ("#", "")),
         case("name,x,y,z,r\n# 1,1.5,2,3,0.25\n# 2,-4,0.5,6,1\n", 2, "comment or a row", ("# ", "")),
-        case("# positions Mpc, radii kpc\n1.5 2 3 250\n-4 0.5 6 1000\n", 1, "kpc.*Mpc", {"radius_factor": 0.001}),
+        case("# Halo positions Mpc, radii kpc\n1.5 2 3 250\n-4 0.5 6 1000\n", 1, "kpc.*Mpc", {"radius_factor": 0.001}),
         case(NAMED + "Total,-2.5,2.5,9,1.25\n", 4, 'sum up.*start it with "# "', ("Total", "# Total")),
         case(NAMED + "Mean (mm):,-1.25,1.25,4.5,0.625\n# end\n", 4, "sum up", ("Mean", "# Mean")),
         case(NAMED + ",-2.5,2.5,9,1.25\n", 4, "sum up", (",-2.5", "# ,-2.5")),

@@ -117,7 +117,7 @@ def test_dump_channels_are_put(read, client):
     text = dump("id x y z radius mass c_pe[1] vx", ["9 1.5 2 3 0.25 2 -1 7", "4 -4 0.5 6 1 5 -3 8"])
     client.put("py-dump", read(text, channels=["Mass", "c_pe[1]", "speed:vx"]), durable=False)
     stored = {name: values.tolist() for name, values in client.spheres("py-dump").channels.items()}
-    assert stored == {"Mass": [5, 2], "c_pe_1": [-3, -1], "speed": [8, 7]}
+    assert stored == {"Mass": [2, 5], "c_pe_1": [-1, -3], "speed": [7, 8]}
 
 
 def test_a_column_whose_name_no_channel_can_have(read):

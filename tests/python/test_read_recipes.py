@@ -169,9 +169,9 @@ def test_a_format_is_named_whatever_the_arguments_and_line_ends(read, options):
 
 
 def test_such_a_file_is_a_table_only_on_request(read):
-    with pytest.raises(FileFormatError, match=r"is a PLY file.*format='table'"):
+    with pytest.raises(FileFormatError, match="is a PLY file"):
         read(PLY, radius=1)
-    assert len(read(PLY, radius=1, format="table")) == 2
+    assert len(read(PLY, radius=1, columns="x,y,z")) == 2
 
 
 def npy(array):

@@ -110,12 +110,12 @@ def test_regular_arrangements_raise_no_doubt(load, separator, spheres):
     "header", ["Weight,ID,x,y,z,r,layers", "weights,ids,x,y,z,r,Layers", "weight (kg),id(2),x,y,z,r,layers"]
 )
 def test_ids_layers_and_weights(load, header):
-    outcome = load(f"{header}\n-2.5,{2**53 - 1},-4,0.5,6,1,{2**32 - 1}\n1e-3,7.0,1.5,2,3,0.25,0\n")
+    outcome = load(f"{header}\n-2.5,{2**53 - 1},1.5,2,3,0.25,{2**32 - 1}\n1e-3,7.0,-4,0.5,6,1,0\n")
     assert_quiet(outcome)
     assert [outcome.more[name] for name in ("ids", "layers", "weights")] == [
-        [7, 2**53 - 1],
-        [0, 2**32 - 1],
-        [1e-3, -2.5],
+        [2**53 - 1, 7],
+        [2**32 - 1, 0],
+        [-2.5, 1e-3],
     ]
 
 

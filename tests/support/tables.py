@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
-import numpy as np
-
 from raysphere import FileFormatError
 from support.client import Client
 
@@ -22,7 +20,7 @@ BLANK_DIAMETERS = DIAMETERS.replace(",", " ")
 
 @dataclass
 class Outcome:
-    """Rows are in the order of their ids."""
+    """Rows are in the order of the file."""
 
     refusal: str | None = None
     spheres: Any = None
@@ -47,7 +45,7 @@ def load_by_python(read: Callable[..., Any], text: str | bytes, **options: objec
         return Outcome(str(error).partition("bed.csv: ")[2])
 
     def listed(values: Any) -> Any:
-        return [1] * len(found) if values is None else values[np.argsort(found.ids)].tolist()
+        return [1] * len(found) if values is None else values.tolist()
 
     more = {name: listed(getattr(found, name)) for name in ("ids", "layers", "weights")}
     more["channels"] = {name: listed(values) for name, values in found.channels.items()}

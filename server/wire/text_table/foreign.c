@@ -48,10 +48,22 @@ static const char *find_format(const char *text, const char *end)
     return NULL;
 }
 
-bool table_refuse_other_format(const char *text, const char *end, struct error *err)
+static bool states_box(const char *text, const char *end)
 {
-    const char *format = find_format(text, end);
-    return !format || fail(err, ERROR_BAD_INPUT, FORMAT_ADVICE "; if it is a table, name its ?columns=", format);
+    size_t size = (size_t)(end - text);
+    return memmem(text, size, "ITEM: BOX", strlen("ITEM: BOX")) || memmem(text, size, "Lattice=", strlen("Lattice="));
+}
+
+bool table_refuse_other_format(const struct table_layout *layout, const struct table_options *options,
+                               struct error *err)
+{
+    const char *format = find_format(layout->text, layout->first_row);
+    if (!format) return true;
+    if (table_is_unnamed(layout))
+        return fail(err, ERROR_BAD_INPUT, FORMAT_ADVICE "; if it is a table, name its ?columns=", format);
+    return options->has_period || !states_box(layout->text, layout->first_row) ||
+           fail(err, ERROR_BAD_INPUT, FORMAT_ADVICE "; or state its box with ?period=, where 0 leaves an axis open",
+                format);
 }
 
 void table_advise_on_format(const char *text, const char *end, bool unlike_a_table, struct error *err)

@@ -19,8 +19,9 @@ bool table_refuse_doubts(const struct table_layout *layout, const struct table_o
 /* Refuses a body with a zero byte, which no text in UTF-8 has, and one that is JSON. */
 bool table_refuse_other_data(const char *text, const char *end, struct error *err);
 
-/* Refuses titles, which end at `end`, that are the head of another format. */
-bool table_refuse_other_format(const char *text, const char *end, struct error *err);
+/* Refuses titles that are the head of another format, unless the columns are named and no box would be lost. */
+bool table_refuse_other_format(const struct table_layout *layout, const struct table_options *options,
+                               struct error *err);
 
 /* If the text is in a known format, its name takes the place of a refusal's advice. If it is only `unlike_a_table`, the
  * advice gains a pointer to the reader of other formats. */

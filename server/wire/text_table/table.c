@@ -254,7 +254,7 @@ bool table_read(const struct wire_request *request, const struct table_options *
     const struct table_layout *layout = &reading.layout;
     if (table_layout_find(text, options, &reading.layout, err) &&
         read_table(&reading, request->body_size, options, arena, write, err))
-        return !table_is_unnamed(layout) || table_refuse_other_format(text, layout->first_row, err);
+        return table_refuse_other_format(layout, options, err);
     bool unlike_a_table = layout->first_row && table_is_unnamed(layout) && !reading.findings.count;
     if (err->code == ERROR_BAD_INPUT) table_advise_on_format(text, end, unlike_a_table, err);
     return false;

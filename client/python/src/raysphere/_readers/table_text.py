@@ -1,4 +1,4 @@
-"""The lines and cells of a text table, as the daemon's text_table/cells.c finds them. A line is known by where it starts."""
+"""Lines and cells, as the daemon's text_table/cells.c finds them. A line is known by where it starts."""
 
 import csv
 import re
