@@ -4,7 +4,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { env } from "node:process";
 import { test } from "node:test";
-import { Client, Grid, RaysphereError } from "raysphere";
+import { Client, Grid, RaysphereError, revive, Surfaces } from "raysphere";
+import { Vector3 } from "three";
 
 const client = new Client(env.URL, { key: env.WRITE_KEY });
 
@@ -144,6 +145,78 @@ test("one row serves all rays, and each has its own radius", async () => {
   assert.deepEqual((await client.rays("row", rays, { mode: "count" })).at(), [0, 1, 3]);
 });
 
+test("one number serves all queries, beside the probes or among the options", async () => {
+  const origins = [0, 2, 0, 0, 2, 0];
+  for (const [each, counts] of [
+    [{ radius: 1 }, [3, 3]],
+    [{ radius: 1, exclude: 2n }, [2, 2]],
+    [{ radius: 1, minDistance: 2, maxDistance: Infinity }, [2, 2]],
+    [{ radius: new Float32Array([0, 1]), exclude: new Int32Array([-1, 0]), maxDistance: [9, 3.5] }, [0, 1]],
+  ]) {
+    const rays = { origins, directions: [1, 0, 0] };
+    assert.deepEqual([...(await client.rays("row", { ...rays, ...each }, { mode: "count" }))], counts);
+    assert.deepEqual([...(await client.rays("row", rays, { ...each, mode: "count" }))], counts);
+  }
+  const line = new Grid([4, 0, 0], [[0.5, 0, 0]], 2);
+  assert.deepEqual([...(await client.points("row", line, { mode: "count", exclude: 1 }))], [1, 1]);
+  await assert.rejects(idsAlongRow({ radius: 1 }, { radius: 2 }), /give it once/);
+  await client.generate("equal", { count: 1, radius: 0.25 });
+  assert.equal((await client.spheres("equal")).spheres[3], 0.25);
+});
+
+test("a vector may be an object with x, y and z", async () => {
+  const [zero, along] = [{ x: 0, y: 0, z: 0 }, new Vector3(1, 0, 0)];
+  assert.deepEqual(await idsAlongRow({ origins: zero, directions: along }, { exclude: 0 }), [1, 2]);
+  assert.deepEqual(await idsAlongRow({ origins: [new Vector3(6, 0, 0), [0, 9, 0]], directions: [along] }), [2]);
+  const plain = { origin: zero, steps: [new Vector3(0, 9, 0)], shape: [2], direction: along };
+  const made = new Grid(zero, plain.steps, 2, { direction: along });
+  for (const grid of [plain, made]) assert.deepEqual((await client.rays("row", grid, { mode: "count" })).at(), [3, 0]);
+  along.set(0, 1, 0);
+  assert.deepEqual(made.direction, [1, 0, 0]);
+
+  const corner = new Vector3(1, 2, 3);
+  const set = await client.generate("dot", { count: 1, radius: 0, bounds: [corner, corner] }, { period: corner });
+  assert.deepEqual([set.period, ...set.bounds], Array(3).fill([1, 2, 3]));
+  await assert.rejects(idsAlongRow({ origins: [{ x: 0, y: 0 }] }), /origins\[0\] must be 3 numbers/);
+});
+
+test("every result can be iterated, cloned and turned into JSON", async () => {
+  const grid = new Grid([0, 0, 0], [[0, 9, 0]], 2, { direction: [1, 0, 0] });
+  const probe = (y) => ({ origins: [0, y, 0], directions: [1, 0, 0] });
+  for (const [options, items] of [
+    [{ fields: ["id", "sphere"], limit: 2 }, [[0, 1].map((id) => ({ id, sphere: ROW[id] })), []]],
+    [{ mode: "intervals", maxDistance: 2, dtype: "f32" }, [[{ distance: 0, exit: 1 }], []]],
+    [{ mode: "any" }, [1, 0]],
+    [{ mode: "sum", edges: [0, 1, 2] }, [1, 0, 0, 0]],
+    [{ mode: "probes" }, [probe(0), probe(9)]],
+  ]) {
+    const result = await client.rays("row", grid, options);
+    assert.deepEqual([...result], items);
+    for (const copy of [structuredClone(result), JSON.parse(JSON.stringify(result))].map(revive)) {
+      assert.deepEqual([[...copy], copy.at(-1), copy.version], [items, result.at(1), result.version]);
+    }
+  }
+  const { spheres, channels } = JSON.parse(JSON.stringify(await client.spheres("exact")));
+  assert.deepEqual([spheres.length, channels.star_age], [8, [1, 2]]);
+  assert.throws(() => revive({}), /result of rays or points/);
+});
+
+test("an option that the daemon never sees is refused by the client", async () => {
+  const view = { up: [0, 1, 0], shape: 1 };
+  for (const call of [
+    () => new Client(env.URL, { apiKey: "" }),
+    () => new Grid([0, 0, 0], [[1, 0, 0]], 1, { apiKey: "" }),
+    () => new Surfaces(1, { apiKey: "" }),
+    () => Grid.image({ ...view, centre: 0, direction: [1, 0, 0], width: 1, depth: 1, apiKey: "" }),
+    () => Grid.camera({ ...view, eye: [0, 0, 0], target: [1, 0, 0], fov: 9, apiKey: "" }),
+    ...["healthy", "ready", "metrics", "openapi"].map((method) => () => client[method]({ apiKey: "" })),
+  ]) {
+    await assert.rejects(async () => call(), { name: "TypeError", message: /no option "apiKey": it takes/ });
+  }
+  assert.throws(() => new Client(env.URL, "key"), /needs an object/);
+  await assert.rejects(client.sets({ apiKey: "" }), { status: 400, message: /api_key/ });
+});
+
 test("channels are summed by bin, patched alone and dropped", async () => {
   await client.put("gas", { spheres: ROW, channels: { mass: [1, 2, 3] } });
   await client.patch("gas", { ids: [2], channels: { Heat: new Float32Array([-4]) } });
@@ -274,7 +347,7 @@ test("malformed arguments are named", async () => {
     await assert.rejects(client.put("row", arrays), { name: "TypeError", message });
   }
   await assert.rejects(client.upload("row", "", { format: "csv" }), /format must be/);
-  assert.throws(() => new Client("localhost:8470"), /must start with http/);
+  for (const url of ["localhost:8470", "/api"]) assert.throws(() => new Client(url), /must start with http/);
 });
 
 test("a signal aborts a call that is under way", async () => {

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { env } from "node:process";
 import { test } from "node:test";
 import { Client, Grid, Surfaces } from "raysphere";
+import { PerspectiveCamera, Raycaster, Vector2, Vector3 } from "three";
 
 const MAX_HITS = Number(env.MAX_HITS);
 const client = new Client(env.URL, { key: env.WRITE_KEY });
@@ -35,7 +36,7 @@ test("an image has its first row on top, and ends at its depth", async () => {
   });
   const view = { centre: [0, 0, 0], direction: [0, 0, -5], up: [0, 3, 1], width: 3, depth: 4, shape: [2, 3] };
   const grid = Grid.image(view);
-  assert.deepEqual((await client.rays("marks", grid, { mode: "sum" })).at(), [
+  assert.deepEqual((await client.rays("marks", grid, { mode: "sum", sampling: "centre" })).at(), [
     [0, 0, 0.5],
     [0, 0, 0],
   ]);
@@ -48,12 +49,62 @@ test("an image has its first row on top, and ends at its depth", async () => {
   assert.throws(() => Grid.image({ ...view, up: [0, 0, 1] }), /parallel/);
 });
 
-test("a map by area keeps the mass", async () => {
-  const options = { mode: "sum", profile: "wendland_c2", sampling: "area", channels: ["mass", "weight"] };
-  const { shape, sum } = await client.rays("foam", Grid.image({ ...VIEW, width: 3, depth: 3, shape: [6, 6] }), options);
+test("an image keeps the mass", async () => {
+  const options = { mode: "sum", profile: "wendland_c2", channels: ["mass", "weight"] };
+  const grid = Grid.image({ ...VIEW, width: 3, depth: 3, shape: 6 });
+  const { shape, sum } = await client.rays("foam", grid, options);
   assert.deepEqual(shape, [6, 6, 2]);
-  const total = (channel) => sum.reduce((all, value, i) => (i % 2 === channel ? all + value / 4 : all), 0);
+  const total = (channel) => sum.reduce((all, value, i) => (i % 2 === channel ? all + value * grid.pixelArea : all), 0);
   assert.ok(Math.abs(total(0) / 820 - 1) < 1e-4 && Math.abs(total(1) / 40 - 1) < 1e-4);
+});
+
+test("only an image's sums are means, and only where the daemon allows them", async () => {
+  const samplingOf = async (probes, options) => {
+    const { queryId } = await client.rays("foam", probes, { mode: "sum", ...options });
+    return (await client.query(queryId)).options.sampling;
+  };
+  assert.equal(await samplingOf({ grid: { ...IMAGE, first: 8 } }, { radius: 0.1, sampling: undefined }), "area");
+  assert.equal(await samplingOf(IMAGE, { sampling: "centre" }), "centre");
+  assert.equal(await samplingOf(IMAGE, { radius: Array(48).fill(0) }), undefined);
+  assert.equal(await samplingOf(IMAGE, { mode: "count" }), undefined);
+  assert.equal(await samplingOf(new Grid(IMAGE.origin, IMAGE.steps, 2, { direction: VIEW.direction })), undefined);
+});
+
+test("the points of an image are a slice through its centre, however deep it is", async () => {
+  const view = { centre: [1, 2, 3], direction: [0, 0, -5], up: [0, 1, 0], width: 2, shape: [1, 2] };
+  for (const depth of [0, 4, 1e30]) {
+    const { points, shape } = await client.points("foam", Grid.image({ ...view, depth }), { mode: "probes" });
+    assert.deepEqual([...points, ...shape], [0.5, 2, 3, 1.5, 2, 3, 1, 2]);
+  }
+  assert.deepEqual((await client.points("foam", IMAGE, { mode: "sum" })).shape, [6, 8]);
+});
+
+test("a camera's rays are those of three.js through the pixels' centres", async () => {
+  const [rows, columns, target] = [3, 4, new Vector3(0.5, -1, 2)];
+  const camera = new PerspectiveCamera(50, columns / rows);
+  camera.position.set(4, 5, 6);
+  camera.up.set(0, 0, 1);
+  camera.lookAt(target);
+  camera.updateMatrixWorld();
+  const view = { eye: camera.position, target, fov: camera.fov, shape: [rows, columns] };
+  const rays = await client.rays("foam", Grid.camera(view), { mode: "probes" });
+  const raycaster = new Raycaster();
+  for (let pixel = 0; pixel < rows * columns; pixel++) {
+    const [row, column] = [Math.floor(pixel / columns), pixel % columns];
+    raycaster.setFromCamera(new Vector2((2 * column + 1) / columns - 1, 1 - (2 * row + 1) / rows), camera);
+    const { origins, directions } = rays.at(row, column);
+    assert.deepEqual(origins, [4, 5, 6]);
+    assert.ok(new Vector3(...directions).normalize().distanceTo(raycaster.ray.direction) < 1e-12);
+  }
+  for (const [change, message] of [
+    [{ fov: 180 }, /fov/],
+    [{ target: [4, 5, 6] }, /eye and target/],
+    [{ target: [4, 5, 0] }, /parallel/],
+    [{ eye: [4, 5] }, /eye must be three/],
+    [{ shape: [1, 2, 3] }, /rows, columns/],
+  ]) {
+    assert.throws(() => Grid.camera({ ...view, ...change }), { name: "TypeError", message });
+  }
 });
 
 test("results take the shape that grouping leaves", async () => {

@@ -46,6 +46,15 @@ def project(checkout, tmp_path_factory):
     return install(url.replace("/path/to/raysphere", str(checkout)), tmp_path_factory.mktemp("project"))
 
 
+@pytest.fixture(scope="module")
+def viewer(project):
+    """A folder of the project that has three.js too."""
+    modules = project / "viewer/node_modules"
+    modules.mkdir(parents=True)
+    (modules / "three").symlink_to(ROOT / "node_modules/three")
+    return modules.parent
+
+
 def files_of(project):
     sources = next(project.glob("node_modules/raysphere/**/index.js")).parent
     return {path.name: path.read_text() for path in sources.iterdir()}
@@ -62,11 +71,13 @@ def test_git_and_tarballs_give_one_typed_package_without_dependencies(checkout, 
         exported = run(
             "node", "--print", "import('raysphere').then((m) => console.log(...Object.keys(m))), ''", cwd=folder
         )
-        assert exported.split() == sorted(re.findall(r"export class (\w+)", files_of(folder)["index.d.ts"]))
+        assert exported.split() == sorted(
+            re.findall(r"export (?:class|function) (\w+)", files_of(folder)["index.d.ts"])
+        )
     run(*TSC, "--noEmit", *(shutil.copy(HERE / "typed_use.ts", folder) for folder in projects), cwd=project)
 
 
-def test_client_against_the_daemon(project, binary):
+def test_client_against_the_daemon(viewer, binary):
     settings = {"WRITE_KEY": "key-for-writing-sets", "READ_KEY": "key-for-reading-sets", "MAX_HITS": 20_000}
     options = [
         "--api-key",
@@ -78,14 +89,19 @@ def test_client_against_the_daemon(project, binary):
     ]
     with Daemon(*options, binary=binary) as daemon:
         for tests in HERE.glob("*.test.js"):
-            run("node", shutil.copy(tests, project), cwd=project, URL=daemon.url, **settings)
+            run("node", shutil.copy(tests, viewer), cwd=viewer, URL=daemon.url, **settings)
 
 
-def test_documented_snippets_print_what_they_say_and_type_check(project, binary):
+def check_snippets(project, language, daemon):
+    source = "".join(code_blocks("docs/javascript.md", language, daemon))
+    promised = " ".join(re.findall(r"// → (.*)", source))
+    assert promised
+    (project / "snippets.js").write_text(source)
+    assert run("node", "snippets.js", cwd=project, FORCE_COLOR=0).split() == promised.split()
+
+
+def test_documented_snippets_print_what_they_say_and_type_check(project, viewer, binary):
     with Daemon(binary=binary) as daemon:
-        source = "".join(code_blocks("docs/javascript.md", "js", daemon))
-        promised = " ".join(re.findall(r"// → (.*)", source))
-        assert promised
-        (project / "snippets.js").write_text(source)
-        assert run("node", "snippets.js", cwd=project, FORCE_COLOR=0).split() == promised.split()
+        check_snippets(project, "js", daemon)
+        check_snippets(viewer, "js three", daemon)
     run(*TSC, "--noEmit", "--allowJs", "--checkJs", "snippets.js", cwd=project)

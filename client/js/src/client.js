@@ -1,10 +1,19 @@
 // One method for each route of the daemon, on `fetch`.
+import { refuseUnknown, unpackXyz } from "./arguments.js";
 import { errorFromResponse, RaysphereError } from "./error.js";
-import { madeProbes, shapeOf } from "./probes.js";
+import { madeProbes, sentProbes, shapeOf } from "./probes.js";
 import { joinResults, storedSpheres } from "./results.js";
 import { askInParts } from "./splitting.js";
 import { decodeTensors } from "./tensors.js";
-import { camelCaseKeys, encodeArrays, encodeJson, encodeParameters, headerText, queryOptions } from "./wire.js";
+import {
+  camelCaseKeys,
+  encodeArrays,
+  encodeJson,
+  encodeParameters,
+  headerText,
+  queryOptions,
+  requireNamed,
+} from "./wire.js";
 
 /** @import * as T from "./index.js" */
 /** @import { Ask } from "./splitting.js" */
@@ -15,6 +24,18 @@ const MEDIA_TYPES = { table: "text/plain", json: "application/json", safetensors
 
 /** @param {string} name */
 const setPath = (name) => `v1/sets/${encodeURIComponent(name)}`;
+
+/**
+ * The daemon's address with a slash at its end. A path is resolved against the page, as `fetch` would.
+ * @param {string | URL} url
+ */
+function baseUrl(url) {
+  const text = String(url).replace(/\/?$/, "/");
+  const page = globalThis.document?.baseURI ?? globalThis.location?.href;
+  if (/^https?:\/\//i.test(text)) return new URL(text);
+  if (page && /^\.{0,2}\//.test(text)) return new URL(text, page);
+  throw new TypeError(`"${url}" must start with http:// or https://, or in a browser with / or ./`);
+}
 
 /** @implements {T.Client} */
 export class Client {
@@ -27,9 +48,10 @@ export class Client {
    * @param {string | URL} [url]
    * @param {T.ClientOptions} [options]
    */
-  constructor(url = "http://127.0.0.1:8470", { key, name, fetch } = {}) {
-    if (!/^https?:\/\//i.test(String(url))) throw new TypeError(`"${url}" must start with http:// or https://`);
-    this.#url = new URL(String(url).replace(/\/?$/, "/"));
+  constructor(url = "http://127.0.0.1:8470", options = {}) {
+    refuseUnknown("Client", options, ["key", "name", "fetch"]);
+    const { key, name, fetch } = options;
+    this.#url = baseUrl(url);
     this.#key = key;
     this.#name = name;
     this.#fetch = fetch;
@@ -42,14 +64,16 @@ export class Client {
 
   /** @type {T.Client["generate"]} */
   async generate(name, recipe, options) {
-    return this.upload(name, encodeJson({ generate: recipe }), { ...options, format: "json" });
+    const radius = typeof recipe.radius === "number" ? [recipe.radius, recipe.radius] : recipe.radius;
+    return this.upload(name, encodeJson({ generate: { ...recipe, radius } }), { ...options, format: "json" });
   }
 
   /** @type {T.Client["upload"]} */
   async upload(name, contents, { format = "table", ...options } = {}) {
     if (!Object.hasOwn(MEDIA_TYPES, format)) throw new TypeError("format must be table, json or safetensors");
     const body = /** @type {BodyInit} */ (contents);
-    return this.#json(setPath(name), options, { method: "PUT", body, type: MEDIA_TYPES[format] });
+    const parameters = { ...options, period: unpackXyz(options.period) };
+    return this.#json(setPath(name), parameters, { method: "PUT", body, type: MEDIA_TYPES[format] });
   }
 
   /** @type {T.Client["patch"]} */
@@ -106,22 +130,26 @@ export class Client {
   }
 
   /** @type {T.Client["healthy"]} */
-  async healthy(options) {
+  async healthy(options = {}) {
+    refuseUnknown("healthy", options, ["signal"]);
     return this.#probe("healthz", options);
   }
 
   /** @type {T.Client["ready"]} */
-  async ready(options) {
+  async ready(options = {}) {
+    refuseUnknown("ready", options, ["signal"]);
     return this.#probe("readyz", options);
   }
 
   /** @type {T.Client["metrics"]} */
-  async metrics(options) {
+  async metrics(options = {}) {
+    refuseUnknown("metrics", options, ["signal"]);
     return new TextDecoder().decode(await this.#send("metrics", options));
   }
 
   /** @type {T.Client["openapi"]} */
-  async openapi(options) {
+  async openapi(options = {}) {
+    refuseUnknown("openapi", options, ["signal"]);
     return this.#json("openapi.json", options);
   }
 
@@ -147,11 +175,13 @@ export class Client {
    */
   async #search(name, kind, probes, { signal, ifMatch, batchSize, onProgress, ...options } = {}) {
     const path = `${setPath(name)}/${kind}`;
-    const made = madeProbes(probes, options);
+    requireNamed(probes);
+    const made = madeProbes(kind, probes, options);
     if (!made) {
       if (batchSize ?? onProgress) throw new TypeError("batchSize and onProgress are for a grid or surfaces");
-      const message = { method: "POST", body: encodeArrays(probes), type: MEDIA_TYPES.safetensors };
-      return joinResults([await this.#tensors(path, { ...queryOptions(options), signal, ifMatch }, message)]);
+      const sent = sentProbes(probes, options);
+      const message = { method: "POST", body: encodeArrays(sent.arrays), type: MEDIA_TYPES.safetensors };
+      return joinResults([await this.#tensors(path, { ...queryOptions(sent.options), signal, ifMatch }, message)]);
     }
 
     /** @type {Ask} */

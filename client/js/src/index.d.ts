@@ -3,13 +3,25 @@
 /** Numbers in a flat array, row after row, or in an array of rows. */
 export type Reals = Float64Array | Float32Array | readonly number[] | readonly (readonly number[])[];
 export type Integers = ArrayLike<number> | ArrayLike<bigint>;
+/** Such as three.js's Vector3, or a DOMPoint. */
+export interface Xyz {
+  readonly x: number;
+  readonly y: number;
+  readonly z: number;
+}
 /** x, y and z. */
-export type Vector = readonly number[] | Float64Array | Float32Array;
+export type Vector = readonly number[] | Float64Array | Float32Array | Xyz;
+/** One vector, an array of them, or their numbers end to end. */
+export type Vectors = Vector | readonly Vector[];
+/** A count for each axis, or one for all. */
+export type Shape = number | readonly number[];
+export type Dtype = "f64" | "f32";
 /** A Float32Array under `dtype: "f32"`. */
-export type RealColumn = Float64Array | Float32Array;
+export type RealColumn<D extends Dtype = Dtype> = D extends "f32" ? Float32Array : Float64Array;
 
 /** A connection to one raysphere daemon. */
 export class Client {
+  /** In a browser, `url` may be a path such as "/api", which is resolved against the page. */
   constructor(url?: string | URL, options?: ClientOptions);
 
   /** Creates or replaces a set. */
@@ -23,7 +35,7 @@ export class Client {
   delete(name: string, options?: SetOptions): Promise<void>;
   sets(options?: CallOptions): Promise<SetInfo[]>;
   describe(name: string, options?: SetOptions): Promise<SetInfo>;
-  /** Reads a set back in id order, bit for bit. */
+  /** Reads a set back in its order, bit for bit. */
   spheres(name: string, options?: SetOptions & { offset?: number; limit?: number }): Promise<StoredSpheres>;
 
   /** Finds the spheres that each ray hits, in order of distance, or reduces them as `mode` says. */
@@ -31,21 +43,23 @@ export class Client {
     Mode extends RayMode = "hits",
     Field extends RayField = "id" | "distance" | "exit",
     Group extends number = never,
+    D extends Dtype = "f64",
   >(
     name: string,
     rays: Rays | MadeProbes,
-    options?: QueryOptions<Mode, Field, Group> & RayOptions & SplitOptions & SetOptions,
-  ): Promise<Results<Mode, Field, Group>>;
+    options?: QueryOptions<Mode, Field, Group, D> & RayOptions & SplitOptions & SetOptions,
+  ): Promise<Results<Mode, Field, Group, D, "origins" | "directions">>;
   /** Finds the spheres that contain each point, nearest centre first, or those whose surfaces are nearest. */
   points<
     Mode extends PointMode = "hits",
     Field extends PointField = "id" | (Mode extends "nearest" ? "gap" : "distance"),
     Group extends number = never,
+    D extends Dtype = "f64",
   >(
     name: string,
     points: Points | MadeProbes,
-    options?: QueryOptions<Mode, Field, Group> & SplitOptions & SetOptions,
-  ): Promise<Results<Mode, Field, Group>>;
+    options?: QueryOptions<Mode, Field, Group, D> & SplitOptions & SetOptions,
+  ): Promise<Results<Mode, Field, Group, D, "points">>;
 
   /** Reads the query log, newest first. */
   queries(options?: LogFilters & CallOptions): Promise<LoggedQuery[]>;
@@ -112,7 +126,7 @@ export interface Spheres {
   channels?: Record<string, Reals>;
 }
 
-/** Without `spheres` or `delete`, the arrays follow `ids`, or else cover the whole set in id order. */
+/** Without `spheres` or `delete`, the arrays follow `ids`, or else cover the whole set in its order. */
 export interface Changes extends Partial<Spheres> {
   delete?: Integers;
   dropChannels?: readonly string[];
@@ -120,8 +134,8 @@ export interface Changes extends Partial<Spheres> {
 
 export interface Recipe {
   count: number;
-  /** The least and the greatest. */
-  radius: readonly number[];
+  /** One for all, or the least and the greatest. */
+  radius: number | readonly number[];
   seed?: number;
   /** The low and high corners of the box of centres; the unit cube by default. */
   bounds?: readonly Vector[];
@@ -179,28 +193,34 @@ export interface SetVersion {
 export interface StoredSpheres extends SetVersion, Record<"spheres" | "ids" | "layers" | "weights", Float64Array> {
   period: number[] | null;
   channels: Record<string, Float64Array>;
+  /** The same data, with plain arrays for typed ones. `JSON.stringify` calls this. */
+  toJSON(): Record<string, unknown>;
 }
 
 // Probes
 
-export interface Points {
-  points: Reals;
-  /** One for each query. */
-  radius?: Reals;
-  /** For each query an id to ignore, or -1. */
-  exclude?: Integers;
+/** Each is one value for all queries, or an array with one for each. */
+export interface PerQuery {
+  /** Thickens a ray, or makes a point a ball. */
+  radius?: number | Reals;
+  /** An id to ignore, or -1. */
+  exclude?: number | bigint | Integers;
+}
+
+export interface Points extends PerQuery {
+  points: Vectors;
+  /** The largest gap, for `nearest`. */
+  maxDistance?: number | Reals;
 }
 
 /** One row of `origins`, `directions` or `ends` serves all rays. */
-export interface Rays extends Omit<Points, "points"> {
-  origins: Reals;
+export interface Rays extends PerQuery {
+  origins: Vectors;
   /** Of any non-zero length. Give these or `ends`. */
-  directions?: Reals;
-  ends?: Reals;
-  /** One for each ray. */
-  minDistance?: Reals;
-  /** One for each ray. */
-  maxDistance?: Reals;
+  directions?: Vectors;
+  ends?: Vectors;
+  minDistance?: number | Reals;
+  maxDistance?: number | Reals;
 }
 
 /** Asks only for some of the probes. */
@@ -214,10 +234,12 @@ export interface GridOptions extends Stretch {
   direction?: Vector;
   /** Rays start here, and run on through the points. */
   eye?: Vector;
+  /** The rays' `maxDistance`, unless the query gives another. */
+  depth?: number;
 }
 
 export interface ImageOptions {
-  centre: Vector;
+  centre: Vector | number;
   direction: Vector;
   /** The image's rows run from this side down. */
   up: Vector;
@@ -225,23 +247,44 @@ export interface ImageOptions {
   /** The rays' length, half of it before the centre. */
   depth: number;
   /** Rows and columns of square pixels. */
-  shape: readonly number[];
+  shape: Shape;
 }
 
-export interface Grid extends GridOptions {}
+export interface CameraOptions {
+  eye: Vector;
+  /** What the middle of the picture shows. */
+  target: Vector;
+  /** The picture's rows run from this side down. By default +z. */
+  up?: Vector;
+  /** The angle from the top edge of the picture to the bottom edge, in degrees. */
+  fov: number;
+  /** Rows and columns of square pixels. */
+  shape: Shape;
+}
 
-/** The points origin + i steps[0] + j steps[1] + k steps[2], or a ray for each, made on the device. */
-export class Grid {
-  constructor(origin: Vector, steps: readonly Vector[], shape: readonly number[], options?: GridOptions);
-  /** The centres of a box's cells. */
-  static box(low: Vector, high: Vector, shape: readonly number[]): Grid;
-  /** A parallel ray through the centre of each pixel. */
-  static image(options: ImageOptions): Grid;
+/** The HTTP API's `grid`. */
+export interface GridDescription extends GridOptions {
   origin: Vector;
   steps: readonly Vector[];
   shape: readonly number[];
-  /** Of an image: its rays' `maxDistance`, unless the query gives another. */
-  depth?: number;
+}
+
+export interface Grid extends GridDescription {}
+
+/** The points origin + i steps[0] + j steps[1] + k steps[2], or a ray for each, made on the device. */
+export class Grid {
+  constructor(origin: Vector, steps: readonly Vector[], shape: Shape, options?: GridOptions);
+  /** The centres of the cells of the box between two corners, by x, y and z. */
+  static box(low: Vector | number, high: Vector | number, shape: Shape): Grid;
+  /** Square pixels, seen along parallel rays. Sums are means over the pixels. For `points`, a slice through `centre`. */
+  static image(options: ImageOptions): Grid;
+  /** A perspective view: a ray from `eye` through the centre of each pixel, with row 0 on top. */
+  static camera(options: CameraOptions): Grid;
+  origin: number[];
+  steps: number[][];
+  shape: number[];
+  /** The area between the two steps. A map's total times this is the mass in view. */
+  get pixelArea(): number;
 }
 
 export interface SurfacesOptions extends Stretch {
@@ -253,20 +296,23 @@ export interface SurfacesOptions extends Stretch {
 
 export interface Surfaces extends SurfacesOptions {}
 
-/** Probes on each sphere of the set, in id order, made on the device. Each excludes its own sphere. */
+/** Probes on each sphere of the set, in its order, made on the device. Each excludes its own sphere. */
 export class Surfaces {
   constructor(samples: number, options?: SurfacesOptions);
   samples: number;
 }
 
 export type MadeProbes =
-  Grid | Surfaces | ({ grid: Grid } & Omit<Points, "points">) | ({ surfaces: Surfaces } & Pick<Points, "radius">);
+  | GridDescription
+  | Surfaces
+  | ({ grid: GridDescription } & PerQuery)
+  | ({ surfaces: Surfaces } & Pick<PerQuery, "radius">);
 
 // Queries
 
 export type PointMode = "hits" | "count" | "any" | "sum" | "nearest" | "probes";
 export type RayMode = Exclude<PointMode, "nearest"> | "intervals" | "covered";
-export type PointField = "id" | "distance" | "sphere" | "image" | "term" | "gap";
+export type PointField = "id" | "row" | "distance" | "sphere" | "image" | "term" | "gap";
 export type RayField = Exclude<keyof Hit, "gap">;
 export type Profile =
   | "uniform"
@@ -282,33 +328,34 @@ export interface QueryOptions<
   Mode extends RayMode | PointMode,
   Field extends keyof Hit,
   Group extends number = number,
-> {
+  D extends Dtype = Dtype,
+> extends PerQuery {
   mode?: Mode;
   fields?: readonly Field[];
   limit?: number;
   method?: "auto" | "flat" | "tree";
-  radius?: number;
   /** A 32-bit mask, signed or not. */
   layers?: number;
   /** Where rays end, or the largest gap for `nearest`. May be Infinity. */
-  maxDistance?: number;
+  maxDistance?: number | Reals;
   profile?: Profile;
   /** Sums each of these in place of the weight, on a last axis. */
   channels?: readonly string[];
   /** Adds up this many consecutive results. */
   group?: Group;
-  dtype?: "f64" | "f32";
+  dtype?: D;
 }
 
 export interface RangeOptions {
-  minDistance?: number;
-  maxDistance?: number;
+  minDistance?: number | Reals;
+  maxDistance?: number | Reals;
   inside?: "hit" | "skip";
 }
 
 export interface RayOptions extends RangeOptions {
   bins?: number;
   edges?: readonly number[] | RealColumn;
+  /** Whether a sum is the mean over each pixel, as by default for `Grid.image`, or that of the ray through its centre. */
   sampling?: "centre" | "area";
 }
 
@@ -322,6 +369,8 @@ export interface SplitOptions {
 
 export interface Hit {
   id: number;
+  /** The sphere's place in the set, and so in the arrays that made it. */
+  row: number;
   distance: number;
   exit: number;
   sphere: number[];
@@ -334,33 +383,56 @@ export interface Hit {
   gap: number;
 }
 
+/** Iterating gives the item of each query in turn. */
+export interface Items<Item> extends Iterable<Item> {
+  /** A query's item, by the query's number or by its place in `shape`. */
+  at(...index: number[]): Item;
+}
+
+/** These fields are whole numbers, which `dtype` leaves alone. */
+export type WholeField = "id" | "row" | "image";
+
 /** One list for each query: rows `offsets[i]` to `offsets[i + 1]` of a flat column for each field. */
-export type Lists<Field extends keyof Hit> = Record<Field, RealColumn> & {
-  offsets: Float64Array;
-  /** The number of queries. */
-  length: number;
-  /** A query's list as objects, by its number or by its place in `shape`. */
-  at(...index: number[]): Pick<Hit, Field>[];
-};
+export type Lists<Field extends keyof Hit, D extends Dtype = Dtype> = {
+  [Name in Field]: Name extends WholeField ? Float64Array : RealColumn<D>;
+} & Items<Pick<Hit, Field>[]> & {
+    offsets: Float64Array;
+    /** The number of queries. */
+    length: number;
+  };
 
 export type Nested = number | Nested[];
 
-/** One flat column, whose last axis runs fastest. */
-export interface Values {
-  /** The number at a place in `shape`, or with fewer indices, the nested arrays there. */
-  at(...index: number[]): Nested;
+/** One flat column, whose last axis runs fastest. Iterating gives its numbers in that order. */
+export interface Values extends Iterable<number> {
+  /** All the numbers, in nested arrays by `shape`. */
+  at<Arrays extends Nested[] = Nested[]>(): Arrays;
+  /** The number at a place in `shape`. Fewer indices give the nested arrays there, as in `at<number[]>(row)`. */
+  at<Value extends Nested = number>(...index: number[]): Value;
 }
 
-export interface ResultsByMode<Field extends keyof Hit, Group extends number = never> {
-  hits: Lists<Field>;
-  nearest: Lists<Field>;
-  intervals: Lists<"distance" | "exit">;
+export type ProbeColumn = "points" | "origins" | "directions";
+
+/** Made probes, in the arrays that a query takes. Only those of `Surfaces` have `exclude`. */
+export type Probes<Column extends ProbeColumn, D extends Dtype = Dtype> = Record<Column, RealColumn<D>> & {
+  exclude?: Float64Array;
+} & Items<Record<Column, number[]> & { exclude?: number }>;
+
+export interface ResultsByMode<
+  Field extends keyof Hit,
+  Group extends number = never,
+  D extends Dtype = "f64",
+  Column extends ProbeColumn = ProbeColumn,
+> {
+  hits: Lists<Field, D>;
+  nearest: Lists<Field, D>;
+  intervals: Lists<"distance" | "exit", D>;
   count: Values & { count: Float64Array };
   /** With `group`, how many were true. */
   any: Values & { any: [Group] extends [never] ? Uint8Array : Float64Array };
-  sum: Values & { sum: RealColumn };
-  covered: Values & { covered: RealColumn };
-  probes: Partial<Record<"points" | "origins" | "directions" | "exclude", RealColumn>>;
+  sum: Values & { sum: RealColumn<D> };
+  covered: Values & { covered: RealColumn<D> };
+  probes: Probes<Column, D>;
 }
 
 export type QueryTiming = Record<"queue" | "upload" | "compute" | "download" | "total", number>;
@@ -372,13 +444,20 @@ export interface ReplyHead extends SetVersion {
   timingMs: QueryTiming;
   /** The axes of a whole grid after grouping, or else the number of results; then those of bins and channels. */
   shape: number[];
+  /** The same data, with plain arrays for typed ones. `JSON.stringify` calls this. */
+  toJSON(): Record<string, unknown>;
 }
 
 export type Results<
   Mode extends RayMode | PointMode,
   Field extends keyof Hit,
   Group extends number = never,
-> = ReplyHead & ResultsByMode<Field, Group>[Mode];
+  D extends Dtype = "f64",
+  Column extends ProbeColumn = ProbeColumn,
+> = ReplyHead & ResultsByMode<Field, Group, D, Column>[Mode];
+
+/** Gives `at`, iteration and `toJSON` back to a result that lost them in `structuredClone`, `postMessage` or JSON. */
+export function revive<Result extends ReplyHead>(copy: Result): Result;
 
 // The log and the service
 

@@ -1,54 +1,18 @@
-// Probes that the device makes from a short description: grids, and samples of the spheres' surfaces.
+// The probes of a query: arrays that are sent, or a description from which the device makes them.
+import { isXyz, refuseUnknown } from "./arguments.js";
+import { originAround } from "./grid.js";
+import { sizeOf } from "./results.js";
 
 /** @import * as T from "./index.js" */
 
-const AXES = [0, 1, 2];
+/** The modes that give a mean over each pixel or cell, unless the query says otherwise. */
+const MEAN_MODES = new Set(["sum"]);
 
-/** @type {(a: T.Vector, b: T.Vector) => number[]} */
-const cross = (a, b) => AXES.map((i) => a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3]);
+/** These may stand beside the probes or among the options, as one value for all queries or as one for each. */
+const PER_QUERY = ["radius", "exclude", "minDistance", "maxDistance"];
 
-/** @type {(vector: T.Vector, length: number) => number[]} */
-const withLength = (vector, length) => AXES.map((axis) => (vector[axis] / Math.hypot(...vector)) * length);
-
-/** @implements {T.Grid} */
-export class Grid {
-  /**
-   * @param {T.Vector} origin
-   * @param {readonly T.Vector[]} steps
-   * @param {readonly number[]} shape
-   * @param {T.GridOptions} [options]
-   */
-  constructor(origin, steps, shape, options) {
-    this.origin = origin;
-    this.steps = steps;
-    this.shape = shape;
-    Object.assign(this, options);
-  }
-
-  /** @type {typeof T.Grid.box} */
-  static box(low, high, shape) {
-    if (shape.length !== 3) throw new TypeError("shape must count the cells along x, y and z");
-    const sides = AXES.map((axis) => (high[axis] - low[axis]) / shape[axis]);
-    const steps = AXES.map((axis) => AXES.map((part) => (part === axis ? sides[axis] : 0)));
-    const origin = AXES.map((axis) => low[axis] + sides[axis] / 2);
-    return new Grid(origin, steps, shape);
-  }
-
-  /** @type {typeof T.Grid.image} */
-  static image({ centre, direction, up, width, depth, shape }) {
-    if (shape.length !== 2) throw new TypeError("shape must count the rows and the columns");
-    if (!(width > 0 && depth > 0 && depth < Infinity))
-      throw new TypeError("width and depth must be above 0 and finite");
-    const ahead = withLength(direction, 1);
-    const across = cross(ahead, withLength(up, 1));
-    if (!(Math.hypot(...across) > 1e-6)) throw new TypeError("up and direction must be neither zero nor parallel");
-    const [down, right] = [cross(ahead, across), across].map((step) => withLength(step, width / shape[1]));
-    const origin = AXES.map(
-      (axis) => centre[axis] - (depth * ahead[axis] + (shape[0] - 1) * down[axis] + (shape[1] - 1) * right[axis]) / 2,
-    );
-    return Object.assign(new Grid(origin, [down, right], shape, { direction }), { depth });
-  }
-}
+/** @param {unknown} value */
+const isOneValue = (value) => typeof value === "number" || typeof value === "bigint";
 
 /** @implements {T.Surfaces} */
 export class Surfaces {
@@ -56,31 +20,83 @@ export class Surfaces {
    * @param {number} samples
    * @param {T.SurfacesOptions} [options]
    */
-  constructor(samples, options) {
+  constructor(samples, options = {}) {
+    refuseUnknown("Surfaces", options, ["offset", "seed", "first", "count"]);
     this.samples = samples;
     Object.assign(this, options);
   }
 }
 
+/** @param {any} rows Of x, y and z, in any of their forms. */
+const rowCount = (rows) => (isXyz(rows) ? 1 : typeof rows?.[0] === "number" ? rows.length / 3 : (rows?.length ?? 0));
+
+/**
+ * Sorts a query with sent probes into the arrays of its body and the options of its URL.
+ * @param {Record<string, any>} probes
+ * @param {Record<string, any>} given The options.
+ */
+export function sentProbes(probes, given) {
+  const [arrays, options] = [{ ...probes }, { ...given }];
+  for (const key of PER_QUERY) {
+    const value = arrays[key] ?? options[key];
+    if (value === undefined || value === null) continue;
+    // A ray's own range wins over the option.
+    if (!key.endsWith("Distance") && (arrays[key] ?? null) !== null && (options[key] ?? null) !== null) {
+      throw new TypeError(`${key} is both beside the probes and among the options: give it once`);
+    }
+    [arrays[key], options[key]] = isOneValue(value) ? [undefined, value] : [value, undefined];
+  }
+  if (isOneValue(options.exclude)) {
+    const counts = [arrays.points, arrays.origins, arrays.directions, arrays.ends].filter(Boolean).map(rowCount);
+    arrays.exclude = Array(Math.floor(counts.find((count) => count !== 1) ?? 1)).fill(options.exclude);
+    delete options.exclude;
+  }
+  return { arrays, options };
+}
+
 /**
  * @typedef {object} Made A query with made probes.
  * @property {"grid" | "surfaces"} key
- * @property {T.Grid & T.Surfaces} source What stands under that key in a request.
+ * @property {T.GridDescription & T.Surfaces & { shape: number[] }} source What stands under that key in a request.
  * @property {Record<string, any>} options The request's other keys.
  */
 
 /**
+ * @param {"rays" | "points"} kind
  * @param {any} probes
- * @param {Record<string, any>} options
+ * @param {Record<string, any>} given The options.
  * @returns {Made | null} Null for arrays of probes.
  */
-export function madeProbes(probes, options) {
+export function madeProbes(kind, probes, given) {
   const body = "steps" in probes ? { grid: probes } : "samples" in probes ? { surfaces: probes } : probes;
   const key = body.grid ? "grid" : body.surfaces ? "surfaces" : null;
   if (!key) return null;
   const { [key]: described, ...beside } = body;
-  const { depth, ...source } = described;
-  return { key, source, options: { ...beside, ...options, maxDistance: options.maxDistance ?? depth } };
+  const { depth, centre, sampling, ...source } = described;
+  const options = {
+    ...beside,
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+  };
+
+  if (kind === "rays") options.maxDistance ??= depth;
+  else if (centre) {
+    source.origin = originAround(centre, source.steps, source.shape);
+    delete source.direction;
+  }
+  if (allowsMeans(kind, source, options)) options.sampling ??= sampling;
+  if (key === "grid" && isOneValue(options.exclude)) {
+    options.exclude = Array(source.count ?? sizeOf(source.shape) - (source.first ?? 0)).fill(options.exclude);
+  }
+  return { key, source, options };
+}
+
+/**
+ * @param {"rays" | "points"} kind
+ * @param {Made["source"]} source
+ * @param {Made["options"]} options
+ */
+function allowsMeans(kind, source, { mode, radius, bins, edges }) {
+  return MEAN_MODES.has(mode) && isOneValue(radius ?? 0) && kind === "rays" && !source.eye && !(bins ?? edges);
 }
 
 /**

@@ -19,7 +19,7 @@ export function storedSpheres({ metadata, columns }) {
     if (name.startsWith(CHANNEL_PREFIX)) stored.channels[name.slice(CHANNEL_PREFIX.length)] = column;
     else stored[name] = column;
   }
-  return stored;
+  return withMethods(stored, {});
 }
 
 /**
@@ -41,12 +41,13 @@ export function joinResults(replies, arrange = (length) => [length]) {
     ),
     ...columns,
   };
-  if (columns.offsets) return { ...head, ...listAccess(columns, rowShapes, arrange(columns.offsets.length - 1)) };
-
+  if (columns.offsets) {
+    const length = columns.offsets.length - 1;
+    return revive({ ...head, shape: arrange(length), length });
+  }
   const [[name, column]] = Object.entries(columns);
   const shape = arrange(column.length / sizeOf(rowShapes[name]));
-  const areProbes = "points" in columns || "origins" in columns;
-  return areProbes ? { ...head, shape } : withValueAccess(head, column, [...shape, ...rowShapes[name]]);
+  return revive({ ...head, shape: areProbes(columns) ? shape : [...shape, ...rowShapes[name]] });
 }
 
 /**
@@ -81,7 +82,7 @@ function flatIndex(index, shape) {
 }
 
 /**
- * @param {Column} column
+ * @param {ArrayLike<number>} column
  * @param {number[]} shape
  * @param {number} place Of a block of that shape, among such blocks in the column.
  * @returns {T.Nested}
@@ -91,32 +92,90 @@ function nested(column, [length, ...inner], place) {
   return Array.from({ length }, (_, i) => nested(column, inner, place * length + i));
 }
 
+/** @param {object} result */
+const areProbes = (result) => "points" in result || "origins" in result;
+
 /**
- * `at` is not enumerable, so that the result can be cloned or posted to a worker.
- * @param {object} head
- * @param {Column} column
- * @param {number[]} shape
+ * A result's columns, which after a trip through JSON are plain arrays.
+ * @param {object} result
+ * @returns {[string, Column][]}
  */
-function withValueAccess(head, column, shape) {
-  const at = (/** @type {number[]} */ ...index) => nested(column, shape.slice(index.length), flatIndex(index, shape));
-  return Object.defineProperty({ ...head, shape }, "at", { value: at });
+const columnsOf = (result) =>
+  Object.entries(result).filter(
+    ([name, value]) => name !== "shape" && name !== "offsets" && (Array.isArray(value) || ArrayBuffer.isView(value)),
+  );
+
+/**
+ * One row of each column, by the column's name.
+ * @param {[string, Column][]} columns
+ * @param {number} rows How many each has.
+ * @param {number} row
+ */
+const rowOf = (columns, rows, row) =>
+  Object.fromEntries(
+    columns.map(([name, column]) => [name, nested(column, column.length > rows ? [column.length / rows] : [], row)]),
+  );
+
+/**
+ * @param {any} value
+ * @returns {any} The same, with plain arrays for typed ones.
+ */
+function plain(value) {
+  if (ArrayBuffer.isView(value)) return Array.from(/** @type {Column} */ (value));
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, plain(each)]));
 }
 
 /**
- * @param {Record<string, Column>} columns
- * @param {Record<string, number[]>} rowShapes
- * @param {number[]} shape
+ * The methods are not enumerable, so that the result can be cloned or posted to a worker.
+ * @param {object} data
+ * @param {Record<string | symbol, Function>} methods
  */
-function listAccess({ offsets, ...fields }, rowShapes, shape) {
-  const length = offsets.length - 1;
+function withMethods(data, methods) {
+  /** @type {typeof methods} */
+  const all = { ...methods, toJSON: () => plain(data) };
+  for (const key of Reflect.ownKeys(all)) Object.defineProperty(data, key, { value: all[key], configurable: true });
+  return data;
+}
 
-  const rowAsObject = (/** @type {number} */ row) =>
-    Object.fromEntries(Object.entries(fields).map(([name, column]) => [name, nested(column, rowShapes[name], row)]));
-
-  const at = (/** @type {number[]} */ ...index) => {
-    const query = flatIndex(index, index.length === 1 ? [length] : shape);
-    return Array.from({ length: offsets[query + 1] - offsets[query] }, (_, i) => rowAsObject(offsets[query] + i));
+/**
+ * The methods of a result that has an item for each query.
+ * @param {number[]} shape
+ * @param {(query: number) => unknown} itemOf
+ */
+function itemAccess(shape, itemOf) {
+  const length = sizeOf(shape);
+  return {
+    at: (/** @type {number[]} */ ...index) => itemOf(flatIndex(index, index.length === 1 ? [length] : shape)),
+    *[Symbol.iterator]() {
+      for (let query = 0; query < length; query++) yield itemOf(query);
+    },
   };
+}
 
-  return { shape, length, at };
+/**
+ * Gives the data of a query's result their methods.
+ * @param {any} data
+ * @returns {any}
+ */
+export function revive(data) {
+  if (!Array.isArray(data?.shape)) throw new TypeError("revive takes a copy of the result of rays or points");
+  const { shape, offsets } = data;
+  const columns = columnsOf(data);
+  if (offsets) {
+    const listOf = (/** @type {number} */ query) =>
+      Array.from({ length: offsets[query + 1] - offsets[query] }, (_, i) =>
+        rowOf(columns, offsets.at(-1), offsets[query] + i),
+      );
+    return withMethods(data, itemAccess(shape, listOf));
+  }
+  if (areProbes(data)) {
+    const probeOf = (/** @type {number} */ query) => rowOf(columns, sizeOf(shape), query);
+    return withMethods(data, itemAccess(shape, probeOf));
+  }
+  const [[, column]] = columns;
+  return withMethods(data, {
+    at: (/** @type {number[]} */ ...index) => nested(column, shape.slice(index.length), flatIndex(index, shape)),
+    [Symbol.iterator]: () => column.values(),
+  });
 }

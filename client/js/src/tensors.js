@@ -1,4 +1,5 @@
 // Typed arrays to and from the safetensors layout: an 8-byte length, a JSON header, little-endian arrays.
+import { isXyz, unpackXyz } from "./arguments.js";
 
 /** @typedef {{ dtype: string, shape: number[], data: ArrayBufferView }} Tensor */
 /** @typedef {Float64Array | Float32Array | Uint8Array} Column */
@@ -16,12 +17,13 @@ const ALIGNMENT = 8;
 /**
  * Arrays of reals as rows of `width`. Float32Array and Float64Array are sent as they are.
  * @param {string} name
- * @param {import("./index.js").Reals} values
+ * @param {import("./index.js").Vectors} values
  * @param {number} [width]
  * @returns {Tensor}
  */
 export function realTensor(name, values, width = 1) {
-  const data = values instanceof Float32Array || values instanceof Float64Array ? values : flatten(name, values, width);
+  const isPacked = values instanceof Float32Array || values instanceof Float64Array;
+  const data = isPacked ? values : flatten(name, isXyz(values) ? [values] : values, width);
   if (data.length % width !== 0) throw new TypeError(`${name} has ${data.length} numbers, not rows of ${width}`);
   const shape = width === 1 ? [data.length] : [data.length / width, width];
   return { dtype: data instanceof Float32Array ? "F32" : "F64", shape, data };
@@ -36,7 +38,7 @@ function flatten(name, values, width) {
   const rowLength = typeof requireArray(name, values)[0] === "object" ? width : 1;
   const data = new Float64Array(values.length * rowLength);
   for (let i = 0; i < values.length; i++) {
-    const row = /** @type {number[]} */ (rowLength === 1 ? [values[i]] : values[i]);
+    const row = /** @type {number[]} */ (rowLength === 1 ? [values[i]] : unpackXyz(values[i]));
     if (row?.length !== rowLength || !row.every((value) => typeof value === "number")) {
       throw new TypeError(`${name}[${i}] must be ${rowLength === 1 ? "a number" : `${width} numbers`}`);
     }

@@ -1,4 +1,5 @@
 // The client's arguments in the daemon's names and bodies.
+import { isXyz, unpackXyz } from "./arguments.js";
 import { encodeTensors, integerTensor, realTensor } from "./tensors.js";
 
 /** @import { Tensor } from "./tensors.js" */
@@ -61,11 +62,12 @@ export function encodeParameters(options) {
   return new URLSearchParams(wireEntries(options).map(([key, value]) => [key, parameterText(value)])).toString();
 }
 
-/** @param {object} body It may hold typed arrays and BigInts. */
+/** @param {object} body It may hold typed arrays, BigInts and vectors as `{ x, y, z }`. */
 export function encodeJson(body) {
   return JSON.stringify(body, (_, value) => {
     if (ArrayBuffer.isView(value)) return Array.from(/** @type {Float64Array} */ (value));
     if (typeof value === "bigint") return Number(value);
+    if (isXyz(value)) return unpackXyz(value);
     return value && typeof value === "object" && !Array.isArray(value) ? Object.fromEntries(wireEntries(value)) : value;
   });
 }
@@ -85,10 +87,15 @@ function tensorsOf([name, values]) {
 }
 
 /** @param {object} arrays */
-export function encodeArrays(arrays) {
-  if (Array.isArray(arrays) || ArrayBuffer.isView(arrays)) {
+export function requireNamed(arrays) {
+  if (isXyz(arrays) || Array.isArray(arrays) || ArrayBuffer.isView(arrays)) {
     throw new TypeError("arrays go in an object that names them: { spheres }, { origins, directions } or { points }");
   }
+}
+
+/** @param {object} arrays */
+export function encodeArrays(arrays) {
+  requireNamed(arrays);
   return encodeTensors(wireEntries(arrays).flatMap(tensorsOf));
 }
 
