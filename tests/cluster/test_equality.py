@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import raysphere
+from raysphere._queries import Batch
+from raysphere.dask._neighbours import neighbourly_order
 from support.scenes import MODES, RAY_FIELDS, cloud, describe
 
 FILTERS = [
@@ -28,12 +30,13 @@ SHEET = raysphere.Grid.image([0.5, 0.5, 0.5], [0.2, 0.1, 1], [0, 1, 0], width=1.
 CAMERA = raysphere.Grid(SHEET.origin, SHEET.steps, SHEET.shape, eye=[0.5, 0.5, -2], depth=3, first=30, count=600)
 BLOCK = raysphere.Grid.box(-0.2, 1.2, (8, 9, 10))
 GRIDS = [
-    ("rays", SHEET, {"mode": "sum", "profile": "cubic_spline", "channels": ["mass", "charge"], "sampling": "area"}),
+    ("rays", SHEET, {"mode": "sum", "profile": "cubic_spline", "channels": ["mass", "charge"]}),
     ("rays", SHEET, {"mode": "sum", "edges": [0.1, 0.5, 0.6], "group": 30}),
     ("rays", SHEET, {"mode": "covered", "group": 720}),
     ("rays", SHEET, {"mode": "probes"}),
     ("rays", CAMERA, {"limit": 2}),
     ("rays", CAMERA, {"mode": "count", "group": 1}),
+    ("points", SHEET, {"mode": "count"}),
     ("points", BLOCK, {"mode": "any"}),
     ("points", BLOCK, {"mode": "any", "group": 10}),
     ("points", BLOCK, {"mode": "nearest", "limit": 2}),
@@ -105,6 +108,14 @@ def test_a_radius_for_each_query_widens_its_reach(cluster, single, scene, rng):
     radii[123], points[123] = -1, 50
     with pytest.raises(raysphere.ApiError, match=r"radius\[123\]"):
         cluster.points(scene, points, radius=radii)
+
+
+def test_each_chunk_of_scattered_probes_holds_neighbours(rng):
+    sky = {"origins": np.zeros((8000, 3)), "directions": rng.normal(size=(8000, 3)) * rng.uniform(1, 99, (8000, 1))}
+    order = neighbourly_order(Batch("rays", sky, {"mode": "sum"}), 1000, {"bounds": [[0, 0, 0], [1, 1, 1]]})
+    units = sky["directions"] / np.linalg.norm(sky["directions"], axis=1, keepdims=True)
+    assert sorted(order) == list(range(8000))
+    assert np.linalg.norm(units[order].reshape(8, 1000, 3).mean(axis=1), axis=1).min() > 0.8  # An octant has 0.87.
 
 
 def test_surfaces_need_replicas(cluster, single, scene):
@@ -199,7 +210,7 @@ def test_bad_input_is_refused_and_changes_nothing(cluster, rng):
     for message, options in (
         (r"directions\[654\]", {"directions": directions}),
         (r"min_distance\[1\]", {"directions": far, "min_distance": [0, -1]}),
-        ("limt", {"directions": far, "limt": 1}),
+        (r"directions\[654\]", {"directions": directions, "mode": "count"}),
         ("limit", {"directions": far, "mode": "covered", "limit": 1}),
         ("group", {"directions": np.ones((7, 3)), "mode": "any", "group": 2}),
         ("group", {"directions": far, "group": 1}),

@@ -71,7 +71,8 @@ def in_parts(client):
 
     def limited(size):
         twin = object.__new__(type(client))
-        vars(twin).update(vars(client), _splitter=replace(client._splitter, batch_size=size, made_size=size))
+        splitter = replace(client._splitter, batch_size=size, bundled_size=size, made_size=size)
+        vars(twin).update(vars(client), _splitter=splitter)
         return twin
 
     return limited

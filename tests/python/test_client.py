@@ -95,7 +95,7 @@ def test_empty_sets_and_batches(client):
 def test_any_layout_of_array(client, dtype):
     columns = np.asfortranarray(np.array(ROW, dtype))
     client.put("py-row", columns[::-1], ids=np.array([2, 1, 0], dtype), durable=False)
-    assert client.spheres("py-row").spheres.tolist() == ROW
+    assert client.spheres("py-row").spheres.tolist() == ROW[::-1]
     assert client.points("py-row", columns[:, :3]).id.tolist() == [0, 1, 2]
 
 

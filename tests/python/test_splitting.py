@@ -114,7 +114,7 @@ def test_only_a_big_reply_to_made_probes_is_shared_among_connections(remote):
     np.testing.assert_array_equal(counts, inside)
 
 
-@pytest.mark.parametrize("options", [{"fields": ["id", "sphere"]}, {"mode": "any"}, {"layers": 2}])
+@pytest.mark.parametrize("options", [{"fields": ["id", "sphere"]}, {"mode": "nearest"}, {"layers": 2}])
 def test_a_batch_shared_among_connections_equals_one_request(daemon, remote, rng, options):
     remote.put("py-split", cloud(rng, 300, 0.1), durable=False)
     points = rng.uniform(size=(3 * 2**16 + 1, 3))
@@ -128,6 +128,24 @@ def test_a_batch_shared_among_connections_equals_one_request(daemon, remote, rng
         remote.points("py-split", points, **options)
 
 
+@pytest.mark.parametrize("mode", ["sum", "count", "any"])
+def test_sent_probes_that_share_walks_stay_in_one_request(remote, mode):
+    remote.put("py-split", [], durable=False)
+    assert sizes(remote, remote.points("py-split", np.zeros((2**20 + 1, 3), np.float32), mode=mode)) == [2**20 + 1]
+
+
+def test_a_large_batch_that_meets_the_deadline_goes_on_in_modest_parts(remote, monkeypatch):
+    def run_late(batch):
+        seen.append(len(batch))
+        raise raysphere.ApiError(503, "deadline", "out of time", "--query-timeout")
+
+    seen = []
+    intercept(monkeypatch, remote, run_late)
+    with pytest.raises(raysphere.ApiError, match="out of time"):
+        remote.points("py-split", np.broadcast_to(0.0, (2**24, 3)), mode="count")
+    assert seen == [2**23, 2**20, 2**19]
+
+
 def test_a_write_between_two_connections_mixes_no_versions(remote, monkeypatch):
     request, turn = remote._request, threading.Lock()
 
@@ -138,8 +156,8 @@ def test_a_write_between_two_connections_mixes_no_versions(remote, monkeypatch):
 
     counts = itertools.count(1)
     monkeypatch.setattr(remote, "_request", write_and_request)
-    found = remote.points("py-split", np.zeros((2**17, 3)), mode="count")
-    assert (set(found), found.version) == ({3}, remote.describe("py-split")["version"])
+    found = remote.points("py-split", np.zeros((2**17, 3)))
+    assert (set(found.counts), found.version) == ({3}, remote.describe("py-split")["version"])
 
 
 def test_shares_that_find_the_daemon_busy_go_again_as_one_request(remote, monkeypatch):
@@ -149,7 +167,7 @@ def test_shares_that_find_the_daemon_busy_go_again_as_one_request(remote, monkey
 
     remote.put("py-split", [[0, 0, 0, 1]], durable=False)
     intercept(monkeypatch, remote, refuse_shares)
-    assert remote.points("py-split", np.zeros((2**17, 3)), mode="count").sum() == 2**17
+    assert remote.points("py-split", np.zeros((2**17, 3))).counts.sum() == 2**17
 
 
 @pytest.mark.parametrize(

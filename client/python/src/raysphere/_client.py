@@ -26,7 +26,7 @@ from raysphere._transport import Cancellation, Request, Transport
 
 DEFAULT_URL = "http://127.0.0.1:8470"
 _JSON = "application/json"
-_BATCH_SIZE, _MADE_BATCH_SIZE = 2**20, 2**27
+_PART_SIZES = 2**20, 2**23, 2**27  # As Splitter takes them. A GPU takes about 2^23 probes at a time.
 
 
 class Client(Queries):
@@ -63,8 +63,8 @@ class Client(Queries):
         if connections < 1 or (batch_size is not None and batch_size < 1):
             raise ValueError("batch_size and connections must be at least 1")
         self._transport: Transport = HttpTransport(url, api_key, name, timeout, retries, ca_file)
-        sizes = batch_size or _BATCH_SIZE, batch_size or _MADE_BATCH_SIZE
-        self._splitter = Splitter(progress, *sizes, connections, paced=True)
+        sent, bundled, made = (batch_size or size for size in _PART_SIZES)
+        self._splitter = Splitter(progress, sent, bundled, made, connections, paced=True)
 
     def close(self) -> None:
         """Closes the connections, or the engine of `local()`. Results stay valid. A `with` block does this too."""

@@ -75,7 +75,7 @@ def local(
     options |= {"db": None if db is None else os.fspath(db), "device": None if device == "auto" else device}
     flags = [f"--{option.replace('_', '-')}={spell(value)}" for option, value in options.items() if value is not None]
     size = batch_size or sys.maxsize
-    return _LocalClient(_in_thread(lambda: _LocalTransport(flags, name, retries)), Splitter(progress, size, size))
+    return _LocalClient(_in_thread(lambda: _LocalTransport(flags, name, retries)), Splitter(progress, size, size, size))
 
 
 class _LocalClient(Client):

@@ -24,17 +24,21 @@ Ask = Callable[[Batch, int | None, Place | None, Cancellation | None, Callable[[
 
 _SMALLEST_SHARE = 2**16  # Fewer queries are not worth a connection of their own,
 _SMALLEST_SHARE_BYTES = 2**23  # nor are made probes with a smaller reply.
-_FIRST_WATCHED_PART = 2**20  # Made probes, so that a progress bar has something to show.
+_MODEST_PART = 2**20  # Probes to go on with after a deadline, and made ones to begin with under a progress bar.
 _MOST_DEADLINES = 3  # In a row.
 _LIMITS_ON_ONE_REQUEST = ("--max-hits", "--max-body", "--max-in-flight", "--max-probes")
 
 
 @dataclass(frozen=True)
 class Splitter:
-    """A part has at most `batch_size` probes, or `made_size` made ones. `paced` makes smaller ones for a bar."""
+    """A part has at most `made_size` made probes, or `bundled_size` sent ones that share walks, or else `batch_size`.
+
+    `paced` makes smaller parts of made probes for a bar.
+    """
 
     progress: bool
     batch_size: int = sys.maxsize
+    bundled_size: int = sys.maxsize
     made_size: int = sys.maxsize
     connections: int = 1
     paced: bool = False
@@ -43,12 +47,12 @@ class Splitter:
         """Asks in parts that the engine takes and finishes in time. The first pins the rest to its version."""
         if len(batch) == 1:  # Spares the smallest call all that follows.
             return ask(batch, if_match, None, None, None)
-        most = self.made_size if batch.made else self.batch_size
+        most = self.made_size if batch.made else self.bundled_size if batch.mode.bundled else self.batch_size
         job, total = _Job(ask, batch, if_match), len(batch)
         answers: list[Answer] = []
         done = deadlines = 0
         with Progress(batch, self.progress) as progress:
-            pace = _FIRST_WATCHED_PART if self.paced and batch.made and progress.visible else most
+            pace = _MODEST_PART if self.paced and batch.made and progress.visible else most
             while done < total or not answers:
                 rows, began = range(done, min(done + batch.cut(min(most, pace)), total)), time.monotonic()
                 try:
@@ -58,7 +62,7 @@ class Splitter:
                     too_large = error.status == 413 and error.limit in _LIMITS_ON_ONE_REQUEST
                     if not (too_large or 0 < deadlines < _MOST_DEADLINES) or len(rows) <= batch.group:
                         raise
-                    most = (len(rows) + 1) // 2
+                    most = min((len(rows) + 1) // 2, _MODEST_PART if deadlines else most)
                 else:
                     job.if_match, done, deadlines = _version(answers[0]), rows.stop, 0
                     pace *= 8 if time.monotonic() - began < 0.5 else 1
@@ -66,8 +70,12 @@ class Splitter:
         return answers[0] if len(answers) == 1 else job.join(answers, self.connections)
 
     def _answer_part(self, job: "_Job", rows: range, progress: Progress) -> list[Answer]:
-        """A connection moves bytes only as fast as one core copies them, which is far slower than a GPU answers."""
-        count = min(self.connections, len(rows) // _SMALLEST_SHARE)
+        """A connection moves bytes only as fast as one core copies them, which is far slower than a GPU answers.
+
+        But sent probes may be in any order, so shares of them would thin out the neighbours that walk together.
+        """
+        divisible = job.batch.made or not job.batch.mode.bundled
+        count = min(self.connections, len(rows) // _SMALLEST_SHARE) if divisible else 1
         if count > 1 and job.batch.made and not job.has_lists:
             count = min(count, len(rows) // job.batch.group * _result_bytes(job.batch) // _SMALLEST_SHARE_BYTES)
         if count > 1 and (answers := _ask_at_once(job, _divide(job.batch, rows, count))):

@@ -18,11 +18,12 @@ from numpy.typing import ArrayLike
 from raysphere._arrays import Rows
 from raysphere._errors import ApiError, Error
 from raysphere._progress import Progress
-from raysphere._queries import Batch, Queries
+from raysphere._queries import Batch, Queries, renumbered
 from raysphere._results import Answer
 from raysphere._sets import Channels, SetInfo, SphereSet, set_columns
 from raysphere.dask import _partition, _scheduler, _worker
 from raysphere.dask._merge import for_shards, merge, only_part, require_mergeable
+from raysphere.dask._neighbours import neighbourly_order
 from raysphere.dask._routing import Route, route
 
 _RETRIES = 2  # Of a task whose daemon died.
@@ -230,8 +231,28 @@ class Cluster(Queries):
         target = self._find(name, if_match)
         if not target.replicated:
             require_mergeable(batch)
+        size = self._chunk_size(target, batch)
+        if batch.made or not batch.mode.bundled or len(batch) <= size:
+            return self._answer_in_chunks(name, target, batch, size)
+        order = neighbourly_order(batch, size, target.info)
+        rows = (order[:, np.newaxis] * batch.group + np.arange(batch.group)).ravel()
+        try:
+            answer = self._answer_in_chunks(name, target, batch.take(rows), size)
+        except ApiError as error:
+            raise renumbered(error, rows.item) from None
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return Answer({label: tensor[places] for label, tensor in answer.tensors.items()}, answer.receipts)
+
+    def _chunk_size(self, target: _Set, batch: Batch) -> int:
+        if _one_shard_suffices(target, batch):
+            share = max(-(-len(batch) // len(target.shards)), _SMALLEST_SHARE)
+            return batch.cut(min(self._batch_size * (batch.group if batch.made else 1), share))
+        return batch.cut(self._batch_size * (for_shards(batch).group if batch.made else 1))
+
+    def _answer_in_chunks(self, name: str, target: _Set, batch: Batch, size: int) -> Answer:
         answers, waiting, done = [], deque[_Chunk](), 0
-        chunks = self._submit_chunks(target, batch)
+        chunks = self._submit_chunks(target, batch, size)
         try:
             with Progress(batch, self._progress) as progress:
                 waiting += itertools.islice(chunks, _CHUNKS_AHEAD * len(target.shards))
@@ -246,15 +267,11 @@ class Cluster(Queries):
         whole = Answer.join(answers)
         return Answer(whole.tensors, [replace(r, set=name, version=target.info["version"]) for r in whole.receipts])
 
-    def _submit_chunks(self, target: _Set, batch: Batch) -> Iterator[_Chunk]:
+    def _submit_chunks(self, target: _Set, batch: Batch, size: int) -> Iterator[_Chunk]:
         """Cuts a batch into chunks, and submits the tasks of each when it is asked for."""
         count, holders = len(target.shards), self._dask.who_has(target.tensors)
-        one_suffices = target.replicated or batch.options["mode"] == "probes"
+        one_suffices = _one_shard_suffices(target, batch)
         sent = batch if one_suffices else for_shards(batch)
-        size = self._batch_size * (sent.group if sent.made else 1)
-        if one_suffices:
-            size = min(size, max(-(-len(batch) // count), _SMALLEST_SHARE))
-        size = batch.cut(size)
         for first in range(0, max(len(batch), 1), size):
             chunk = sent.take(slice(first, first + size))
             routes: dict[int, Route] = (
@@ -270,6 +287,10 @@ class Cluster(Queries):
             else:
                 merged = self._submit(merge, [], batch.options, len(chunk), *parts.values())
             yield _Chunk(merged, parts, len(chunk))
+
+
+def _one_shard_suffices(target: _Set, batch: Batch) -> bool:
+    return target.replicated or batch.options["mode"] == "probes"
 
 
 def _prefix(task: Callable[..., Any]) -> str:
