@@ -16,7 +16,9 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 PROJECT_CPPFLAGS := -Iserver -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 -DRAYSPHERE_VERSION='"$(VERSION)"'
 POSITION_FLAGS := -fPIC -fno-semantic-interposition
 COMPILE_FLAGS = $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(SANITIZER_FLAGS) $(POSITION_FLAGS) -pthread -MMD -MP
-LIBRARIES := -lOpenCL -lcjson -lsqlite3 -lstdc++ -lm
+# The C++ runtime is linked in where it can be: once loaded, the system's hides the newer one that a driver may bring.
+CXX_RUNTIME = -static-libgcc $(or $(wildcard $(shell $(CXX) -print-file-name=libstdc++.a)),-lstdc++)
+LIBRARIES = -lOpenCL -lcjson -lsqlite3 $(CXX_RUNTIME) -lm -ldl
 LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBRARIES) $(LDLIBS)
 
 SOURCES := $(wildcard server/*.c server/*/*.c server/*/*/*.c server/*/*.cpp)

@@ -1,5 +1,6 @@
 # `make test-versions` runs the core tests of the daemon against the newest libmicrohttpd, SQLite and PoCL of
-# conda-forge, one at a time, with the binary that was built against the system's. It needs micromamba.
+# conda-forge, one at a time, with the binary that was built against the system's. It also runs the wheel on
+# the oldest glibc that it allows. It needs micromamba.
 # A download is kept in build/versions; remove that folder to get newer ones.
 
 VERSIONS := $(CURDIR)/build/versions
@@ -9,16 +10,15 @@ daemon_tests = $(patsubst %,tests/daemon/test_%.py,$(1))
 use_library = mkdir -p $(VERSIONS)/$(1)/alone && ln -sf $(VERSIONS)/$(1)/lib/$(2) $(VERSIONS)/$(1)/alone/ && \
 	export LD_LIBRARY_PATH=$(VERSIONS)/$(1)/alone && ldd $(BUILD)/raysphere | grep -q $(VERSIONS)/$(1)/alone/$(2)
 
-.PHONY: test-versions test-libmicrohttpd test-sqlite test-pocl
+.PHONY: test-versions test-libmicrohttpd test-sqlite test-pocl test-glibc
 
 test-versions:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(PARALLEL) all venv $(FAULT_LIBRARIES)
-	@$(MAKE) --no-print-directory -j1 test-libmicrohttpd test-sqlite test-pocl
+	@$(MAKE) --no-print-directory -j1 test-libmicrohttpd test-sqlite test-pocl test-glibc
 
 $(VERSIONS)/%/.ready:
-	@command -v micromamba >/dev/null || { echo "This needs micromamba, to install $* from conda-forge." >&2; exit 1; }
-	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge $*
+	@$(CONDA_CREATE) $*
 	touch $@
 
 test-libmicrohttpd: $(VERSIONS)/libmicrohttpd/.ready all venv
@@ -35,3 +35,11 @@ test-pocl: $(VERSIONS)/pocl-cpu/.ready all venv
 	@basename $(<D)/conda-meta/pocl-core-*.json .json
 	OCL_ICD_VENDORS=$(<D)/etc/OpenCL/vendors RAYSPHERE_DEVICE=cpu $(PYTEST) \
 	    $(call daemon_tests,area batches bundles generate geometry options periodic sets sums)
+
+$(VERSIONS)/oldest-glibc/.ready:
+	@export CONDA_OVERRIDE_GLIBC=$(OLDEST_GLIBC); $(CONDA_CREATE) python=3.10 pip numpy tqdm pocl-cpu
+	touch $@
+
+test-glibc: $(VERSIONS)/oldest-glibc/.ready all venv
+	@scripts/install-packages bubblewrap
+	$(PYTHON) -m pytest tests/wheel/check_oldest_glibc.py

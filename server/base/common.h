@@ -28,6 +28,16 @@ static inline size_t core_count(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }
 
+/* A condition whose deadlines are on the clock of now_ms. pthread_cond_clockwait is newer than glibc 2.28. */
+static inline void monotonic_cond_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+}
+
 /* Milliseconds on a clock that never steps back. */
 static inline double now_ms(void)
 {

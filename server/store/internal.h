@@ -5,7 +5,6 @@
 #include "store/store.h"
 
 #include <pthread.h>
-#include <semaphore.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "columns are stored as they lie in memory");
 
@@ -19,13 +18,15 @@ struct store {
     _Atomic uint64_t writing; /* The version whose pieces are being written, or 0. */
     atomic_bool has_garbage;
     pthread_t upkeep;
-    sem_t stop_upkeep;
+    pthread_mutex_t lock; /* For `closing`. */
+    pthread_cond_t closed;
+    bool closing;
 };
 
 /* Deletes the writes that belong to no set, in short transactions. Any thread may call. */
 void store_sweep(struct store *store);
 
-/* For sem_clockwait and its like, on CLOCK_MONOTONIC. */
+/* For a condition of monotonic_cond_init. */
 static inline struct timespec deadline_after(long delay_ms)
 {
     int64_t deadline_ms = (int64_t)now_ms() + delay_ms;

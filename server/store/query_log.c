@@ -85,7 +85,7 @@ static bool swap_buffers(struct query_log *log)
 {
     struct timespec deadline = deadline_after(FLUSH_INTERVAL_MS);
     pthread_mutex_lock(&log->lock);
-    if (!log->urgent) pthread_cond_clockwait(&log->wake, &log->lock, CLOCK_MONOTONIC, &deadline);
+    if (!log->urgent) pthread_cond_timedwait(&log->wake, &log->lock, &deadline);
     struct row_buffer empty = {.bytes = log->draining.bytes};
     log->draining = log->filling;
     log->filling = empty;
@@ -161,11 +161,11 @@ struct query_log *query_log_open(struct store *store, uint64_t max_rows, struct 
     if (!log) return NULL;
     *log = (struct query_log){
         .lock = BRIEF_LOCK,
-        .wake = PTHREAD_COND_INITIALIZER,
         .settled = PTHREAD_COND_INITIALIZER,
         .ids = {.database = store->database, .name = "query_id", .block = ID_BLOCK},
         .table = {.database = store->database, .max_rows = max_rows},
     };
+    monotonic_cond_init(&log->wake);
     if (start(log, err)) return log;
     release(log);
     return NULL;

@@ -50,16 +50,26 @@ void store_sweep(struct store *store)
     if (!ok) store->has_garbage = true;
 }
 
+/* False once the store is closing. */
+static bool rest(struct store *store)
+{
+    struct timespec deadline = deadline_after(UPKEEP_INTERVAL_MS);
+    pthread_mutex_lock(&store->lock);
+    if (!store->closing) pthread_cond_timedwait(&store->closed, &store->lock, &deadline);
+    bool open = !store->closing;
+    pthread_mutex_unlock(&store->lock);
+    return open;
+}
+
 static void *run_upkeep(void *context)
 {
     struct store *store = context;
-    for (;;) {
-        struct timespec deadline = deadline_after(UPKEEP_INTERVAL_MS);
-        if (sem_clockwait(&store->stop_upkeep, CLOCK_MONOTONIC, &deadline) == 0) return NULL;
+    while (rest(store)) {
         if (store->has_garbage) store_sweep(store);
         /* A write of a set should have the disk to itself. It ends with a sync, and checkpoints if it is long. */
         if (!store->writing) database_checkpoint(store->database, 0);
     }
+    return NULL;
 }
 
 static bool start(struct store *store, const char *path, const struct notice_sink *notices, struct error *err)
@@ -77,7 +87,7 @@ static void release(struct store *store)
 {
     counter_close(&store->versions);
     database_close(store->database);
-    sem_destroy(&store->stop_upkeep);
+    pthread_cond_destroy(&store->closed);
     block_free(store);
 }
 
@@ -86,7 +96,8 @@ struct store *store_open(const char *path, const struct notice_sink *notices, st
     struct store *store = block_new(sizeof *store, err);
     if (!store) return NULL;
     *store = (struct store){.has_file = path, .has_garbage = true /* A crash may have left some. */};
-    sem_init(&store->stop_upkeep, 0, 0);
+    pthread_mutex_init(&store->lock, NULL);
+    monotonic_cond_init(&store->closed);
 
     struct error cause;
     if (start(store, path, notices, &cause)) return store;
@@ -98,7 +109,10 @@ struct store *store_open(const char *path, const struct notice_sink *notices, st
 void store_close(struct store *store)
 {
     if (!store) return;
-    sem_post(&store->stop_upkeep);
+    pthread_mutex_lock(&store->lock);
+    store->closing = true;
+    pthread_cond_signal(&store->closed);
+    pthread_mutex_unlock(&store->lock);
     pthread_join(store->upkeep, NULL);
     if (store->has_garbage) store_sweep(store);
     release(store);

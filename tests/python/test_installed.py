@@ -2,48 +2,17 @@
 
 import os
 import re
-import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
 
 import raysphere
-from support.daemon import BINARY, ROOT, Daemon, environment
+from support.daemon import BINARY, ROOT, Daemon
 from support.docs import code_blocks
+from support.packages import ANSWER, QUERY, install, run
 
 PURE = ROOT / "client" / "python"
-QUERY = """
-import raysphere, sys
-assert raysphere.__file__.startswith(sys.prefix)
-client = raysphere.Client(sys.argv[1]) if sys.argv[1:] else raysphere.local()
-client.put("installed", [[3, 0, 0, 1], [6, 0, 0, 1]], durable=False)
-print(client.rays("installed", [0, 0, 0], [1, 0, 0]).distance)
-"""
-ANSWER = "[2. 5.]\n"
-ON_EVERY_LINUX = {"libc", "libm", "libstdc++", "libgcc_s", "libz"}
-
-
-def run(*command, cwd, check=True, **variables):
-    """Returns what the command prints: on stdout, and if it is to fail, on stderr too."""
-    unset = {"PYTHONPATH": None, "MAKEFLAGS": None, "RAYSPHERE_LIBRARY": None}
-    done = subprocess.run(command, cwd=cwd, env=environment(unset | variables), capture_output=True, text=True)
-    assert (done.returncode == 0) == check, done.stdout + done.stderr
-    return done.stdout if check else done.stdout + done.stderr
-
-
-def install(folder, *what, **variables):
-    """Makes a virtual environment, and returns its Python. With --no-deps, it borrows the tests' packages."""
-    run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=folder)
-    python = folder / "venv" / "bin" / "python"
-    pip = (sys.executable, "-m", "pip", "--python", python)
-    run(*pip, "install", "--quiet", "--no-compile", *what, cwd=folder, **variables)
-    (packages,) = folder.glob("venv/lib/*/site-packages")
-    if "--no-deps" in what:
-        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    assert (packages / "raysphere" / "py.typed").exists()
-    return python
 
 
 @pytest.fixture
@@ -55,10 +24,10 @@ def git_url():
 
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
-    """Has the wheel of `make wheel`."""
+    """Has a wheel built with the system's tools. tests/wheel checks the portable one."""
     folder = tmp_path_factory.mktemp("wheel")
-    run("make", "wheel", f"DIST={folder}", cwd=ROOT)
-    (wheel,) = folder.glob(f"raysphere-{raysphere.__version__}-py3-none-manylinux*.whl")
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, cwd=ROOT)
+    (wheel,) = folder.glob(f"raysphere-{raysphere.__version__}-py3-none-linux*.whl")
     return install(folder, "--no-deps", "--no-index", wheel)
 
 
@@ -78,11 +47,13 @@ def test_the_wheels_command_is_the_daemon_too(python, tmp_path, words):
     assert run(python.with_name("raysphere"), *words.split(), cwd=tmp_path) == run(BINARY, *words.split(), cwd=tmp_path)
 
 
-def test_the_wheel_brings_its_libraries(python, tmp_path):
+def test_the_engine_leaves_the_cpp_runtime_to_the_driver(python, tmp_path):
     binaries = list(python.parents[1].glob("lib/*/site-packages/raysphere/_native/*"))
     assert len(binaries) == 2
-    found = re.findall(r"(\S+)\.so\S* => (.*)", run("ldd", *binaries, cwd=tmp_path))
-    assert {name for name, place in found if "raysphere.libs" not in place} <= ON_EVERY_LINUX
+    loaded = run("ldd", *binaries, cwd=tmp_path)
+    assert "libsqlite3" in loaded
+    assert "libstdc++" not in loaded
+    assert "libgcc_s" not in loaded
 
 
 def test_dask_workers_find_the_wheels_daemon(python, tmp_path):
