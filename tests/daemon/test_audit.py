@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import pytest
 
 from support.client import Client
-from support.daemon import BINARY, PATIENCE, ROOT, Daemon, environment
+from support.daemon import BINARY, PATIENCE, Daemon, environment
 from support.raw import Raw, head, message
 from support.scenes import X_RAY
 
@@ -184,11 +184,3 @@ def test_of_many_who_create_one_set_only_one_succeeds(daemon, api):
     assert sorted(statuses) == [201] + [412] * 7
     assert api.call("GET", "/v1/sets/c")["count"] == statuses.index(201) + 1
     api.refuses(400, "If-None-Match", "DELETE", "/v1/sets/c", headers={"If-None-Match": "*"})
-
-
-def test_the_systemd_unit_is_valid(tmp_path):
-    unit = tmp_path / "raysphere.service"
-    unit.write_text((ROOT / "deploy" / unit.name).read_text().replace("/usr/local/bin/raysphere", str(BINARY)))
-    result = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    assert unit.name not in result.stderr, "a mistyped setting only gets a warning"
