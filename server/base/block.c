@@ -1,18 +1,25 @@
 /* Pools of large host blocks. */
 #include "base/block.h"
 
+#include "base/prefault.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define SMALLEST_POOLED (256 * KIB)
+#define LARGEST_PINNED_AT_ONCE MIB
 #define LARGEST_KEPT GIB
+#define HUGE_PAGE (2 * MIB)
 
 struct header {
     struct header *next;     /* In its arena, or among the idle. */
     struct block_pool *pool; /* NULL if it is not pooled. */
     size_t capacity;         /* Of the whole allocation. */
     void *pin_handle;
+    bool is_fresh; /* Its pages have yet to be faulted in. */
+    struct prefault *prefault;
     _Alignas(max_align_t) char data[];
 };
 
@@ -80,16 +87,37 @@ static struct header *take_idle(struct block_pool *pool, size_t capacity)
     return header;
 }
 
-static struct header *allocate(struct block_pool *pool, size_t capacity)
+/* Huge pages take a 512th of the faults. Many systems give them only on request. */
+static void *allocate_pageable(size_t size)
+{
+    if (size < 2 * HUGE_PAGE) return malloc(size);
+    void *memory;
+    if (posix_memalign(&memory, HUGE_PAGE, size) != 0) return NULL;
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
+static struct header *allocate(struct block_pool *pool, size_t capacity, bool pinned)
 {
     void *pin_handle = NULL;
     struct header *header = NULL;
-    /* Pinning pays only for a block that is used again. */
-    if (block_pool_pins(pool) && capacity <= LARGEST_KEPT)
-        header = pool->source.pin(pool->source.context, capacity, &pin_handle);
-    if (!header) header = malloc(capacity);
-    if (header) *header = (struct header){.pool = pool, .capacity = capacity, .pin_handle = pin_handle};
+    if (pinned && block_pool_pins(pool)) header = pool->source.pin(pool->source.context, capacity, &pin_handle);
+    if (!header) header = allocate_pageable(capacity);
+    if (header)
+        *header =
+            (struct header){.pool = pool, .capacity = capacity, .pin_handle = pin_handle, .is_fresh = !pin_handle};
     return header;
+}
+
+/* Pinning costs what it saves in eight transfers. So it waits until a block has come back and is wanted again, which a
+ * result that its user keeps never does. */
+static struct header *reuse(struct block_pool *pool, struct header *header)
+{
+    header->is_fresh = false;
+    if (header->pin_handle || !block_pool_pins(pool)) return header;
+    size_t capacity = header->capacity;
+    free(header);
+    return allocate(pool, capacity, true);
 }
 
 /* Ends a loan. `header` is the block to keep, or NULL. */
@@ -114,9 +142,10 @@ static struct header *lend(struct block_pool *pool, size_t capacity)
     }
     pool->references++;
     struct header *header = take_idle(pool, capacity);
-    pool->lent_bytes += header ? header->capacity : capacity;
+    if (header) capacity = header->capacity;
+    pool->lent_bytes += capacity;
     trim_and_unlock(pool);
-    if (!header) header = allocate(pool, capacity);
+    header = header ? reuse(pool, header) : allocate(pool, capacity, capacity <= LARGEST_PINNED_AT_ONCE);
     if (!header) take_back(pool, capacity, NULL);
     return header;
 }
@@ -128,16 +157,30 @@ void *block_take(struct block_pool *pool, size_t size, struct error *err)
     if (size < SIZE_MAX / 2 && pool && whole >= SMALLEST_POOLED)
         header = lend(pool, whole <= LARGEST_KEPT ? size_class(whole) : whole);
     else if (size < SIZE_MAX / 2)
-        header = allocate(NULL, whole);
+        header = allocate(NULL, whole, false);
     if (header) return header->data;
     error_set(err, ERROR_HOST_MEMORY, "the host has no room for %zu more bytes", size);
     return NULL;
+}
+
+void block_prefault(void *block, size_t size)
+{
+    struct header *header = header_of(block);
+    if (header->is_fresh) header->prefault = prefault_start(block, size);
+    header->is_fresh = false;
+}
+
+static void end_prefault(struct header *header)
+{
+    prefault_stop(header->prefault);
+    header->prefault = NULL;
 }
 
 void block_free(void *block)
 {
     if (!block) return;
     struct header *header = header_of(block);
+    end_prefault(header);
     bool kept = header->pool && header->capacity <= LARGEST_KEPT;
     if (header->pool) take_back(header->pool, header->capacity, kept ? header : NULL);
     if (!kept) free(header);
@@ -154,6 +197,11 @@ void *arena_adopt(struct arena *arena, void *block)
 void *arena_alloc(struct arena *arena, size_t size, struct error *err)
 {
     return arena_adopt(arena, block_take(arena->pool, size, err));
+}
+
+void arena_end_prefaults(struct arena *arena)
+{
+    for (struct header *header = arena->newest; header; header = header->next) end_prefault(header);
 }
 
 void arena_release(struct arena *arena)

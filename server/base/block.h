@@ -1,5 +1,6 @@
-/* Host memory for bulk data. A pool keeps large blocks for reuse, which spares page faults, and on a GPU it pins them,
- * which makes transfers about five times faster. Small blocks come from malloc. Any thread may call. */
+/* Host memory for bulk data. A pool keeps large blocks for reuse, which spares page faults, and on a GPU it pins those
+ * that are reused, which makes transfers about five times faster. Small blocks come from malloc. Any thread may call.
+ */
 #pragma once
 
 #include "base/common.h"
@@ -9,6 +10,10 @@ struct block_pool;
 
 /* Uninitialised and aligned as malloc's. NULL with ERROR_HOST_MEMORY when there is none. `pool` may be NULL. */
 void *block_take(struct block_pool *pool, size_t size, struct error *err);
+
+/* Says that the block's first `size` bytes are about to be filled. If its pages are new, other threads fault them in
+ * meanwhile, until the block is freed or arena_end_prefaults is called. */
+void block_prefault(void *block, size_t size);
 
 /* Also after the block's pool was closed. */
 void block_free(void *block);
@@ -28,6 +33,9 @@ void *arena_alloc(struct arena *arena, size_t size, struct error *err);
 
 /* Makes the block the arena's, and returns it. Accepts NULL. */
 void *arena_adopt(struct arena *arena, void *block);
+
+/* For blocks that may be kept for long: the threads of block_prefault end here. */
+void arena_end_prefaults(struct arena *arena);
 
 void arena_release(struct arena *arena);
 
@@ -50,7 +58,7 @@ struct block_pool *block_pool_open(struct block_source source, struct block_limi
 /* No more blocks may be taken, but those in use stay valid until they are freed. Accepts NULL. */
 void block_pool_close(struct block_pool *pool);
 
-/* Whether its blocks are pinned. Accepts NULL. */
+/* Whether it pins blocks. Accepts NULL. */
 bool block_pool_pins(const struct block_pool *pool);
 
 /* Bytes of large blocks that wait in the pool. */

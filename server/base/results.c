@@ -30,6 +30,7 @@ bool results_reserve(const struct query *query, struct results *results, size_t 
         size_t size = shape_of(&query->options, field).size;
         ok = ok && (next.columns[field] = enlarged(&next.memory, results->columns[field], results->hit_count * size,
                                                    capacity * size, err));
+        if (ok && !mode_has_lists(query->options.mode)) block_prefault(next.columns[field], capacity * size);
     }
     arena_release(ok ? &results->memory : &next.memory);
     if (ok) *results = next;

@@ -35,11 +35,15 @@ static bool reserve_rows(struct stream *stream, const struct search *search, con
         capacity =
             MIN(needed + (size_t)((double)needed * MIN(rest * ROOM_MARGIN, MOST_ROOM_FACTOR)), request->max_rows);
     }
-    if (request->first && needed <= results->capacity) return true;
+    if ((request->first || results->capacity) && needed <= results->capacity) return true;
     if (request->previous) stream_wait(request->previous);
     results->memory.pool = stream->device->host_pool;
-    return results_reserve(request->query, results, request->first, capacity, search->offsets != ABSENT,
-                           &stream->error);
+    if (!results_reserve(request->query, results, request->first, capacity, search->offsets != ABSENT, &stream->error))
+        return false;
+    /* The rest of the room is a guess, and takes no memory until it is used. */
+    EACH_FIELD (field, search->options.fields)
+        block_prefault(results->columns[field], needed * shape_of(&search->options, field).size);
+    return true;
 }
 
 /* The search that goes on with the group uploads its total again, so this one waits for it. */

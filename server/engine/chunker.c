@@ -174,7 +174,10 @@ static bool begin_query(const struct chunker *chunker, struct job *job)
         job->progress.work_per_ms = precedent->work_per_ms;
         job->progress.hits_per_probe = precedent->hits_per_probe;
     }
-    return query_check_probes(chunker->engine, job);
+    if (!query_check_probes(chunker->engine, job)) return false;
+    /* Room of a known size is made first, so that its pages are faulted in while the device works. */
+    return mode_has_lists(job->query.options.mode) ||
+           results_reserve(&job->query, &job->results, 0, query_result_count(&job->query), false, &job->error);
 }
 
 /* A guest runs one chunk. A leader goes on until the query is over or another job is waiting. */
@@ -222,6 +225,7 @@ static void take_turn(struct chunker *chunker, struct job *job, struct stream *s
     }
 
     if (job->kind == JOB_READ_SPHERES || is_over(job)) {
+        arena_end_prefaults(&job->results.memory);
         job_finish(engine, job);
         return;
     }
