@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from raysphere._arrays import Rows, Units, bare, named_columns, sphere_columns
+from raysphere._options import Profile
 from raysphere._tensors import Array, Tensors, as_integers, as_reals, as_rows
 
 Channels = Mapping[str, ArrayLike] | Sequence[str]
@@ -35,7 +36,7 @@ class SphereSet:
     """[N] values by name."""
     header: dict[str, Any] = field(default_factory=dict)
     """What a snapshot says of itself, such as its redshift and its units."""
-    kernel: str | None = None
+    kernel: Profile | None = None
     """The kernel that a snapshot states, as the `profile` of a sum."""
 
     def __len__(self) -> int:
