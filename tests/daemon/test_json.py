@@ -169,7 +169,11 @@ def test_a_reply_of_many_buffers_equals_the_binary_one(api, rng):
             '{"points":[],"mode":"covered"}',
             'mode must be hits, count, any, sum, nearest or probes, not "covered"',
         ),
-        ("points", '{"points":[],"fields":["exit"]}', "fields[0] must be id, gap, distance, sphere, image or term"),
+        (
+            "points",
+            '{"points":[],"fields":["exit"]}',
+            "fields[0] must be id, row, gap, distance, sphere, image or term",
+        ),
         ("points?inside=hit", '{"points":[]}', 'unknown parameter "inside"'),
         ("points", '{"points":[],"max_distance":1}', "max_distance applies to mode nearest, not to mode hits"),
         ("points", '{"points":[],"min_distance":1}', '"min_distance"; it takes points, grid, surfaces, exclude,'),

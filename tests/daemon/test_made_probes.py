@@ -62,13 +62,13 @@ def test_a_grid_has_the_bits_of_its_formula(api):
 
 
 def test_surface_points_follow_the_spiral(api, scene):
-    samples, order = np.arange(37), np.argsort(scene.ids)
+    samples = np.arange(37)
     height, turn = 1 - (2 * samples + 1) / 37, samples * np.pi * (3 - np.sqrt(np.longdouble(5)))
     units = np.column_stack([np.sqrt(1 - height**2) * np.cos(turn), np.sqrt(1 - height**2) * np.sin(turn), height])
-    want = scene.spheres[order, None, :3] + (scene.spheres[order, None, 3:] + 0.5) * units
+    want = scene.spheres[:, None, :3] + (scene.spheres[:, None, 3:] + 0.5) * units
     got = ask(api, "points", surfaces={"samples": 37, "offset": 0.5}, mode="probes")
     np.testing.assert_allclose(got["points"], want.reshape(-1, 3), rtol=0, atol=1e-14)
-    np.testing.assert_array_equal(got["exclude"], np.repeat(scene.ids[order], 37))
+    np.testing.assert_array_equal(got["exclude"], np.repeat(scene.ids, 37))
 
 
 def test_surface_rays_give_the_view_factor(api):
