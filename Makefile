@@ -22,7 +22,7 @@ LIBRARIES = -lOpenCL -lcjson -lsqlite3 $(CXX_RUNTIME) -lm -ldl
 LINK = $(CC) $(SANITIZER_FLAGS) -pthread $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBRARIES) $(LDLIBS)
 
 SOURCES := $(wildcard server/*.c server/*/*.c server/*/*/*.c server/*/*.cpp)
-EMBEDDED := $(sort $(wildcard kernels/* schema/*.sql schema/*.json server/web/*.* client/js/src/*.js))
+EMBEDDED := $(sort $(wildcard kernels/*/* schema/*.sql schema/*.json server/web/*.* client/js/src/*.js))
 OBJECTS := $(SOURCES:%=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded_files.o
 DAEMON_OBJECTS := $(filter $(BUILD)/objects/server/http/% %/main.c.o,$(OBJECTS))
 LIBRARY_OBJECTS := $(filter $(BUILD)/objects/server/library/%,$(OBJECTS))

@@ -1,6 +1,6 @@
 /* The commands, and the daemon's life from start to stop. */
 #include "api/api.h"
-#include "device/catalog.h"
+#include "device/runtime/catalog.h"
 #include "http/http.h"
 #include "options.h"
 
@@ -115,6 +115,7 @@ static bool serve(struct options *options, struct error *err)
 {
     struct http *http = NULL;
     struct api api = {0};
+    options->api.engine.compiles_ahead = true;
     options->api.engine.on_device_lost = on_device_lost;
     options->api.engine.notices.hear = print_notice;
     options->api.engine.context = &life.stop;

@@ -130,6 +130,8 @@ static void print_scalars(FILE *out, const struct api *api, const struct metrics
         {"spheres", "gauge", "Spheres in the sets.", engine->spheres},
         {"bundled_probes_total", "counter", "Rays and points that shared a walk with their neighbours.",
          engine->bundled_probes},
+        {"programs", "gauge", "Programs of kernels that jobs may need.", engine->programs},
+        {"programs_built", "gauge", "Those that have been compiled, or loaded from the cache.", engine->programs_built},
         {"set_memory_bytes", "gauge", "Device memory that the sets hold.", engine->set_bytes},
         {"device_memory_bytes", "gauge", "Device memory in use, for sets and scratch.", engine->device_bytes},
         {"device_memory_peak_bytes", "gauge", "The most that has been in use.", engine->device_bytes_peak},

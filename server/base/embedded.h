@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 struct embedded_file {
-    const char *path; /* From the root of the source tree, such as "kernels/scan.cl". */
+    const char *path; /* From the root of the source tree, such as "kernels/primitives/scan.cl". */
     const char *data; /* Followed by a NUL that `size` leaves out. */
     size_t size;
 };

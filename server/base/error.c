@@ -28,6 +28,7 @@ static const struct {
     [ERROR_DEVICE_MEMORY] = {"device_memory", 507},
     [ERROR_HOST_MEMORY] = {"host_memory", 507},
     [ERROR_DISK_FULL] = {"disk_full", 507},
+    [ERROR_NOT_COMPILED] = {"internal", 500},
 };
 
 void error_set(struct error *err, enum error_code code, const char *format, ...)

@@ -25,6 +25,7 @@ enum error_code {
     ERROR_DEVICE_MEMORY,
     ERROR_HOST_MEMORY,
     ERROR_DISK_FULL,
+    ERROR_NOT_COMPILED, /* Never leaves the engine, which builds the program and tries again. */
     NUM_ERROR_CODES
 };
 

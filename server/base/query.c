@@ -17,14 +17,17 @@ const char *const method_names[NUM_METHODS] = {"auto", "flat", "tree"};
 const char *const mode_names[NUM_MODES] = {"hits", "count", "any", "sum", "intervals", "covered", "nearest", "probes"};
 
 const struct mode_type mode_types[NUM_MODES] = {
-    [MODE_HITS] = {FOR_BOTH, COLLECT_ALL, "hits", F(ID) | F(DISTANCE) | F(EXIT), .more_fields = DETAILS | F(TERM)},
-    [MODE_COUNT] = {FOR_BOTH, COLLECT_COUNT, .fields = F(VALUE), .value = NUMBER_I64},
-    [MODE_ANY] = {FOR_BOTH, COLLECT_COUNT, .fields = F(VALUE), .value = NUMBER_BOOL},
-    [MODE_SUM] = {FOR_BOTH, COLLECT_SUM, .fields = F(VALUE)},
-    [MODE_INTERVALS] = {FOR_RAYS, COLLECT_ALL, "intervals", .fields = F(DISTANCE) | F(EXIT)},
-    [MODE_COVERED] = {FOR_RAYS, COLLECT_ALL, .fields = F(VALUE)},
-    [MODE_NEAREST] = {FOR_POINTS, COLLECT_FIRST, "hits", F(ID) | F(GAP), .more_fields = F(DISTANCE) | DETAILS},
-    [MODE_PROBES] = {FOR_BOTH, COLLECT_COUNT, .fields = F(POINT) | F(ORIGIN) | F(DIRECTION)},
+    [MODE_HITS] = {FOR_BOTH, COLLECT_ALL, REDUCE_HITS, "hits", F(ID) | F(DISTANCE) | F(EXIT),
+                   .more_fields = DETAILS | F(TERM)},
+    [MODE_COUNT] = {FOR_BOTH, COLLECT_COUNT, REDUCE_COUNTS, .fields = F(VALUE), .value = NUMBER_I64},
+    [MODE_ANY] = {FOR_BOTH, COLLECT_COUNT, REDUCE_COUNTS, .fields = F(VALUE), .value = NUMBER_BOOL,
+                  .stops_at_any = true},
+    [MODE_SUM] = {FOR_BOTH, COLLECT_SUM, REDUCE_SUMS, .fields = F(VALUE)},
+    [MODE_INTERVALS] = {FOR_RAYS, COLLECT_ALL, REDUCE_INTERVALS, "intervals", .fields = F(DISTANCE) | F(EXIT)},
+    [MODE_COVERED] = {FOR_RAYS, COLLECT_ALL, REDUCE_COVERED, .fields = F(VALUE)},
+    [MODE_NEAREST] = {FOR_POINTS, COLLECT_FIRST, REDUCE_HITS, "hits", F(ID) | F(GAP),
+                      .more_fields = F(DISTANCE) | DETAILS, .by_gap = true},
+    [MODE_PROBES] = {FOR_BOTH, COLLECT_NOTHING, REDUCE_PROBES, .fields = F(POINT) | F(ORIGIN) | F(DIRECTION)},
 };
 
 const struct field_type field_types[NUM_FIELDS] = {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/spheres.h"
-#include "kernels/query.h"
+#include "kernels/shared/query.h"
 
 /* As the API spells them. */
 extern const char *const kind_names[NUM_KINDS];
@@ -15,13 +15,22 @@ extern const char *const method_names[NUM_METHODS];
 
 enum number_type { NUMBER_F64, NUMBER_I64, NUMBER_F32, NUMBER_BOOL };
 
+/* What a walk does with a hit: the files of kernels/collect/. */
+enum collector { COLLECT_NOTHING, COLLECT_ALL, COLLECT_FIRST, COLLECT_ONE, COLLECT_COUNT, COLLECT_SUM, COLLECT_BINS };
+
+/* What turns the walk's findings into results: the table in device/search/reducers.c. */
+enum reducer { REDUCE_HITS, REDUCE_COUNTS, REDUCE_SUMS, REDUCE_INTERVALS, REDUCE_COVERED, REDUCE_PROBES, NUM_REDUCERS };
+
 struct mode_type {
     unsigned kinds;
-    enum collector collector; /* Without a limit or bins. */
-    const char *list;         /* What JSON calls a probe's list. NULL: the mode has none. */
-    unsigned fields;          /* Those that it gives by default, as far as the kind has them. */
-    unsigned more_fields;     /* What else `fields` may name. */
-    enum number_type value;   /* Of FIELD_VALUE. */
+    enum collector collector; /* Without a limit or bins. Probes may share a walk if bundles have a program for it. */
+    enum reducer reducer;
+    const char *list;       /* What JSON calls a probe's list. NULL: the mode has none. */
+    unsigned fields;        /* Those that it gives by default, as far as the kind has them. */
+    unsigned more_fields;   /* What else `fields` may name. */
+    enum number_type value; /* Of FIELD_VALUE. */
+    bool stops_at_any;      /* One hit settles a probe. */
+    bool by_gap;            /* A point meets every sphere, at the gap to its surface. */
 };
 
 struct field_type {
@@ -37,6 +46,12 @@ extern const struct field_type field_types[NUM_FIELDS];
 static inline bool mode_has_lists(enum query_mode mode)
 {
     return mode_types[mode].list;
+}
+
+/* Whether its walkers add up the terms of their hits. */
+static inline bool mode_has_sums(enum query_mode mode)
+{
+    return mode_types[mode].reducer == REDUCE_SUMS;
 }
 
 /* A loop over the fields whose bits are set. */

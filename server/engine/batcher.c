@@ -117,7 +117,7 @@ static void run_batch(struct batcher *batcher, struct batch *batch)
     enum search_verdict verdict = search_batch(batcher, batch, &arena, &results);
     bool failed = !stream_finish(batcher->stream, &timing, &error);
     if (failed) check_device(engine, batcher->stream, &error);
-    count_batch(engine, batch->job_count);
+    if (error.code != ERROR_NOT_COMPILED) count_batch(engine, batch->job_count);
     /* The chunker makes do with whatever memory the limits leave. */
     bool hands_on = failed ? error.code == ERROR_HOST_MEMORY || (error.code == ERROR_DEVICE_MEMORY && error.limit)
                            : verdict != SEARCH_ANSWERED;

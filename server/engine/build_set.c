@@ -1,8 +1,7 @@
 /* From a write to a table and its tree. */
 #include "engine/build_set.h"
 
-#include "device/patch.h"
-#include "device/search.h"
+#include "device/set/patch.h"
 
 #include <string.h>
 
@@ -11,7 +10,6 @@ static bool build_tree(struct stream *stream, struct set *set, struct stream_tim
     if (set->table.count >= MAX_SPHERES)
         return fail(err, ERROR_TOO_LARGE, "a set holds fewer than %d spheres", MAX_SPHERES);
     tree_build(stream, &set->table, set->info.period, &set->tree);
-    search_prepare(stream, tree_is_periodic(&set->tree));
     return stream_finish(stream, spent, err);
 }
 
@@ -30,6 +28,7 @@ static void describe(struct set *set)
 bool build_set(struct stream *stream, const struct set_write *write, struct set *old, struct set *set,
                struct write_timing *timing, struct error *err)
 {
+    stream_require(stream, program_of_kernel(KERNEL_FIT_LEVEL));
     if (write->kind == WRITE_GENERATE)
         table_generate(stream, &write->recipe, &set->table);
     else if (write->kind == WRITE_PATCH)

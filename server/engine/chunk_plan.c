@@ -76,7 +76,7 @@ static void find_more_scratch(struct job *job, const struct search_request *chun
     progress->hits_per_probe = fmax(POOL_MARGIN * outcome->hits_per_probe, 2 * chunk->hits_per_probe);
     progress->chunk = outcome->pool_at_budget ? howmany(chunk->count, 2) : chunk->count;
     if (chunk->count > 1 || !outcome->pool_at_budget) return;
-    bool sums = options->mode == MODE_SUM;
+    bool sums = mode_has_sums(options->mode);
     error_set(&job->error, ERROR_DEVICE_MEMORY, "the %s of %s[%zu] do not fit on the device (--max-device-memory); %s",
               sums ? "sums" : "hits", kind_names[options->kind], chunk->first, sums ? "ask for fewer" : "set a limit");
     error_set_limit(&job->error, "--max-device-memory");
@@ -110,7 +110,7 @@ static void refuse_overflow(struct job *job)
 {
     const struct query_options *options = &job->query.options;
     const char *what = options->single_precision ? "a result is too large for dtype f32; ask for f64"
-                       : options->mode == MODE_SUM
+                       : mode_has_sums(options->mode)
                            ? "a sum overflows double precision; scale the weights down"
                            : "the field image cannot count the periods to a position this far outside the cell";
     error_set(&job->error, ERROR_BAD_INPUT, "%s", what);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct {
     const char *name;
@@ -15,6 +16,7 @@ static const struct {
     [BATCHER] = {"batcher", run_batcher, 1},
     [CHUNKER] = {"chunker", run_chunker, 2},
     [WRITER] = {"writer", run_writer, 1},
+    [COMPILER] = {"compiler", run_compiler, 0},
 };
 
 static bool open_streams(struct engine *engine, struct error *err)
@@ -52,8 +54,8 @@ struct engine *engine_open(const struct engine_config *config, struct store *sto
         queue_init(&engine->workers[role].queue);
     }
     engine->device = device_open(config->device, config->kernel_cache, config->max_device_memory, config->notices, err);
-    if (engine->device && open_streams(engine, err) && warm_up(engine, err) &&
-        load_stored_sets(&engine->workers[WRITER], err) && start_workers(engine, err))
+    if (engine->device && open_streams(engine, err) && load_stored_sets(&engine->workers[WRITER], err) &&
+        start_workers(engine, err))
         return engine;
     engine_close(engine);
     return NULL;
@@ -68,6 +70,9 @@ void engine_stop(struct engine *engine, double grace)
 void engine_close(struct engine *engine)
 {
     if (!engine) return;
+    /* Workers hand jobs to each other, so none may end while there is one. */
+    while (engine->open_jobs) usleep(1000);
+    engine->stop_ms = fmin(engine->stop_ms, now_ms());
     for (enum worker_role role = 0; role < NUM_WORKERS; role++) {
         struct worker *worker = &engine->workers[role];
         queue_close(&worker->queue);
@@ -89,15 +94,13 @@ static enum query_method method_for(const struct engine *engine, const struct jo
 /* The worker for the job, or NULL if it is over already. A read is tied to the version that is current now. */
 static struct worker *route(struct engine *engine, struct job *job)
 {
-    if (job->kind == JOB_WRITE) return &engine->workers[WRITER];
+    if (job->kind == JOB_WRITE) return worker_for(engine, job);
     job->target = registry_find(&engine->registry, job->set);
     if (!job_finds_resident_set(job, job->target)) return NULL;
-    if (job->kind == JOB_READ_SPHERES) return &engine->workers[CHUNKER];
+    if (job->kind == JOB_READ_SPHERES) return worker_for(engine, job);
 
     job->results.method = method_for(engine, job);
-    if (!query_bind(engine, job) || !job->query.probes.count) return NULL;
-    size_t count = job->query.probes.count;
-    return &engine->workers[count <= engine->device->tuning.small_request ? BATCHER : CHUNKER];
+    return query_bind(engine, job) && job->query.probes.count ? worker_for(engine, job) : NULL;
 }
 
 static void refuse_as_busy(const struct engine *engine, struct job *job)
@@ -111,6 +114,7 @@ void engine_submit(struct engine *engine, struct job *job)
 {
     struct worker *worker = NULL;
     job->submitted_ms = now_ms();
+    job->deadline_ms = job->submitted_ms + engine->config.query_timeout * 1e3;
     job->results.memory.pool = engine_pool(engine);
     if (engine->open_jobs++ >= engine->config.max_queue)
         refuse_as_busy(engine, job);
@@ -169,6 +173,10 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
         .bundled_probes = engine->device->bundled_probes,
     };
     for (size_t i = 0; i < BATCH_BUCKETS; i++) stats->batches[i] = engine->batches[i];
+    for (program_id id = 0; id < NO_PROGRAM; id++) {
+        stats->programs += program_exists(id);
+        stats->programs_built += engine->device->programs.built[id] != NULL;
+    }
     memory_read_use(&engine->device->memory, &stats->device_bytes, &stats->device_bytes_peak);
 
     pthread_mutex_lock(&engine->registry.lock);
@@ -186,13 +194,8 @@ void engine_each_kernel(struct engine *engine,
                         void (*visit)(void *context, const char *kernel, uint64_t launches, double seconds),
                         void *context)
 {
-    /* The variants of a walk are reported as one. */
-    uint64_t launches = 0, nanoseconds = 0;
     for (enum kernel kernel = 0; kernel < NUM_KERNELS; kernel++) {
-        launches += engine->device->kernel_times[kernel].launches;
-        nanoseconds += engine->device->kernel_times[kernel].nanoseconds;
-        if (kernel + 1 < NUM_KERNELS && strcmp(kernel_name(kernel), kernel_name(kernel + 1)) == 0) continue;
-        visit(context, kernel_name(kernel), launches, (double)nanoseconds * 1e-9);
-        launches = nanoseconds = 0;
+        const struct kernel_time *time = &engine->device->kernel_times[kernel];
+        visit(context, kernel_name(kernel), time->launches, (double)time->nanoseconds * 1e-9);
     }
 }

@@ -6,7 +6,7 @@
 #include "base/notice.h"
 #include "base/query.h"
 #include "base/spheres.h"
-#include "device/catalog.h"
+#include "device/runtime/catalog.h"
 
 struct engine;
 struct store;
@@ -21,13 +21,14 @@ struct engine_config {
     uint64_t max_queue;         /* Jobs that are waiting or running. */
     uint64_t max_device_memory; /* Bytes of sets and scratch. 0: what the device has. */
     double query_timeout;       /* Seconds. 0 or INFINITY: no deadline. */
+    bool compiles_ahead;        /* Builds the usual programs in the background, before any job needs them. */
     struct notice_sink notices;
     /* Called once, on a worker, when the device stops answering. Every job fails from then on. */
     void (*on_device_lost)(void *context);
     void *context;
 };
 
-/* Opens the device, compiles and warms up the kernels, and loads the stored sets. The store outlives the engine. */
+/* Opens the device and loads the stored sets. The store outlives the engine. */
 struct engine *engine_open(const struct engine_config *config, struct store *store, struct error *err);
 
 /* Begins a stop, and returns at once. Writes that have not begun fail with ERROR_UNAVAILABLE, and so do reads that are
@@ -83,6 +84,9 @@ struct job {
     struct job *next;
     struct set *target;
     double submitted_ms;
+    double deadline_ms,
+        time_left_ms; /* While it waits for a program, it has no deadline, and keeps the time that was left. */
+    unsigned missing_program;
     struct progress progress;
 };
 
@@ -120,6 +124,7 @@ struct engine_stats {
     uint64_t host_pool_bytes;                                     /* Kept for later transfers. */
     /* Launches by the requests merged into them: bucket i counts those of more than 2^(i-1) and at most 2^i. */
     uint64_t batches[BATCH_BUCKETS], batched_requests;
+    uint64_t programs, programs_built;
     uint64_t bundled_probes; /* Answered by a walk that they shared with their neighbours. */
 };
 

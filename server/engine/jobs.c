@@ -10,7 +10,7 @@ bool job_may_go_on(const struct engine *engine, struct job *job, double needed_m
         return fail(&job->error, ERROR_ABANDONED, "the client left before the answer was ready");
     if (job->kind == JOB_WRITE && engine->stop_ms < INFINITY)
         return fail(&job->error, ERROR_UNAVAILABLE, "the engine is stopping, and the write was not begun");
-    if (job->kind == JOB_QUERY && end_ms >= job->submitted_ms + timeout * 1e3)
+    if (job->kind == JOB_QUERY && end_ms >= job->deadline_ms)
         return fail_limit(&job->error, "--query-timeout", ERROR_DEADLINE,
                           "the query takes longer than %g s (--query-timeout); ask for less at a time", timeout);
     return end_ms < engine->stop_ms ||
@@ -65,8 +65,37 @@ static void count_waiting(struct job *job)
     timing->queue = fmax(timing->queue, remainder);
 }
 
+struct worker *worker_for(struct engine *engine, const struct job *job)
+{
+    if (job->kind != JOB_QUERY) return &engine->workers[job->kind == JOB_WRITE ? WRITER : CHUNKER];
+    bool small = job->query.probes.count <= engine->device->tuning.small_request && !job->progress.chunk;
+    return &engine->workers[small ? BATCHER : CHUNKER];
+}
+
+static void await_program(struct engine *engine, struct job *job)
+{
+    job->missing_program = (program_id)job->error.index;
+    job->error = (struct error){0};
+    job->time_left_ms = job->deadline_ms - now_ms();
+    job->deadline_ms = INFINITY;
+    queue_push(&engine->workers[COMPILER].queue, job);
+}
+
+void job_resume(struct engine *engine, struct job *job)
+{
+    job->deadline_ms = now_ms() + job->time_left_ms;
+    if (job->error.code == ERROR_NONE)
+        queue_push(&worker_for(engine, job)->queue, job);
+    else
+        job_finish(engine, job);
+}
+
 void job_finish(struct engine *engine, struct job *job)
 {
+    if (job->error.code == ERROR_NOT_COMPILED) {
+        await_program(engine, job);
+        return;
+    }
     count_waiting(job);
     if (job->error.code != ERROR_NONE) {
         arena_release(&job->results.memory);

@@ -19,5 +19,10 @@ void count_batch(struct engine *engine, size_t requests);
 /* After an error from a stream: finds out whether the device is gone, and if so says that once. */
 void check_device(struct engine *engine, struct stream *stream, const struct error *err);
 
-/* Hands the job back to its caller. */
+struct worker *worker_for(struct engine *engine, const struct job *job);
+
+/* For a job that has waited for a program: hands it back to its worker or, if it has an error, to its caller. */
+void job_resume(struct engine *engine, struct job *job);
+
+/* Hands the job back to its caller, unless all that it lacks is a program. */
 void job_finish(struct engine *engine, struct job *job);

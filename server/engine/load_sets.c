@@ -77,10 +77,12 @@ bool load_stored_sets(struct worker *writer, struct error *err)
     struct arena arena = {0};
     struct stored_set *sets;
     size_t count = 0, served = 0;
+    writer->streams[0]->builds_programs = true;
     bool ok = store_list_sets(writer->engine->store, &arena, &sets, &count, err);
     while (ok && served < count && !sets[served].stranded) served++;
     ok = ok && load_together(writer, false, sets, served, err) &&
          load_together(writer, true, sets + served, count - served, err);
+    writer->streams[0]->builds_programs = false;
     arena_release(&arena);
     return ok;
 }

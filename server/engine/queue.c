@@ -81,6 +81,15 @@ struct job *queue_take(struct queue *queue)
     return job;
 }
 
+program_id queue_missing_program(struct queue *queue, bool waits)
+{
+    pthread_mutex_lock(&queue->lock);
+    if (waits) await_job(queue);
+    program_id program = queue->jobs.first ? queue->jobs.first->missing_program : NO_PROGRAM;
+    pthread_mutex_unlock(&queue->lock);
+    return program;
+}
+
 struct job_list queue_take_all(struct queue *queue)
 {
     pthread_mutex_lock(&queue->lock);

@@ -1,6 +1,7 @@
 /* A first-in, first-out queue of jobs for one worker. Any thread may push. */
 #pragma once
 
+#include "device/runtime/programs.h"
 #include "engine/engine.h"
 
 #include <pthread.h>
@@ -38,6 +39,10 @@ struct job_list queue_sift(struct queue *queue, bool (*keeps)(void *context, str
 /* These wait for a job, and come back with none only once the queue is closed and empty. */
 struct job *queue_take(struct queue *queue);
 struct job_list queue_take_all(struct queue *queue);
+
+/* The program that the first job lacks, or NO_PROGRAM if there is no job. That stays in the queue. If it `waits`, it
+ * does so as queue_take does. */
+program_id queue_missing_program(struct queue *queue, bool waits);
 
 /* Waits until a worker that takes all jobs at once is through with those that it has, or that wait for it, now. */
 void queue_await_round(struct queue *queue);

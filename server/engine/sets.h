@@ -2,7 +2,7 @@
  * refers to it, so a reader neither waits for a write nor sees half of one. Any thread may call. */
 #pragma once
 
-#include "device/tree.h"
+#include "device/set/tree.h"
 
 struct set {
     atomic_uint references;

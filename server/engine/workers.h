@@ -1,17 +1,16 @@
-/* The engine's insides: three workers, each with a queue and its own streams, so that none waits for another's work. */
+/* The engine's insides: the workers, each with a queue and its own streams, so that none waits for another's work. */
 #pragma once
 
-#include "device/search.h"
+#include "device/search/search.h"
 #include "engine/queue.h"
 #include "engine/sets.h"
 
-/* In the order that they stop in: the batcher hands jobs on to the chunker. */
-enum worker_role { BATCHER, CHUNKER, WRITER, NUM_WORKERS };
+enum worker_role { BATCHER, CHUNKER, WRITER, COMPILER, NUM_WORKERS };
 
 struct worker {
     struct engine *engine;
     struct queue queue;
-    struct stream *streams[2]; /* Only the chunker has a second. */
+    struct stream *streams[2]; /* Only the chunker has a second, and the compiler has none. */
     pthread_t thread;
     bool running;
 };
@@ -34,9 +33,7 @@ struct engine {
 void *run_batcher(void *argument);
 void *run_chunker(void *argument);
 void *run_writer(void *argument);
+void *run_compiler(void *argument);
 
 /* Before the writer starts. A set that the device has no room for is listed, but not resident. */
 bool load_stored_sets(struct worker *writer, struct error *err);
-
-/* Before the workers start. Runs every kernel that a set without a period needs. */
-bool warm_up(struct engine *engine, struct error *err);

@@ -1,10 +1,10 @@
-/* Sorts the stored sources by id, and lets kernels/patch.h decide among them. */
+/* Sorts the stored sources by id, and lets kernels/shared/patch.h decide among them. */
 #include "store/replay.h"
 
 #include "store/internal.h"
 
-#include "kernels/layout.h"
-#include "kernels/patch.h"
+#include "kernels/shared/layout.h"
+#include "kernels/shared/patch.h"
 
 #include <stdlib.h>
 

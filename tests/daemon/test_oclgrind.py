@@ -90,5 +90,5 @@ def test_every_kernel_and_variant(api, tmp_path):
             assert_same_replies(requests, simulated, api)
         launches = {name: count for name, count in simulated.metrics().items() if "kernel_launches" in name}
     assert launches
-    # Only billions of hits call for count_laps, which tests/device runs by itself.
-    assert [name for name, count in launches.items() if not count and "count_laps" not in name] == []
+    # Only billions of hits call for count_carries, which tests/device runs by itself.
+    assert [name for name, count in launches.items() if not count and "count_carries" not in name] == []

@@ -77,6 +77,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", err.detail);
         return EXIT_FAILURE;
     }
+    test.stream->builds_programs = true;
     run_tests(&test);
     stream_close(test.stream);
     device_close(device);

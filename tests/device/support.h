@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/block.h"
-#include "device/stream.h"
+#include "device/runtime/stream.h"
 
 struct test {
     struct stream *stream;

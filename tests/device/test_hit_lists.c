@@ -1,5 +1,5 @@
 /* The sort of hit lists against qsort. */
-#include "device/hit_lists.h"
+#include "device/search/hit_lists.h"
 #include "support.h"
 
 #include <stdlib.h>

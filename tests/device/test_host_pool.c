@@ -1,5 +1,5 @@
 /* Each device has a pool of its own, whose pinned blocks outlive it. */
-#include "device/pinned.h"
+#include "device/runtime/pinned.h"
 #include "support.h"
 
 #include <stdlib.h>

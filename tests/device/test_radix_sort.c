@@ -1,5 +1,5 @@
 /* The radix sort against qsort: order, stability, and the pairs outside the range left alone. */
-#include "device/primitives.h"
+#include "device/runtime/primitives.h"
 #include "support.h"
 
 #include <stdlib.h>
@@ -46,10 +46,10 @@ static void check_sort(struct test *test, size_t count, u64 varying, u64 largest
 void run_tests(struct test *test)
 {
     const u64 few_keys = UINT64_C(0x8000001000000101);
-    check_sort(test, TILE + 1, few_keys, UINT64_MAX);
+    check_sort(test, SCAN_BLOCK + 1, few_keys, UINT64_MAX);
     if (test->small) return;
 
-    const size_t edges[] = {1, RUN_PER_ITEM, GROUP, TILE, 2 * TILE, 32 * TILE};
+    const size_t edges[] = {1, RUN_PER_ITEM, GROUP, SCAN_BLOCK, 2 * SCAN_BLOCK, 32 * SCAN_BLOCK};
     for (size_t i = 0; i < COUNT_OF(edges); i++) {
         for (size_t count = edges[i] - 1; count <= edges[i] + 1; count++) {
             check_sort(test, count, UINT64_MAX, UINT64_MAX);

@@ -1,5 +1,5 @@
 /* The scan against a running sum, around every size at which it changes its ways. */
-#include "device/primitives.h"
+#include "device/runtime/primitives.h"
 #include "support.h"
 
 static void check_scan(struct test *test, size_t count)
@@ -22,7 +22,14 @@ static void check_scan(struct test *test, size_t count)
 
 void run_tests(struct test *test)
 {
-    const size_t edges[] = {2, RUN_PER_ITEM, GROUP, TILE, 4 * TILE, 9 * TILE, GROUP * TILE, TILE * TILE};
-    for (size_t i = 0; i < COUNT_OF(edges) && (!test->small || edges[i] <= 4 * TILE); i++)
+    const size_t edges[] = {2,
+                            RUN_PER_ITEM,
+                            GROUP,
+                            SCAN_BLOCK,
+                            4 * SCAN_BLOCK,
+                            9 * SCAN_BLOCK,
+                            GROUP * SCAN_BLOCK,
+                            SCAN_BLOCK * SCAN_BLOCK};
+    for (size_t i = 0; i < COUNT_OF(edges) && (!test->small || edges[i] <= 4 * SCAN_BLOCK); i++)
         for (size_t count = edges[i] - 1; count <= edges[i] + 1; count++) check_scan(test, count);
 }

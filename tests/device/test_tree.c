@@ -1,6 +1,6 @@
 /* The tree's build against a plain descent on the host: every sphere is in one leaf, inside every box above it, within
  * the depth that the walk's stack allows, and no box is much larger than it must be. */
-#include "device/tree.h"
+#include "device/set/tree.h"
 #include "support.h"
 
 #include <math.h>
@@ -235,7 +235,7 @@ void run_tests(struct test *test)
     CHECK(test, check_tree(test, droplets, 8 * CROWD).nested_parts == 8);
     if (test->small) return;
 
-    const size_t edges[] = {2, WIDTH, 52, WIDTH * WIDTH, GROUP, TILE, 32 * TILE};
+    const size_t edges[] = {2, WIDTH, 52, WIDTH * WIDTH, GROUP, SCAN_BLOCK, 32 * SCAN_BLOCK};
     for (size_t i = 0; i < COUNT_OF(edges); i++) {
         for (size_t count = edges[i] - 1; count <= edges[i] + 1; count++) {
             CHECK(test, check_tree(test, identical, count).core_spheres == count);

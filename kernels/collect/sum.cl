@@ -1,0 +1,38 @@
+/* Adds up the terms of the hits. A single sum stays with the walker until its end. */
+#define SUMS 1
+#include "kernels/collect/channels.cl"
+
+struct collector {
+    double sum;
+};
+
+INLINE bool needs_rows(const struct search *search)
+{
+    return search->weights != ABSENT || search->width > 1;
+}
+
+INLINE void begin_collecting(const struct scene *scene, struct walker *walker, struct collector *collector, uint slice)
+{
+    collector->sum = 0;
+    take_slice(scene, walker, slice);
+}
+
+INLINE void collect(const struct scene *scene, struct walker *walker, struct collector *collector, uint place)
+{
+    const struct search *search = scene->search;
+    uint row = needs_rows(search) ? scene->rows[place] : 0;
+    struct meeting meeting;
+    if (!finds_hit(scene, walker, place, row, &meeting)) return;
+    walker->count++;
+    double term =
+        term_of(scene, &walker->probe, &meeting, search->width == 1 ? weight_in(scene, search->weights, row) : 1);
+    if (search->width == 1)
+        collector->sum += term;
+    else
+        add_to_channels(scene, scene->sums + (ulong)walker->index * search->width, row, term);
+}
+
+INLINE void end_collecting(const struct scene *scene, struct walker *walker, struct collector *collector)
+{
+    if (scene->search->width == 1) scene->sums[walker->index] = collector->sum;
+}

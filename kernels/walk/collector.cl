@@ -1,0 +1,34 @@
+/* What a walk asks of a collector, the part of a program that says what a hit comes to. A file of collect/ first
+ * defines those of the traits below that it has, then includes walker.cl, and then defines
+ *
+ *     struct collector                                      Its state, of which each work-item has one
+ *     begin_collecting(scene, walker, collector, slice)     Readies that, and gives the walker its share of the probe
+ *     collect(scene, walker, collector, place)              Takes a sphere that culling has passed
+ *     end_collecting(scene, walker, collector)              Stores what is left to store, but for the walker's count
+ *     needs_rows(search)                                    Whether `collect` will read the sphere's row
+ *
+ * It says how far to search on through the walker's `bound` and `state`. */
+
+/* Its hits draw the bound in, so the walk takes the nearest child first. */
+#ifndef LIMITED
+#define LIMITED 0
+#endif
+
+/* It is limited to one hit, with one walker for each probe, in the tree. */
+#ifndef FIRST_ONLY
+#define FIRST_ONLY 0
+#endif
+
+/* It has a `struct page_cursor pages`: see collect/pages.cl. */
+#ifndef FILLS_PAGES
+#define FILLS_PAGES 0
+#endif
+
+/* The size of `scene->ranks`, an array that is the work-item's own. As part of the collector's state, it would keep all
+ * of that out of a GPU's registers. */
+#ifndef SCRATCH_RANKS
+#define SCRATCH_RANKS 1
+#endif
+
+/* A point with a limit searches a ball that shrinks. */
+#define SHRINKING (!RAYS && LIMITED)

@@ -1,0 +1,45 @@
+/* The images of a periodic part, from the nearest to a point outward. */
+#include "kernels/walk/ball.cl"
+
+/* A block of them grows by a layer at a time, on the side where that is nearest to the point. */
+struct image_block {
+    int3 low, high;   /* With the newest layer. */
+    int3 first, last; /* Of that layer. */
+    int3 current;
+};
+
+INLINE bool step_in_layer(struct image_block *block)
+{
+    if (++block->current.x <= block->last.x) return true;
+    block->current.x = block->first.x;
+    if (++block->current.y <= block->last.y) return true;
+    block->current.y = block->first.y;
+    return ++block->current.z <= block->last.z;
+}
+
+/* False once all other images are out of reach. Along an axis, a sphere's `limit` nearest images lie within
+ * 2 + limit / 2 of the first, and if none within 1 has counted, then none will. */
+INLINE bool next_near_image(const struct scene *scene, const struct walker *walker, __global const struct part *part,
+                            struct image_block *block)
+{
+    if (step_in_layer(block)) return true;
+    double3 period = TRIPLE(scene->search->cell.period), centre = TRIPLE(part->centre) - walker->probe.origin;
+    double3 half_size = TRIPLE(part->half_size) * (1 + 1e-7) + 1e-7 * period + DOUBLE_MARGIN * fabs(centre);
+    double3 low = convert_double3(block->low), high = convert_double3(block->high);
+    double most = walker->count ? 2 + scene->search->limit / 2 : 1;
+    double3 below = (period > 0) & (low > -most) ? (1 - low) * period - centre - half_size : INFINITY;
+    double3 above = (period > 0) & (high < most) ? (1 + high) * period + centre - half_size : INFINITY;
+    double3 sides = below < above ? below : above, open = period > 0 ? 0 : fabs(centre) - half_size;
+    double nearest = smaller(sides.x, smaller(sides.y, sides.z));
+    open = open > 0 ? open : 0;
+    double distance = nearest > 0 ? sqrt(fma(nearest, nearest, inner(open, open))) : nearest;
+    if (nearest == INFINITY || distance > reach_of(scene, walker)) return false;
+
+    int3 axis = sides.x == nearest ? (int3)(-1, 0, 0) : sides.y == nearest ? (int3)(0, -1, 0) : (int3)(0, 0, -1);
+    int3 downward = axis & convert_int3(below < above), upward = axis & ~downward;
+    block->low += downward;
+    block->high -= upward;
+    block->current = block->first = upward ? block->high : block->low;
+    block->last = downward ? block->low : block->high;
+    return true;
+}

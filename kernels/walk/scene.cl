@@ -1,0 +1,80 @@
+/* The set and the query as a walk sees them, and which spheres count. */
+#include "kernels/probes/probe.cl"
+#include "kernels/walk/collector.cl"
+
+/* The first parameters of every kernel that walks, and the start of a struct scene made from them. */
+#define SCENE_PARAMETERS                                                                                               \
+    struct search search, __global uchar *io, __global const struct part *restrict parts,                              \
+        __global const struct node *restrict nodes, __global const float4 *restrict rough,                             \
+        __global const double4 *restrict exact, __global const uint *restrict rows, __global const long *restrict ids, \
+        __global const uchar *restrict attributes
+#define SCENE_ARGUMENTS \
+    &search, parts, nodes, rough, exact, rows, ids, attributes, io, AT(struct status, io, search.status)
+
+struct scene {
+    const struct search *search;
+    __global const struct part *parts;
+    __global const struct node *nodes;
+    __global const float4 *rough;
+    __global const double4 *exact;
+    __global const uint *rows;
+    __global const long *ids;
+    __global const uchar *attributes;
+    __global uchar *io;
+    __global struct status *status;
+    __global struct hit *pool;
+    __global struct page_owner *page_owners;
+    __global double *sums;
+    struct rank *ranks;
+};
+
+/* `column` is the weights' or a channel's offset. */
+INLINE double weight_in(const struct scene *scene, ulong column, uint row)
+{
+    return column == ABSENT ? 1 : AT(const double, scene->attributes, column)[row];
+}
+
+INLINE ulong channel_column(const struct scene *scene, uint channel)
+{
+    return channel ? AT(const ulong, scene->io, scene->search->channels)[channel] : scene->search->weights;
+}
+
+/* How far from a probe the walk must look. */
+INLINE double probe_reach(const struct scene *scene, uint probe_index)
+{
+    double radius = probe_radius(scene->search, scene->io, probe_index);
+    return MEANS ? radius + scene->search->pixel_reach : radius;
+}
+
+/* What wrapping takes off a probe's origin, in periods. */
+INLINE double3 wraps_of(const struct scene *scene, uint probe_index)
+{
+    double3 origin = given_origin(scene->search, scene->io, probe_index);
+    return PERIODIC ? periods_in(origin - wrap(origin, scene->search->cell), scene->search->cell) : 0;
+}
+
+/* `place` is the sphere's index in tree order. */
+INLINE bool is_in_layers(const struct scene *scene, uint place)
+{
+    const struct search *search = scene->search;
+    if (!search->options.filter_layers) return true;
+    uint layers = search->layers == ABSENT ? 1 : AT(const uint, scene->attributes, search->layers)[scene->rows[place]];
+    return layers & search->options.layers;
+}
+
+/* Of the sphere that a probe excludes, only the image nearest to its origin. */
+INLINE bool is_excluded(const struct scene *scene, uint probe_index, double3 origin, uint place, double3 centre,
+                        double3 image)
+{
+    const struct search *search = scene->search;
+    if (!search->excludes) return false;
+    uint row = scene->rows[place];
+    if ((scene->ids ? scene->ids[row] : row) != *PROBE_ROW(const long, search, scene->io, PROBE_EXCLUDE, probe_index))
+        return false;
+    return !PERIODIC || all(image == periods_in(origin - centre, search->cell));
+}
+
+INLINE bool starts_inside(const struct contact *contact, double from)
+{
+    return contact->approach - contact->half_chord <= from;
+}

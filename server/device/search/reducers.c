@@ -1,0 +1,114 @@
+/* Launches the kernels of kernels/reduce/. */
+#include "device/search/reducers.h"
+
+#include "device/runtime/primitives.h"
+
+#define GEOMETRY_FIELDS (~(BIT(FIELD_ID) | BIT(FIELD_ROW) | BIT(FIELD_GAP) | BIT(FIELD_DISTANCE) | BIT(FIELD_EXIT)))
+
+/* Sums that one work-item adds up. */
+#define MOST_TERMS 128
+
+/* Less work than this cannot find 2^32 hits, even at 256 for each step. */
+#define LEAST_WORK_FOR_A_CARRY (1 << 16)
+
+static cl_mem new_counts(struct run *run, size_t count)
+{
+    return stream_scratch(run->stream, (count + 1) * sizeof(u32));
+}
+
+static void report_probes(struct run *run, cl_mem row_counts)
+{
+    if (row_counts) scan(run->stream, row_counts, run->search->probe_count);
+    LAUNCH(run->stream, KERNEL_REPORT_PROBES, run->search->probe_count + 1, RECORD(*run->search),
+           BUFFER(run->answers.io), BUFFER(run->starts), BUFFER(row_counts));
+}
+
+/* `sums` has `partials` rows for each probe. */
+static void report_sums(struct run *run, cl_mem sums, size_t partials)
+{
+    const struct search *search = run->search;
+    size_t count = (size_t)(search->probe_count / search->group) * search->width, terms = search->group * partials;
+    for (size_t kept; terms > MOST_TERMS; terms = kept) {
+        kept = howmany(terms, MOST_TERMS);
+        cl_mem folded = stream_scratch(run->stream, count * kept * sizeof(double));
+        LAUNCH(run->stream, KERNEL_FOLD_SUMS, count * kept, RECORD(*search), BUFFER(sums), UINT(terms), UINT(kept),
+               UINT(count * kept), BUFFER(folded));
+        sums = folded;
+    }
+    LAUNCH(run->stream, KERNEL_REPORT_SUMS, count, RECORD(*search), BUFFER(run->answers.io), BUFFER(sums), UINT(terms),
+           UINT(count));
+}
+
+static void report_intervals(struct run *run, cl_mem order, cl_mem row_counts, cl_mem columns, cl_mem lengths)
+{
+    LAUNCH(run->stream, KERNEL_REPORT_INTERVALS, run->search->probe_count, RECORD(*run->search),
+           BUFFER(run->answers.io), BUFFER(run->walks.found.pool), BUFFER(run->starts), BUFFER(order),
+           BUFFER(row_counts), BUFFER(columns), BUFFER(lengths));
+}
+
+/* Gives the offsets, the number of hits, and the results of the modes that count. */
+static void reduce_counts(struct run *run)
+{
+    const struct search *search = run->search;
+    scan(run->stream, run->starts, run->plan.walkers);
+    cl_mem row_counts = NULL;
+    if (search->limit < UINT32_MAX && (search->limit > 1 || search->slices > 1)) {
+        row_counts = new_counts(run, search->probe_count);
+        LAUNCH(run->stream, KERNEL_LIMIT_COUNTS, search->probe_count, RECORD(*search), BUFFER(run->starts),
+               BUFFER(row_counts));
+    }
+    report_probes(run, row_counts);
+    if (!search->keeps_hits && run->walks.work >= LEAST_WORK_FOR_A_CARRY)
+        LAUNCH(run->stream, KERNEL_COUNT_CARRIES, run->plan.walkers, RECORD(*search), BUFFER(run->answers.io),
+               BUFFER(run->starts));
+}
+
+static void reduce_sums(struct run *run)
+{
+    reduce_counts(run);
+    report_sums(run, run->walks.found.sums, run->search->partials);
+}
+
+static void reduce_probes(struct run *run)
+{
+    LAUNCH(run->stream, KERNEL_REPORT_MADE_PROBES, run->search->probe_count, RECORD(*run->search),
+           BUFFER(run->answers.io));
+}
+
+static void reduce_hits(struct run *run, cl_mem order)
+{
+    const struct search *search = run->search;
+    const struct table *table = run->request->table;
+    cl_mem spheres = search->options.fields & GEOMETRY_FIELDS ? table->spheres : NULL;
+    LAUNCH(run->stream, KERNEL_REPORT_HITS, search->one_slot_each ? search->probe_count : search->max_hits,
+           RECORD(*search), BUFFER(run->answers.io), BUFFER(run->walks.found.pool), BUFFER(run->starts), BUFFER(order),
+           BUFFER(spheres), BUFFER(table->ids), BUFFER(table->order.places), BUFFER(run->answers.columns));
+}
+
+static void reduce_intervals(struct run *run, cl_mem order)
+{
+    cl_mem row_counts = new_counts(run, run->search->probe_count);
+    report_intervals(run, order, row_counts, NULL, NULL);
+    report_probes(run, row_counts);
+    report_intervals(run, order, NULL, run->answers.columns, NULL);
+}
+
+static void reduce_covered(struct run *run, cl_mem order)
+{
+    cl_mem lengths = stream_scratch(run->stream, run->search->probe_count * sizeof(double));
+    report_intervals(run, order, NULL, NULL, lengths);
+    report_sums(run, lengths, 1);
+}
+
+const struct reducer_type *reducer_of(const struct run *run)
+{
+    static const struct reducer_type reducers[NUM_REDUCERS] = {
+        [REDUCE_HITS] = {reduce_counts, reduce_hits},
+        [REDUCE_COUNTS] = {reduce_counts},
+        [REDUCE_SUMS] = {reduce_sums},
+        [REDUCE_INTERVALS] = {reduce_counts, reduce_intervals, .counts_rows_late = true},
+        [REDUCE_COVERED] = {reduce_counts, reduce_covered},
+        [REDUCE_PROBES] = {reduce_probes},
+    };
+    return &reducers[mode_types[run->search->options.mode].reducer];
+}

@@ -1,0 +1,27 @@
+/* What turns the findings of a walk into the results of a mode, on the device. */
+#pragma once
+
+#include "device/search/answers.h"
+#include "device/search/walks.h"
+
+/* A search under way. */
+struct run {
+    struct stream *stream;
+    const struct search_request *request;
+    struct results *results;
+    struct search_plan plan;
+    struct search *search;
+    struct answers answers;
+    cl_mem starts; /* The walkers' counts, and after the walk their scan. */
+    struct walks walks;
+    struct status status;
+};
+
+struct reducer_type {
+    void (*after_walk)(struct run *run);
+    /* If the walk keeps hits. `order` has their slots in the order of the answer, or is NULL if each probe has one. */
+    void (*after_sort)(struct run *run, cl_mem order);
+    bool counts_rows_late; /* Only after_sort knows how many rows the lists have. */
+};
+
+const struct reducer_type *reducer_of(const struct run *run);

@@ -1,0 +1,248 @@
+/* Turns a request into the kernels' terms. */
+#include "device/search/search_plan.h"
+
+#include "device/search/pixels.h"
+
+#include <assert.h>
+#include <string.h>
+
+static_assert(NO_COLUMN == ABSENT, "the kernels take the table's offsets as they are");
+
+#define SHORTEST_FLAT_SPAN ((size_t)16 * WIDTH)
+
+/* Spares the pool's one counter, which all work-items contend for. */
+#define MOST_PAGES_AT_ONCE 4
+
+/* Below this many spheres, a ray is too short a walk to share. */
+#define FEWEST_SLICED_SPHERES 512
+
+/* The most walkers that share one heavy probe. */
+#define MOST_RAY_SLICES ((size_t)1 << 15)
+#define MOST_FLAT_SLICES ((size_t)1 << 22)
+
+/* In one search. Smaller searches let one's rows travel while the next is computed. */
+#define MOST_LISTS ((size_t)1 << 20)
+
+#define BIN_WALKERS_PER_ITEM 4
+
+/* Every slice of a bundle opens all its nodes, of which there is one for about this many spheres. */
+#define MOST_BUNDLE_SLICES 32
+
+/* In the set, at the least. */
+#define SPHERES_PER_BUNDLE_SLICE 128
+
+/* The share of the scratch budget that a probe stands for. Its inputs, order, counts and first sum take under half. */
+#define PROBE_BYTES 256
+
+/* Each further sum lies in the walk's buffer and in the io buffer, which are rounded up. */
+#define SUM_BYTES (3 * sizeof(double))
+
+/* Sums in one search. Keeps their indices within 32 bits. */
+#define MOST_SUMS ((size_t)INT32_MAX)
+
+static size_t sums_per_probe(const struct query_options *options)
+{
+    return mode_has_sums(options->mode) ? fields_width(options) : 1;
+}
+
+static size_t room_for_sums(const struct search_budget *budget)
+{
+    return MIN(budget->scratch_bytes / SUM_BYTES, MOST_SUMS);
+}
+
+bool sums_fit(const struct search_request *request)
+{
+    return sums_per_probe(&request->query->options) <= MAX(room_for_sums(&request->budget) / request->count, 1);
+}
+
+u64 channel_offset(const struct search_request *request, size_t index)
+{
+    const char *name = request->query->options.channel_count ? request->query->channels[index] : WEIGHT_CHANNEL;
+    if (strcmp(name, WEIGHT_CHANNEL) == 0) return table_offset(request->table, standard_columns[WEIGHTS_COLUMN].name);
+    return table_offset(request->table, column_of_channel(name).name);
+}
+
+static enum collector collector_for(const struct query_options *options)
+{
+    if (options->limit) return COLLECT_FIRST;
+    return options->bins ? COLLECT_BINS : mode_types[options->mode].collector;
+}
+
+static size_t pages_in_budget(const struct search_request *request)
+{
+    /* A hit may be in the pool, two orders and the columns, in buffers that are rounded up. */
+    const struct query_options *options = &request->query->options;
+    size_t hit_bytes = sizeof(struct hit) + 2 * sizeof(u32);
+    if (mode_has_lists(options->mode)) hit_bytes += fields_size(options);
+    hit_bytes += hit_bytes / 8;
+    size_t hits = MIN(howmany(request->budget.scratch_bytes, hit_bytes), request->budget.kept_hits);
+    return MIN(howmany(hits, PAGE), INT32_MAX / PAGE);
+}
+
+static bool keeps_hits(const struct query_options *options)
+{
+    return collector_for(options) == COLLECT_ALL || collector_for(options) == COLLECT_FIRST;
+}
+
+/* A probe may leave most of a page unused, and the work-items hold up to a quarter of the pool in reserve. */
+static size_t probes_for_pool(const struct search_request *request)
+{
+    const struct query_options *options = &request->query->options;
+    if (!keeps_hits(options)) return SIZE_MAX;
+    if (options->limit == 1) return MOST_LISTS;
+    return MIN((size_t)(0.75 * (double)pages_in_budget(request) / (request->hits_per_probe / PAGE + 1)), MOST_LISTS);
+}
+
+size_t search_fit(const struct search_request *request, size_t wanted)
+{
+    const struct query *query = request->query;
+    const struct search_budget *budget = &request->budget;
+    size_t limits[] = {budget->probes, budget->scratch_bytes / PROBE_BYTES, probes_for_pool(request),
+                       room_for_sums(budget) / sums_per_probe(&query->options)};
+    size_t most = wanted, first = request->first, group = MAX(query->options.group, 1);
+    for (size_t i = 0; i < COUNT_OF(limits); i++) most = MAX(MIN(most, limits[i]), 1);
+    bool whole_groups = first % group == 0 && group <= most;
+    size_t unit = whole_groups ? group : 1;
+    size_t left = whole_groups ? (query->probes.count - first) / group : group - first % group;
+    return unit * howmany(left, howmany(left, most / unit));
+}
+
+static void split_spheres(struct search *search, size_t spheres, size_t slices, size_t shortest_span)
+{
+    search->flat_span = (u32)roundup(MAX(howmany(spheres, slices), shortest_span), WIDTH);
+    search->slices = search->partials = (u32)howmany(spheres, search->flat_span);
+}
+
+/* Walkers that divide the bins write to one row of sums. */
+static void split_ray(struct search *search, size_t slices)
+{
+    search->slices = (u32)slices;
+    search->partials = search->options.bins ? 1 : search->slices;
+}
+
+/* Every slice of a ray tests the spheres that reach into it, so without a period more slices would mostly repeat each
+ * other's work. */
+static size_t most_slices(const struct search_request *request, const struct search *search)
+{
+    size_t room = MIN(room_for_sums(&request->budget) / search->width, request->budget.scratch_bytes / PROBE_BYTES / 4);
+    if (request->method == METHOD_FLAT) return MIN(howmany(request->table->count, WIDTH), MIN(room, MOST_FLAT_SLICES));
+    if (search->options.kind != KIND_RAYS || !search->periodic) return 1;
+    return MIN(MIN(room, MOST_RAY_SLICES), search->options.bins ? search->options.bins : SIZE_MAX);
+}
+
+/* Few probes get several walkers each, until the device is busy. Each work-item holds pages, so there are only as many
+ * as leave most of the pool for hits. */
+void divide_work(const struct device *device, const struct search_request *request, struct search_plan *plan)
+{
+    struct search *search = &plan->search;
+    size_t most_items =
+        MIN((size_t)device->info->compute_units * device->tuning.busy_items, howmany(plan->budgeted_pages, 4));
+    size_t spheres = request->table->count,
+           most_walkers = MIN(most_items, room_for_sums(&request->budget) / search->width);
+    size_t share = MAX(1, most_walkers / search->probe_count);
+    search->slices = search->partials = 1;
+    plan->most_slices = most_slices(request, search);
+    if (request->slices) {
+        if (request->method == METHOD_FLAT)
+            split_spheres(search, spheres, request->slices, WIDTH);
+        else
+            split_ray(search, request->slices);
+        /* Its walkers are all long, so only a few may be under way. */
+        most_items =
+            MIN(most_items, MAX(request->budget.work / request->budget.walker_work * 4, device->info->compute_units));
+    } else if (request->method == METHOD_FLAT && spheres) {
+        split_spheres(search, spheres, share, SHORTEST_FLAT_SPAN);
+    } else if (search->options.kind == KIND_RAYS && search->limit > 1 && spheres >= FEWEST_SLICED_SPHERES) {
+        /* The work of walkers that divide the bins is uneven, so each work-item gets several. */
+        bool bins = search->options.bins;
+        size_t most =
+            bins ? MIN(howmany(BIN_WALKERS_PER_ITEM * most_items, search->probe_count), search->options.bins) : share;
+        split_ray(search, MIN(most, device->tuning.ray_slices));
+    }
+    plan->walkers = search->probe_count * search->slices;
+    plan->items = MIN(plan->walkers, most_items);
+}
+
+void divide_bundles(const struct device *device, const struct search_request *request, size_t bundles,
+                    struct search_plan *plan)
+{
+    struct search *search = &plan->search;
+    size_t wanted = (size_t)device->info->compute_units * device->tuning.busy_bundles / bundles;
+    size_t most = MIN(MIN(wanted, MIN(request->table->count / SPHERES_PER_BUNDLE_SLICE, MOST_BUNDLE_SLICES)),
+                      room_for_sums(&request->budget) / search->width / search->probe_count);
+    search->slices = 1;
+    while (search->limit > 1 && 2 * (size_t)search->slices <= most) search->slices *= 2;
+    search->partials = search->slices;
+    plan->walkers = (size_t)search->probe_count * search->slices;
+}
+
+static void size_pool(const struct search_request *request, struct search_plan *plan)
+{
+    struct search *search = &plan->search;
+    bool roomy = plan->budgeted_pages >= plan->items * MOST_PAGES_AT_ONCE * 8 && search->slices == 1;
+    search->pages_at_once = roomy ? MOST_PAGES_AT_ONCE : 1;
+    double pages = (double)((plan->items + GROUP) * search->pages_at_once + plan->walkers) +
+                   (double)request->count * request->hits_per_probe / PAGE;
+    search->page_count = (u32)MIN(pages + 1, (double)plan->budgeted_pages);
+}
+
+program_id plan_program(const struct search_plan *plan, enum kernel walk)
+{
+    const struct query_options *options = &plan->search.options;
+    return program_of_walk(walk, plan->collector,
+                           (options->kind == KIND_RAYS) * SWITCH_RAYS | plan->search.periodic * SWITCH_PERIODIC |
+                               (options->sampling == SAMPLING_AREA) * SWITCH_MEANS);
+}
+
+/* Bundles work a sphere's radius out once for all their probes. The host waits for them, as it does for any walk with a
+ * pacer. */
+static bool may_bundle(const struct search_request *request, const struct search_plan *plan)
+{
+    return request->pacer && !request->query->probes.columns[PROBE_RADIUS].rows &&
+           (request->count >= request->budget.fewest_bundled || request->query->options.sampling == SAMPLING_AREA) &&
+           plan_program(plan, KERNEL_WALK_BUNDLES) != NO_PROGRAM;
+}
+
+struct search_plan plan_search(const struct device *device, const struct search_request *request)
+{
+    const struct query *query = request->query;
+    const struct query_options *options = &query->options;
+    const struct mode_type *mode = &mode_types[options->mode];
+    uint64_t limit = mode->stops_at_any ? 1 : options->limit ? options->limit : UINT32_MAX;
+    size_t group = MAX(options->group, 1);
+    struct search_plan plan = {
+        .collector = collector_for(options),
+        .budgeted_pages = pages_in_budget(request),
+        .continues_group = request->first % group != 0,
+        .leaves_group_open = (request->first + request->count) % group != 0,
+        .search =
+            {
+                .options = *options,
+                .cell = request->tree->cell,
+                .pixel_reach = pixel_reach(request),
+                .layers = options->filter_layers ? table_offset(request->table, standard_columns[LAYERS_COLUMN].name)
+                                                 : ABSENT,
+                .weights = mode_has_sums(options->mode) ? channel_offset(request, 0) : ABSENT,
+                .probe_count = (u32)request->count,
+                .part_count = (u32)request->tree->part_count,
+                .limit = (u32)MIN(limit, UINT32_MAX),
+                .group = (u32)MIN(group, request->count),
+                .width = (u32)sums_per_probe(options),
+                .pause_work = UINT32_MAX,
+                .max_work = request->budget.work,
+                .max_walker_work = request->budget.walker_work,
+                .periodic = tree_is_periodic(request->tree),
+                .excludes = query->probes.columns[PROBE_EXCLUDE].rows || query->probes.source.kind == SOURCE_SURFACES,
+                .by_gap = mode->by_gap,
+                .keeps_hits = keeps_hits(options),
+                .count_size = mode->reducer == REDUCE_COUNTS ? (u32)fields_size(options) : 0,
+            },
+    };
+    if (plan.leaves_group_open) plan.search.options.single_precision = false;
+    divide_work(device, request, &plan);
+    plan.search.one_slot_each = options->limit == 1 && plan.search.slices == 1;
+    if (plan.search.one_slot_each && !plan.search.flat_span) plan.collector = COLLECT_ONE;
+    if (plan.search.keeps_hits && !plan.search.one_slot_each) size_pool(request, &plan);
+    plan.may_bundle = may_bundle(request, &plan);
+    return plan;
+}

@@ -1,0 +1,123 @@
+/* Launches the kernels of walk.cl and bundle.cl. */
+#include "device/search/walks.h"
+
+#include "device/search/io_buffer.h"
+
+#define SCENE(walks, search)                                                                                           \
+    RECORD(search), BUFFER((walks)->io), BUFFER((walks)->request->tree->parts), BUFFER((walks)->request->tree->nodes), \
+        BUFFER(tree_rough((walks)->request->tree, (search).flat_span)), BUFFER((walks)->request->tree->exact),         \
+        BUFFER((walks)->request->tree->rows), BUFFER((walks)->request->table->ids),                                    \
+        BUFFER((walks)->request->table->attributes)
+
+/* Lone walkers with several sums add to them in place. */
+static void make_room(struct stream *stream, const struct search_plan *plan, bool bundles, struct findings *findings)
+{
+    const struct search *search = &plan->search;
+    findings->counts = stream_scratch(stream, (plan->walkers + 1) * sizeof(u32));
+
+    if (plan->search.keeps_hits) {
+        size_t slots = search->one_slot_each ? plan->walkers : (size_t)search->page_count * PAGE;
+        findings->pool = stream_scratch(stream, slots * sizeof(struct hit));
+        findings->page_owners = stream_scratch(stream, search->page_count * sizeof(struct page_owner));
+    }
+    if (!mode_has_sums(search->options.mode)) return;
+    size_t size = (size_t)search->probe_count * search->partials * search->width * sizeof(double);
+    findings->sums = stream_scratch(stream, size);
+    if (!bundles && (search->width > 1 || search->options.bins)) stream_zero(stream, findings->sums, size);
+}
+
+static bool is_void(const struct walks *walks, const struct search *search)
+{
+    return stream_failed(walks->stream) || walks->status.overrun || walks->status.pages > search->page_count ||
+           walks->stopped;
+}
+
+static void write_status(struct walks *walks, const struct search *search)
+{
+    walks->status.work = 0;
+    stream_write(walks->stream, walks->io, search->status, sizeof walks->status, &walks->status);
+}
+
+/* After a launch of a walk that has `tickets` to hand out. Readies the next, unless it is over, void or stopped. */
+static bool resume(struct walks *walks, const struct search *search, size_t tickets)
+{
+    struct pacer *pacer = walks->request->pacer;
+    if (!pacer) return false;
+    walks->status = io_buffer_status(walks->stream, walks->io, search);
+    if (stream_failed(walks->stream)) return false;
+    pacer_measure(pacer, walks->stream, search, walks->status.work);
+    walks->work += walks->status.work;
+    if (is_void(walks, search) || walks->status.walkers >= tickets) return false;
+
+    double share = walks->status.walkers / (double)tickets,
+           strays = walks->status.strays / (double)walks->request->count;
+    walks->stopped = !pacer->may_go_on(pacer->context,
+                                       search->numbered_in_order ? 1 - strays * (1 - share) : MAX(share - strays, 0));
+    if (!walks->stopped) write_status(walks, search);
+    return !walks->stopped;
+}
+
+static void walk_alone(struct walks *walks, struct search_plan *plan, cl_mem order, struct findings *found)
+{
+    const struct search_request *request = walks->request;
+    struct search *search = &plan->search;
+    make_room(walks->stream, plan, false, found);
+    do {
+        if (request->pacer) pacer_allow(request->pacer, walks->stream->device, search);
+        if (request->slices) search->max_work = UINT32_MAX; /* The plan has few work-items instead. */
+        LAUNCH_FROM(walks->stream, KERNEL_WALK, plan_program(plan, KERNEL_WALK), plan->items, SCENE(walks, *search),
+                    BUFFER(order), BUFFER(found->counts), BUFFER(found->sums), BUFFER(found->pool),
+                    BUFFER(found->page_owners));
+    } while (resume(walks, search, plan->walkers));
+}
+
+/* The strays are often few and long, so they get a plan of their own, with several walkers each. */
+static void walk_strays(struct walks *walks, struct search_plan plan, cl_mem strays)
+{
+    struct findings own = {0};
+    size_t bundle_slices = plan.search.slices;
+    size_t count = plan.search.probe_count = walks->status.strays;
+    plan.search.numbered_in_order = true;
+    divide_work(walks->stream->device, walks->request, &plan);
+    walks->status.walkers = 0;
+    write_status(walks, &plan.search);
+    walk_alone(walks, &plan, strays, &own);
+    if (is_void(walks, &plan.search)) return;
+    LAUNCH(walks->stream, KERNEL_GATHER_STRAYS, count * plan.search.width, RECORD(plan.search), BUFFER(strays),
+           BUFFER(own.counts), BUFFER(own.sums), UINT(bundle_slices), BUFFER(walks->found.counts),
+           BUFFER(walks->found.sums));
+}
+
+static void walk_in_bundles(struct walks *walks, struct search_plan *plan)
+{
+    struct stream *stream = walks->stream;
+    const struct tuning *tuning = &stream->device->tuning;
+    struct search *search = &plan->search;
+    size_t bundles = howmany(walks->order.size, BUNDLE_SIZE);
+    divide_bundles(stream->device, walks->request, bundles, plan);
+    make_room(stream, plan, true, &walks->found);
+    cl_mem strays = stream_scratch(stream, search->probe_count * sizeof(u32));
+    cl_mem given_up = stream_scratch(stream, bundles * sizeof(u32));
+    stream_zero(stream, given_up, bundles * sizeof(u32));
+    size_t tickets = bundles * search->slices;
+    do {
+        pacer_allow(walks->request->pacer, stream->device, search);
+        LAUNCH_FROM(stream, KERNEL_WALK_BUNDLES, plan_program(plan, KERNEL_WALK_BUNDLES),
+                    (tickets - walks->status.walkers) * tuning->bundle_items, SCENE(walks, *search),
+                    BUFFER(walks->order.probes), UINT(walks->order.size), BUFFER(walks->found.counts),
+                    BUFFER(walks->found.sums), BUFFER(given_up), BUFFER(strays));
+    } while (resume(walks, search, tickets));
+    if (is_void(walks, search)) return;
+    stream->device->bundled_probes += search->probe_count - walks->status.strays;
+    if (walks->status.strays) walk_strays(walks, *plan, strays);
+}
+
+bool run_walks(struct walks *walks, struct search_plan *plan)
+{
+    order_probes(walks->stream, walks->request, plan, walks->io, &walks->order);
+    if (walks->order.bundles)
+        walk_in_bundles(walks, plan);
+    else
+        walk_alone(walks, plan, walks->order.probes, &walks->found);
+    return !is_void(walks, &plan->search);
+}

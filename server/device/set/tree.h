@@ -1,0 +1,34 @@
+/* The hierarchy over a table, built on the device. A tree never changes once it is built. */
+#pragma once
+
+#include "device/set/table.h"
+
+struct tree {
+    struct cell cell;
+    struct extent extent;            /* Of the spheres as they were given, before any wrapping. */
+    size_t part_count, nested_count; /* The nested parts follow the others. */
+    size_t node_count;
+    cl_mem parts, nodes;
+    /* In tree order: */
+    cl_mem rows;     /* Each sphere's row in the table. */
+    cl_mem exact;    /* double4, with the centre wrapped. */
+    cl_mem rough;    /* float4, in its part's frame. */
+    cl_mem unnested; /* With nested parts: `rough` as it would be without them, for the flat method. */
+};
+
+/* Queues its last steps on the stream, and fails through it. Release the tree even then, once the stream has finished.
+ */
+void tree_build(struct stream *stream, const struct table *table, const double period[3], struct tree *tree);
+
+void tree_release(struct device *device, struct tree *tree);
+size_t tree_bytes(const struct tree *tree);
+
+static inline cl_mem tree_rough(const struct tree *tree, bool flat)
+{
+    return flat && tree->unnested ? tree->unnested : tree->rough;
+}
+
+static inline bool tree_is_periodic(const struct tree *tree)
+{
+    return tree->cell.period[0] > 0 || tree->cell.period[1] > 0 || tree->cell.period[2] > 0;
+}
