@@ -22,7 +22,7 @@ with raysphere.local() as client:
     client.put("bodies", bodies)
     struck = client.rays("bodies", raysphere.Surfaces(rays_each, seed=1), max_distance=reach, limit=1, fields=["row"])
 emitters = np.flatnonzero(struck.counts) // rays_each
-factors = np.bincount(emitters * count + struck.fields["row"], minlength=count**2).reshape(count, count) / rays_each
+factors = np.bincount(emitters * count + struck.row, minlength=count**2).reshape(count, count) / rays_each
 print(f"{1 - factors.sum(axis=1).mean():.2%} of a sphere's radiation escapes, on average")
 
 figure, (scene, matrix) = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from raysphere._errors import FileFormatError
+from raysphere._options import Profile
 from raysphere._tensors import Array
 
 _PERIODIC_FLAGS = (
@@ -13,7 +14,7 @@ _PERIODIC_FLAGS = (
     ("Parameters", "PeriodicBoundariesOn"),  # AREPO and Gadget-3
 )
 _DRIFT = 0.1  # Of the box: particles that have not been wrapped yet may lie this far outside it.
-_KERNELS = {  # Each profile with SWIFT's name for it, and GIZMO's number.
+_KERNELS: dict[Profile, tuple[str, int]] = {  # Each profile with SWIFT's name for it, and GIZMO's number.
     "cubic_spline": ("Cubic spline (M4)", 3),
     "quartic_spline": ("Quartic spline (M5)", 4),
     "quintic_spline": ("Quintic spline (M6)", 5),
@@ -48,7 +49,7 @@ def dimensions_of(file: Any) -> int:
     return 1 if "ONEDIMS" in options else 2 if "TWODIMS" in options else int(attribute(file, "Header", "Dimension", 3))
 
 
-def kernel_of(file: Any) -> str | None:
+def kernel_of(file: Any) -> Profile | None:
     if dimensions_of(file) != 3:
         return None
     stated = attribute(file, "HydroScheme", "Kernel function") or attribute(file, "Header", "Kernel_Function_ID")
