@@ -57,6 +57,29 @@ INLINE bool step_along(struct axis axis, struct images *images, struct interval 
     return false;
 }
 
+INLINE struct interval clip_if_open(struct axis axis, struct interval stretch)
+{
+    if (axis.period > 0) return stretch;
+    double half_size = axis.half_size + 0x1p-44 * (axis.half_size + fabs(axis.origin));
+    if (axis.unit == 0) return fabs(axis.origin) <= half_size ? stretch : (struct interval){INFINITY, -INFINITY};
+    double lead = copysign(half_size, axis.unit);
+    return (struct interval){larger(stretch.from, (-lead - axis.origin) / axis.unit),
+                             smaller(stretch.to, (lead - axis.origin) / axis.unit)};
+}
+
+/* What is left of a ray's stretch within the bounds of a part that is not nested, in the directions that do not repeat.
+ * If nothing is, `from` exceeds `to`. In an open set, those bounds are the part's box. */
+INLINE struct interval clip_to_open_sides(const struct search *search, const struct probe *probe, double radius,
+                                          __global const struct part *part, struct interval stretch)
+{
+    return clip_if_open(AXIS(z, 2), clip_if_open(AXIS(y, 1), clip_if_open(AXIS(x, 0), stretch)));
+}
+
+INLINE double3 image_of(const struct image_cursor *cursor)
+{
+    return (double3)(cursor->x.current, cursor->y.current, cursor->z.current);
+}
+
 INLINE struct image_cursor open_images(const struct search *search, const struct probe *probe, double radius,
                                        __global const struct part *part, struct interval own)
 {

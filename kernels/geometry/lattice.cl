@@ -27,6 +27,30 @@ INLINE double3 periods_in(double3 offset, struct cell cell)
     return period > 0 ? rint(offset / period) : 0;
 }
 
+/* From a position to its image, rounded. */
+INLINE double3 shift_of(double3 image, struct cell cell)
+{
+    return image * TRIPLE(cell.period);
+}
+
+/* The sum of the lengths whose roundings go into an image of a wrapped position. */
+INLINE double blur_of(double3 image, struct cell cell)
+{
+    return inner(fabs(image) + 1, TRIPLE(cell.period));
+}
+
+/* Its longest edge. */
+INLINE double cell_width(struct cell cell)
+{
+    return largest_magnitude(TRIPLE(cell.period));
+}
+
+/* The most by which offset_to_image() can be off, beyond the rounding of its result. */
+INLINE double image_error(double3 image, struct cell cell)
+{
+    return 0;
+}
+
 /* An image of a wrapped centre, as a sum of two doubles. */
 struct image_centre {
     double3 rounded, error;

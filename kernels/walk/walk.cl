@@ -60,7 +60,7 @@ INLINE bool next_region(const struct scene *scene, struct walker *walker, struct
         if (walker->next_part == search->part_count) return false;
         *images = open_images(search, &walker->probe, radius, &scene->parts[walker->next_part++], own_stretch(walker));
     }
-    walker->image = (double3)(images->x.current, images->y.current, images->z.current);
+    walker->image = image_of(images);
     return true;
 }
 
@@ -73,11 +73,11 @@ INLINE uint change_frame(const struct scene *scene, const struct walker *walker,
     __global const struct part *part = &scene->parts[begins ? walker->next_part - 1 : traversal->next & ~MARKER];
     if (begins) clear(&traversal->stack);
     if (!begins && !returns) push(&traversal->stack, MARKER | part->parent, INT_MIN);
-    double3 origin = walker->probe.origin, period = TRIPLE(search->cell.period);
+    double3 origin = walker->probe.origin;
     double blur = 0;
     if (PERIODIC) {
-        origin = fma(-walker->image, period, origin);
-        blur = inner(fabs(walker->image) + 1, period);
+        origin -= shift_of(walker->image, search->cell);
+        blur = blur_of(walker->image, search->cell);
     }
     struct interval own = own_stretch(walker);
     double radius = probe_reach(scene, walker->probe_index);
