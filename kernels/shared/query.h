@@ -17,6 +17,7 @@ enum query_mode {
     MODE_COVERED,
     MODE_NEAREST,
     MODE_PROBES,
+    MODE_TRANSFER,
     NUM_MODES
 };
 
@@ -61,6 +62,9 @@ enum field {
     FIELD_NORMAL,
     /* A row for each probe, or group of probes. */
     FIELD_VALUE,
+    FIELD_TRANSMISSION,
+    FIELD_INTENSITY,
+    FIELD_DEPTH,
     FIELD_POINT,
     FIELD_ORIGIN,
     FIELD_DIRECTION,
@@ -68,14 +72,25 @@ enum field {
     NUM_FIELDS
 };
 
+/* An option that names a stretch of the query's list of channels or, if `count` is 0, gives one number for all spheres.
+ */
+struct channel_option {
+    u32 count, first;
+    double number;
+};
+
 /* What holds for all the probes of a query. Zero stands for an option that was not given. Requests are merged when
  * their records have the same bytes, so there is no padding. */
 struct query_options {
     u64 limit, group;
     u64 bins; /* Equal ones, or those between the edges. */
+    struct channel_option absorption, emission;
+    double tau;
     u32 kind, mode, method, profile, sampling;
-    u32 fields; /* A bit for each column of the results. */
-    u32 channel_count;
+    u32 fields;          /* A bit for each column of the results. */
+    u32 channel_count;   /* Those that `channels` names, with which the query's list of channels begins. */
+    u32 listed_channels; /* All of that list. */
+    u32 unused;
     u32 layers, filter_layers;
     u32 skip_inside;
     u32 single_precision; /* Reals leave as float, not double. */

@@ -11,7 +11,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-#define BIT(index) (1u << (index))
+#define BIT(index) ((uint64_t)1 << (index))
 #define FIRST_BITS(count) (BIT(count) - 1)
 
 #define KIB ((size_t)1 << 10)

@@ -14,7 +14,8 @@ static_assert(sizeof(struct query_options) == offsetof(struct query_options, has
 
 const char *const kind_names[NUM_KINDS] = {"rays", "points"};
 const char *const method_names[NUM_METHODS] = {"auto", "flat", "tree"};
-const char *const mode_names[NUM_MODES] = {"hits", "count", "any", "sum", "intervals", "covered", "nearest", "probes"};
+const char *const mode_names[NUM_MODES] = {"hits",    "count",   "any",    "sum",     "intervals",
+                                           "covered", "nearest", "probes", "transfer"};
 
 const struct mode_type mode_types[NUM_MODES] = {
     [MODE_HITS] = {FOR_BOTH, COLLECT_ALL, REDUCE_HITS, "hits", F(ID) | F(DISTANCE) | F(EXIT),
@@ -44,6 +45,9 @@ const struct field_type field_types[NUM_FIELDS] = {
     [FIELD_TERM] = {"term", FOR_BOTH, .width = 1},
     [FIELD_NORMAL] = {"normal", FOR_RAYS, .width = 3},
     [FIELD_VALUE] = {.kinds = FOR_BOTH, .width = 1},
+    [FIELD_TRANSMISSION] = {"transmission", FOR_RAYS, .width = 1},
+    [FIELD_INTENSITY] = {"intensity", FOR_RAYS, .width = 1},
+    [FIELD_DEPTH] = {"depth", FOR_RAYS, .width = 1},
     [FIELD_POINT] = {"point", FOR_POINTS, .width = 3, .tensor = "points"},
     [FIELD_ORIGIN] = {"origin", FOR_RAYS, .width = 3, .tensor = "origins"},
     [FIELD_DIRECTION] = {"direction", FOR_RAYS, .width = 3, .tensor = "directions"},
@@ -88,8 +92,8 @@ bool query_can_merge(const struct query *query, const struct query *other)
     if (memcmp(options, &other->options, sizeof *options) != 0) return false;
     for (size_t i = 0; options->has_edges && i <= options->bins; i++)
         if (query->edges[i] != other->edges[i]) return false;
-    for (size_t i = 0; i < options->channel_count; i++)
-        if (strcmp(query->channels[i], other->channels[i]) != 0) return false;
+    for (size_t i = 0; i < options->listed_channels; i++)
+        if (strcmp(query->channels[i].name, other->channels[i].name) != 0) return false;
     return true;
 }
 

@@ -96,16 +96,26 @@ static inline double probe_real(const struct probes *probes, enum probe_column c
     return *(const double *)probe_row(probes, column, index);
 }
 
+/* An entry of a query's list of channels. The list has the options' names in the order of the table of keys. */
+struct named_channel {
+    char name[CHANNEL_NAME_SIZE];
+    const char *option;
+    const struct quantity *values; /* What it may hold. NULL: anything. */
+};
+
 struct query {
     struct query_options options;
     struct probes probes;
-    const double *edges;                       /* options.bins + 1 of them, if options.has_edges. */
-    const char (*channels)[CHANNEL_NAME_SIZE]; /* options.channel_count of them. */
-    unsigned logged; /* A bit for each key of wire/query_keys.h that was read as an option for all probes. */
+    const double *edges;                  /* options.bins + 1 of them, if options.has_edges. */
+    const struct named_channel *channels; /* options.listed_channels of them. */
+    uint64_t logged; /* A bit for each key of wire/query_keys.h that was read as an option for all probes. */
 };
 
 /* What a query calls the weights, among its channels. */
 #define WEIGHT_CHANNEL "weight"
+
+/* The most entries in a query's list: two options that each name all that a set has, or one and a few more. */
+#define MOST_LISTED_CHANNELS (2 * (MAX_CHANNELS + 1))
 
 /* A bit for each column of the probes that the device fills. */
 unsigned query_made_columns(const struct query *query);

@@ -79,6 +79,13 @@ static inline const int64_t *sphere_list_ids(const struct sphere_list *list)
 /* Of all columns together. */
 size_t sphere_list_row_size(const struct sphere_list *list);
 
+/* A closed range of numbers. */
+struct quantity {
+    double low, high;
+    bool whole;
+    const char *wording; /* Completes "must be". */
+};
+
 struct channel_names {
     size_t count;
     char names[MAX_CHANNELS][CHANNEL_NAME_SIZE];

@@ -35,6 +35,7 @@ bool build_set(struct stream *stream, const struct set_write *write, struct set 
         table_patch(stream, &old->table, write, &set->table);
     else
         table_put(stream, write, WHOLE_SET, &set->table);
+    table_measure(stream, &set->table);
     struct stream_timing spent = {0};
     if (!stream_finish(stream, &spent, err)) return false;
 
@@ -60,6 +61,7 @@ bool build_attributes(struct stream *stream, const struct sphere_list *list, str
 {
     table_allocate(stream, stream_keep, ATTRIBUTES, &set->table);
     table_write(stream, list, ATTRIBUTES, &set->table);
+    table_measure(stream, &set->table);
     if (!stream_finish(stream, NULL, err)) return false;
     describe(set);
     return true;

@@ -24,11 +24,20 @@ static bool count_surfaces(struct job *job)
 
 static bool finds_channels(struct job *job)
 {
-    for (size_t i = 0; i < job->query.options.channel_count; i++) {
-        const char *name = job->query.channels[i];
-        if (strcmp(name, WEIGHT_CHANNEL) != 0 && !channel_names_have(&job->target->info.channels, name))
-            return fail(&job->error, ERROR_BAD_INPUT, "channels names %s, but set %s has no such channel", name,
-                        job->set);
+    for (size_t i = 0; i < job->query.options.listed_channels; i++) {
+        const struct named_channel *channel = &job->query.channels[i];
+        if (strcmp(channel->name, WEIGHT_CHANNEL) != 0 &&
+            !channel_names_have(&job->target->info.channels, channel->name))
+            return fail(&job->error, ERROR_BAD_INPUT, "%s names %s, but set %s has no such channel", channel->option,
+                        channel->name, job->set);
+        if (!channel->values) continue;
+        /* No value is above MAX_MAGNITUDE, though the range may have been rounded past it. */
+        struct value_range range = table_channel_range(&job->target->table, channel->name);
+        if (range.low < channel->values->low || fmin(range.high, MAX_MAGNITUDE) > channel->values->high)
+            return fail(&job->error, ERROR_BAD_INPUT, "%s names %s, which in set %s has values %s %g; each must be %s",
+                        channel->option, channel->name, job->set, range.low < channel->values->low ? "below" : "above",
+                        range.low < channel->values->low ? channel->values->low : channel->values->high,
+                        channel->values->wording);
     }
     return true;
 }

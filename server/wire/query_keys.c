@@ -58,7 +58,7 @@ const struct query_key query_keys[] = {
     {"inside", FOR_RAYS, TEXT, CHOICE(skip_inside, inside_names)},
     {"fields", FOR_BOTH, TEXT, FORM_FIELDS, .modes = M(HITS) | M(NEAREST)},
     {"profile", FOR_BOTH, TEXT, CHOICE(profile, profile_names), .modes = M(SUM), .fields = BIT(FIELD_TERM)},
-    {"channels", FOR_BOTH, TEXT, FORM_CHANNELS, .modes = M(SUM)},
+    {"channels", FOR_BOTH, TEXT, FORM_CHANNELS, MEMBER(channel_count), .modes = M(SUM)},
     {"sampling", FOR_RAYS, TEXT, CHOICE(sampling, sampling_names), .modes = M(SUM)},
     {"group", FOR_BOTH, TEXT, WHOLE(group, any_limit), .modes = M(COUNT) | M(ANY) | M(SUM) | M(COVERED)},
     {"dtype", FOR_BOTH, TEXT, CHOICE(single_precision, dtype_choices)},
@@ -97,20 +97,81 @@ static unsigned read_fields(struct reader *reader, enum query_kind kind)
     return fields;
 }
 
-static void read_channels(struct reader *reader, struct arena *arena, struct query *query)
+static bool names_channels(const struct query_key *key)
+{
+    return key->form == FORM_CHANNELS || key->form == FORM_NUMBER_OR_CHANNEL;
+}
+
+/* The member of `channels` is only the count, since its names come first. */
+static struct channel_option channel_option_of(const struct query_options *options, const struct query_key *key)
+{
+    struct channel_option option = {0};
+    memcpy(&option, (const char *)options + key->offset, key->size);
+    return option;
+}
+
+static void store_channel_option(struct query_options *options, const struct query_key *key,
+                                 struct channel_option option)
+{
+    memcpy((char *)options + key->offset, &option, key->size);
+}
+
+/* Makes the query's list anew, with the key's names in their place. */
+static void list_channels(struct reader *reader, const struct query_key *key, const struct named_channel *names,
+                          u32 count, struct arena *arena, struct query *query)
+{
+    struct query_options *options = &query->options;
+    if (options->listed_channels + count > MOST_LISTED_CHANNELS)
+        reader_fail(reader, "names too many; a query may name %d channels in all", MOST_LISTED_CHANNELS);
+    struct named_channel *list = reader_alloc(reader, arena, (options->listed_channels + count) * sizeof *list);
+    if (!list) return;
+    options->listed_channels = 0;
+    for (const struct query_key *other = query_keys; other < query_keys + query_key_count; other++) {
+        if (!names_channels(other)) continue;
+        struct channel_option option =
+            other == key ? (struct channel_option){.count = count} : channel_option_of(options, other);
+        if (!option.count) continue;
+        memcpy(list + options->listed_channels, other == key ? names : query->channels + option.first,
+               option.count * sizeof *list);
+        option.first = options->listed_channels;
+        options->listed_channels += option.count;
+        store_channel_option(options, other, option);
+    }
+    query->channels = list;
+}
+
+static struct named_channel read_channel(struct reader *reader, const struct query_key *key)
+{
+    struct named_channel channel = {.option = key->name, .values = key->values};
+    reader_channel(reader, channel.name);
+    return channel;
+}
+
+static void read_channels(struct reader *reader, const struct query_key *key, struct arena *arena, struct query *query)
 {
     enum { MOST = MAX_CHANNELS + 1 }; /* And the weights. */
-    char(*names)[CHANNEL_NAME_SIZE] = reader_alloc(reader, arena, (MOST + 1) * sizeof *names);
+    struct named_channel names[MOST + 1];
     u32 count = 0;
     for (reader_enter_list(reader); reader_next_item(reader); count++) {
-        reader_channel(reader, names[count]);
-        for (size_t i = 0; i < count && !reader->failed; i++)
-            if (strcmp(names[i], names[count]) == 0) reader_fail(reader, "repeats %s", names[i]);
+        names[count] = read_channel(reader, key);
+        for (size_t i = 0; i < count && !key->may_repeat && !reader->failed; i++)
+            if (strcmp(names[i].name, names[count].name) == 0) reader_fail(reader, "repeats %s", names[i].name);
         if (count == MOST) reader_fail(reader, "is one too many; a set has at most %d and the weight", MAX_CHANNELS);
     }
     if (!count) reader_fail(reader, "is empty, but must name some of the set's channels, or " WEIGHT_CHANNEL);
-    query->channels = (const char(*)[CHANNEL_NAME_SIZE])names;
-    query->options.channel_count = count;
+    list_channels(reader, key, names, count, arena, query);
+}
+
+static void read_number_or_channel(struct reader *reader, const struct query_key *key, struct arena *arena,
+                                   struct query *query)
+{
+    if (reader_at_number(reader)) {
+        store_channel_option(&query->options, key,
+                             (struct channel_option){.number = reader_number(reader, key->quantity)});
+        return;
+    }
+    struct named_channel channel = read_channel(reader, key);
+    list_channels(reader, key, &channel, 1, arena, query);
 }
 
 bool options_take_edges(struct query *query, struct column edges, struct error *err)
@@ -138,13 +199,16 @@ void option_read(struct reader *reader, const struct query_key *key, struct aren
 {
     enum query_kind kind = query->options.kind;
     uint64_t value = 0;
+    double number;
     /* clang-format off */
     switch (key->form) {
     case FORM_WHOLE:    value = reader_unsigned(reader, key->quantity); break;
     case FORM_CHOICE:   value = (uint64_t)reader_choice(reader, key->choices); break;
     case FORM_MODE:     value = (uint64_t)reader_choice(reader, modes_of(kind, ~0u)); break;
     case FORM_FIELDS:   query->options.fields = read_fields(reader, kind); break;
-    case FORM_CHANNELS: read_channels(reader, arena, query); break;
+    case FORM_NUMBER:   number = reader_number(reader, key->quantity); memcpy(&value, &number, sizeof value); break;
+    case FORM_CHANNELS: read_channels(reader, key, arena, query); return;
+    case FORM_NUMBER_OR_CHANNEL: read_number_or_channel(reader, key, arena, query); return;
     case FORM_EDGES:    read_edges(reader, key, arena, query); break;
     default:            *query->probes.columns[key->column].shared.reals = reader_number(reader, key->row->parts[0]);
     }
@@ -161,12 +225,12 @@ static bool check_mode(const struct query_options *options, const struct query_k
                 key->fields && options->mode == MODE_HITS ? field_types[__builtin_ctz(key->fields)].name : "");
 }
 
-bool options_settle(struct query *query, unsigned given, struct error *err)
+bool options_settle(struct query *query, uint64_t given, struct error *err)
 {
     struct query_options *options = &query->options;
     const struct mode_type *mode = &mode_types[options->mode];
-    for (unsigned rest = given; rest; rest &= rest - 1)
-        if (!check_mode(options, &query_keys[__builtin_ctz(rest)], err)) return false;
+    for (uint64_t rest = given; rest; rest &= rest - 1)
+        if (!check_mode(options, &query_keys[__builtin_ctzll(rest)], err)) return false;
     EACH_FIELD (field, options->fields & ~(mode->fields | mode->more_fields))
         return fail(err, ERROR_BAD_INPUT, "fields has %s, which mode %s does not give", field_types[field].name,
                     mode_names[options->mode]);
@@ -190,22 +254,35 @@ static char *print_edge_summary(char *out, const struct query *query)
     return stpcpy(out, "},");
 }
 
+static char *print_channels(char *out, const struct query_key *key, const struct query *query)
+{
+    struct channel_option option = channel_option_of(&query->options, key);
+    if (!option.count) return stpcpy(number_print_double(out, option.number), ",");
+    if (key->form == FORM_NUMBER_OR_CHANNEL) return print_name(out, query->channels[option.first].name);
+    *out++ = '[';
+    for (size_t i = 0; i < option.count; i++) out = print_name(out, query->channels[option.first + i].name);
+    return stpcpy(out - 1, "],");
+}
+
 /* Follows each value with a comma. */
 static char *print_option(char *out, const struct query_key *key, const struct query *query)
 {
     const struct query_options *options = &query->options;
-    uint64_t value = 0;
+    if (names_channels(key)) return print_channels(out, key, query);
+    union {
+        uint64_t whole;
+        double real;
+    } value = {0};
     memcpy(&value, (const char *)options + key->offset, key->size);
-    if (key->choices.table) return print_name(out, key->choices.table[value]);
-    if (key->form == FORM_WHOLE) return stpcpy(number_print_unsigned(out, value), ",");
+    if (key->choices.table) return print_name(out, key->choices.table[value.whole]);
+    if (key->form == FORM_WHOLE) return stpcpy(number_print_unsigned(out, value.whole), ",");
+    if (key->form == FORM_NUMBER) return stpcpy(number_print_double(out, value.real), ",");
     if (key->form == FORM_REAL)
         return stpcpy(number_print_double(out, *query->probes.columns[key->column].shared.reals), ",");
     if (key->form == FORM_EDGES && options->bins >= MOST_LOGGED_EDGES) return print_edge_summary(out, query);
 
     *out++ = '[';
     EACH_FIELD (field, key->form == FORM_FIELDS ? options->fields : 0) out = print_name(out, field_types[field].name);
-    for (size_t i = 0; key->form == FORM_CHANNELS && i < options->channel_count; i++)
-        out = print_name(out, query->channels[i]);
     for (size_t i = 0; key->form == FORM_EDGES && i <= options->bins; i++)
         out = stpcpy(number_print_double(out, query->edges[i]), ",");
     return stpcpy(out - 1, "],");
@@ -214,14 +291,14 @@ static char *print_option(char *out, const struct query_key *key, const struct q
 const char *wire_query_options(const struct query *query, struct arena *arena)
 {
     const struct query_options *options = &query->options;
-    size_t values = 1 + 2 * (size_t)__builtin_popcount(query->logged) + (size_t)__builtin_popcount(options->fields) +
-                    2 * options->channel_count + (options->has_edges ? MOST_LOGGED_EDGES : 0);
+    size_t values = 1 + 2 * (size_t)__builtin_popcountll(query->logged) + (size_t)__builtin_popcount(options->fields) +
+                    2 * (size_t)options->listed_channels + (options->has_edges ? MOST_LOGGED_EDGES : 0);
     struct error ignored;
     char *text = arena_alloc(arena, values * NUMBER_TEXT_SIZE, &ignored), *out = text;
     if (!text) return NULL;
     *out++ = '{';
-    for (unsigned rest = query->logged; rest; rest &= rest - 1) {
-        const struct query_key *key = &query_keys[__builtin_ctz(rest)];
+    for (uint64_t rest = query->logged; rest; rest &= rest - 1) {
+        const struct query_key *key = &query_keys[__builtin_ctzll(rest)];
         out = print_name(out, key->name);
         out[-1] = ':';
         out = print_option(out, key, query);

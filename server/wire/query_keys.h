@@ -22,7 +22,7 @@ enum {
     KEY_LAYERS,
     KEY_BINS,
     KEY_EDGES,
-    MOST_KEYS = 31 /* A mask has a bit for each, and one for a binary body's metadata. */
+    MOST_KEYS = 62 /* A mask has a bit for each, and two for what else a binary body may hold. */
 };
 
 enum key_place { IN_GET, IN_URL, IN_JSON, IN_TENSORS, NUM_PLACES };
@@ -36,7 +36,9 @@ enum key_form {
     FORM_CHOICE,
     FORM_MODE,
     FORM_FIELDS,
-    FORM_CHANNELS,
+    FORM_CHANNELS,          /* A list of names, for a struct channel_option. */
+    FORM_NUMBER_OR_CHANNEL, /* Likewise, but one name or one number. */
+    FORM_NUMBER,            /* One real for the whole query. */
     FORM_EDGES,
 };
 
@@ -49,7 +51,9 @@ struct query_key {
     const struct row_type *row; /* Of rows, a real or a tensor. */
     enum probe_column column;
 
-    const struct quantity *quantity;
+    const struct quantity *quantity; /* What a number may be. */
+    const struct quantity *values;   /* What its channels may hold, or NULL. The range includes 0. */
+    bool may_repeat;                 /* A channel. */
     struct names choices;
     size_t offset, size; /* Of its member of struct query_options. */
 };
@@ -64,4 +68,4 @@ void option_read(struct reader *reader, const struct query_key *key, struct aren
 bool options_take_edges(struct query *query, struct column edges, struct error *err);
 
 /* Once all is read: refuses options that do not go together, and fills in defaults. */
-bool options_settle(struct query *query, unsigned given, struct error *err);
+bool options_settle(struct query *query, uint64_t given, struct error *err);

@@ -19,7 +19,7 @@ struct reading {
     struct query *query;
     const char *names[MOST_KEYS];
     const struct row_type *types[MOST_KEYS];
-    unsigned allowed[NUM_PLACES], given;
+    uint64_t allowed[NUM_PLACES], given;
     struct column columns[MOST_KEYS]; /* Of the keys that came as rows. */
 };
 
@@ -30,17 +30,17 @@ static void list_keys(struct reading *reading)
         reading->types[key] = query_keys[key].row;
         if (!(query_keys[key].kinds & BIT(reading->query->options.kind))) continue;
         for (enum key_place place = 0; place < NUM_PLACES; place++)
-            reading->allowed[place] |= (query_keys[key].places >> place & 1) << key;
+            reading->allowed[place] |= query_keys[key].places & BIT(place) ? BIT(key) : 0;
     }
 }
 
 /* Refuses a key beside one of the others that do the same job. */
 static bool has_no_rival(const struct reading *reading, size_t key, struct error *err)
 {
-    unsigned alike = BIT(key) & SOURCE_KEYS ? SOURCE_KEYS : BIT(key) & CUTTING_KEYS ? CUTTING_KEYS : 0;
-    unsigned rivals = reading->given & alike & ~BIT(key);
+    uint64_t alike = BIT(key) & SOURCE_KEYS ? SOURCE_KEYS : BIT(key) & CUTTING_KEYS ? CUTTING_KEYS : 0;
+    uint64_t rivals = reading->given & alike & ~BIT(key);
     return !rivals || fail(err, ERROR_BAD_INPUT, "%s cannot stand beside %s; give only one", reading->names[key],
-                           reading->names[__builtin_ctz(rivals)]);
+                           reading->names[__builtin_ctzll(rivals)]);
 }
 
 static bool list_follows(const struct reader *reader)
@@ -114,12 +114,12 @@ static bool count_probes(struct reading *reading, size_t *key, struct error *err
     probes->count = request->body ? reading->columns[*key].count : 1;
     if (!rays) return true;
 
-    if (__builtin_popcount(reading->given & VECTOR_KEYS) != 1)
+    if (__builtin_popcountll(reading->given & VECTOR_KEYS) != 1)
         return fail(err, ERROR_BAD_INPUT, "%s needs either %s or %s, and not both", reading->names[*key],
                     reading->names[*key + 1], reading->names[*key + 2]);
     probes->columns[PROBE_SEGMENT].shared.flag = (reading->given & END_KEYS) != 0;
     if (request->body && probes->count == 1) {
-        *key = (size_t)__builtin_ctz(reading->given & VECTOR_KEYS);
+        *key = (size_t)__builtin_ctzll(reading->given & VECTOR_KEYS);
         probes->count = reading->columns[*key].count;
     }
     return true;

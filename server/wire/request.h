@@ -8,9 +8,9 @@
 struct request_walk {
     const struct wire_request *request;
     const char *const *names;
-    unsigned in_url, in_json; /* The names that each may hold. */
+    uint64_t in_url, in_json; /* The names that each may hold. */
 
-    unsigned given; /* The names met so far. */
+    uint64_t given; /* The names met so far. */
     size_t steps;
     struct reader reader;
 };

@@ -8,8 +8,8 @@
 
 int names_find(struct names names, const char *name)
 {
-    for (unsigned rest = names.mask; rest; rest &= rest - 1) {
-        int index = __builtin_ctz(rest);
+    for (uint64_t rest = names.mask; rest; rest &= rest - 1) {
+        int index = __builtin_ctzll(rest);
         if (names.table[index][0] == name[0] && strcmp(names.table[index], name) == 0) return index;
     }
     return -1;
@@ -18,11 +18,11 @@ int names_find(struct names names, const char *name)
 struct phrase names_list(struct names names)
 {
     struct phrase list = {""};
-    for (unsigned rest = names.mask; rest; rest &= rest - 1) {
+    for (uint64_t rest = names.mask; rest; rest &= rest - 1) {
         size_t used = strlen(list.text);
         const char *joint = rest & (rest - 1) ? ", " : " or ";
         snprintf(list.text + used, sizeof list.text - used, "%s%s", used ? joint : "",
-                 names.table[__builtin_ctz(rest)]);
+                 names.table[__builtin_ctzll(rest)]);
     }
     return list;
 }

@@ -6,7 +6,7 @@
 /* The entries of a table of names whose bits are set in `mask`. */
 struct names {
     const char *const *table;
-    unsigned mask;
+    uint64_t mask;
 };
 
 #define ALL_NAMES(table) ((struct names){table, FIRST_BITS(COUNT_OF(table))})
@@ -16,7 +16,7 @@ int names_find(struct names names, const char *name);
 
 /* A part of a sentence. It is returned by value, so `text_quote(...).text` lasts to the end of the statement. */
 struct phrase {
-    char text[200];
+    char text[400];
 };
 
 /* Such as "flat, tree or auto". */

@@ -3,13 +3,6 @@
 
 #include "base/spheres.h"
 
-/* A closed range of numbers. */
-struct quantity {
-    double low, high;
-    bool whole;
-    const char *wording; /* Completes "must be". */
-};
-
 extern const struct quantity any_real, any_length, any_radius, any_id, any_mask, any_unsigned, any_limit;
 
 static inline bool quantity_admits(const struct quantity *quantity, double value)

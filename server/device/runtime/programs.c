@@ -24,7 +24,8 @@ static const struct program_row {
     unsigned needs;    /* Those without which there is no such walk. */
 } rows[] = {
     [BUILD] = {"building sets",
-               {"primitives/scan.cl", "primitives/radix_sort.cl", "build/place_spheres.cl", "build/build_tree.cl"}},
+               {"primitives/scan.cl", "primitives/radix_sort.cl", "build/place_spheres.cl", "build/build_tree.cl",
+                "build/measure_column.cl"}},
     [NESTS] = {"crowded sets", {"build/nest_parts.cl"}},
     [ROWS] = {"patches, ids and recipes", {"build/merge_rows.cl", "build/generate.cl"}},
     [SEARCH] = {"queries",
@@ -61,6 +62,7 @@ static const struct {
     [KERNEL_GATHER_IDS] = {"gather_ids", ROWS},
     [KERNEL_GATHER_COLUMN] = {"gather_column", ROWS},
     [KERNEL_MOVE_ROWS] = {"move_rows", ROWS},
+    [KERNEL_MEASURE_COLUMN] = {"measure_column", BUILD},
     [KERNEL_FIND_CORE] = {"find_core", BUILD},
     [KERNEL_MEASURE_CORE] = {"measure_core", BUILD},
     [KERNEL_KEY_SPHERES] = {"key_spheres", BUILD},

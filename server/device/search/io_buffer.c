@@ -71,8 +71,8 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
     static const struct status fresh_status;
     struct search *search = &plan->search;
     const struct query_options *options = &search->options;
-    u64 channels[MAX_CHANNELS + 1];
-    for (size_t i = 0; i < options->channel_count; i++) channels[i] = channel_offset(request, i);
+    u64 channels[MOST_LISTED_CHANNELS];
+    for (size_t i = 0; i < options->listed_channels; i++) channels[i] = channel_offset(request, i);
 
     size_t profile_size = 0;
     bool has_terms = mode_has_sums(options->mode) || options->fields & BIT(FIELD_TERM),
@@ -86,7 +86,7 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
               &search->edges);
     add_input(&inputs, profile, profile_size, &search->profile);
     add_input(&inputs, &pixels, area ? sizeof pixels : 0, &search->pixels);
-    add_input(&inputs, channels, options->channel_count * sizeof *channels, &search->channels);
+    add_input(&inputs, channels, options->listed_channels * sizeof *channels, &search->channels);
     add_input(&inputs, results->carry, plan->continues_group ? search->width * sizeof(double) : 0, &search->carry);
     add_input(&inputs, &fresh_status, sizeof fresh_status, &search->status);
 

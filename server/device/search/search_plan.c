@@ -57,9 +57,13 @@ bool sums_fit(const struct search_request *request)
 
 u64 channel_offset(const struct search_request *request, size_t index)
 {
-    const char *name = request->query->options.channel_count ? request->query->channels[index] : WEIGHT_CHANNEL;
-    if (strcmp(name, WEIGHT_CHANNEL) == 0) return table_offset(request->table, standard_columns[WEIGHTS_COLUMN].name);
-    return table_offset(request->table, column_of_channel(name).name);
+    return table_channel_offset(request->table, request->query->channels[index].name);
+}
+
+static u64 first_summed_offset(const struct search_request *request)
+{
+    return request->query->options.channel_count ? channel_offset(request, 0)
+                                                 : table_channel_offset(request->table, WEIGHT_CHANNEL);
 }
 
 static enum collector collector_for(const struct query_options *options)
@@ -222,7 +226,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .pixel_reach = pixel_reach(request),
                 .layers = options->filter_layers ? table_offset(request->table, standard_columns[LAYERS_COLUMN].name)
                                                  : ABSENT,
-                .weights = mode_has_sums(options->mode) ? channel_offset(request, 0) : ABSENT,
+                .weights = mode_has_sums(options->mode) ? first_summed_offset(request) : ABSENT,
                 .probe_count = (u32)request->count,
                 .part_count = (u32)request->tree->part_count,
                 .limit = (u32)MIN(limit, UINT32_MAX),

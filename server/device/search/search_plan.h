@@ -28,5 +28,5 @@ void divide_work(const struct device *device, const struct search_request *reque
 void divide_bundles(const struct device *device, const struct search_request *request, size_t bundles,
                     struct search_plan *plan);
 
-/* Where a query's channel lies among the table's attributes. Without channels, the first is the weights. */
+/* Where an entry of the query's list of channels lies among the table's attributes. */
 u64 channel_offset(const struct search_request *request, size_t index);

@@ -7,6 +7,8 @@
 
 #define COLUMN_ALIGNMENT 512 /* So that neighbouring work-items read whole lines of a GPU's cache. */
 #define RELAY_SIZE (4 * MIB)
+#define MOST_MEASURERS ((size_t)1 << 15)
+#define CPU_MEASURING_RUN 1024
 
 static uint64_t attribute_bytes(const struct set_column *column, size_t count)
 {
@@ -21,6 +23,22 @@ uint64_t table_offset(const struct table *table, const char *column)
         offset += attribute_bytes(&table->layout.columns[i], table->count);
     }
     return NO_COLUMN;
+}
+
+static struct set_column column_for(const char *channel)
+{
+    return strcmp(channel, WEIGHT_CHANNEL) == 0 ? column_named("weights") : column_of_channel(channel);
+}
+
+uint64_t table_channel_offset(const struct table *table, const char *channel)
+{
+    return table_offset(table, column_for(channel).name);
+}
+
+struct value_range table_channel_range(const struct table *table, const char *channel)
+{
+    const struct set_column *column = sphere_list_find(&table->layout, column_for(channel).name);
+    return column ? table->ranges[column - table->layout.columns] : (struct value_range){0, 1};
 }
 
 uint64_t table_attribute_bytes(const struct sphere_list *layout, size_t count)
@@ -102,6 +120,41 @@ void table_copy_column(struct stream *stream, const struct table *from, const st
 {
     move_rows(stream, locate(from, column, NULL), locate(table, column, NULL), column_size(column->type), 0,
               table->count);
+}
+
+static double from_upper_half(u32 half)
+{
+    union {
+        uint64_t bits;
+        double real;
+    } value = {(uint64_t)half << 32};
+    return value.real;
+}
+
+void table_measure(struct stream *stream, struct table *table)
+{
+    size_t columns = table->layout.column_count, size = 2 * columns * sizeof(u32);
+    if (stream_failed(stream)) return;
+    table->ranges = arena_alloc(&table->memory, columns * sizeof *table->ranges, &stream->error);
+    if (!table->ranges) return;
+    memset(table->ranges, 0, columns * sizeof *table->ranges);
+    if (!table->attributes) return;
+
+    size_t run = stream->device->tuning.on_cpu ? CPU_MEASURING_RUN : 1;
+    cl_mem reaches = stream_scratch(stream, size);
+    stream_zero(stream, reaches, size);
+    for (size_t i = 0; i < columns; i++) {
+        const struct set_column *column = &table->layout.columns[i];
+        if (column_part(column) != ATTRIBUTES || column->type->element != ELEMENT_DOUBLE) continue;
+        cl_ulong offset = table_offset(table, column->name);
+        LAUNCH(stream, KERNEL_MEASURE_COLUMN, MIN(howmany(table->count, run), MOST_MEASURERS),
+               BUFFER(table->attributes), RECORD(offset), UINT(table->count), UINT(run), UINT(i), BUFFER(reaches));
+    }
+    const u32 *halves = stream->staging;
+    stream_read(stream, reaches, 0, size, stream->staging);
+    if (!stream_wait(stream)) return;
+    for (size_t i = 0; i < columns; i++)
+        table->ranges[i] = (struct value_range){-from_upper_half(halves[2 * i]), from_upper_half(halves[2 * i + 1])};
 }
 
 void table_upload(struct stream *stream, table_allocator *allocate, const struct sphere_list *list, enum set_part part,

@@ -17,15 +17,21 @@ struct set_order {
     cl_mem places; /* For each row, its place in the set's order. */
 };
 
+/* Holds a column's values and 0. Its ends are rounded outward, by a millionth at most. */
+struct value_range {
+    double low, high;
+};
+
 /* A buffer that would be empty is NULL. */
 struct table {
     size_t count;
     cl_mem spheres;
     cl_mem ids; /* NULL: the row numbers. */
     struct set_order order;
-    cl_mem attributes;         /* Layers, weights and channels: one column after another, each in row order. */
-    struct sphere_list layout; /* The columns that it has, without their values. */
-    struct arena memory;       /* Of the layout. */
+    cl_mem attributes;          /* Layers, weights and channels: one column after another, each in row order. */
+    struct sphere_list layout;  /* The columns that it has, without their values. */
+    struct value_range *ranges; /* For each of them that is the weights or a channel, once measured. */
+    struct arena memory;        /* Of the layout and the ranges. */
 };
 
 #define NO_COLUMN UINT64_MAX
@@ -33,6 +39,10 @@ struct table {
 /* Where a column, such as "layers" or "channels.mass", starts in its buffer: in bytes, and a multiple of 8. NO_COLUMN
  * if the table lacks it. */
 uint64_t table_offset(const struct table *table, const char *column);
+
+/* These two take a channel's name as a query gives it. Weights that the table lacks are all 1. */
+uint64_t table_channel_offset(const struct table *table, const char *channel);
+struct value_range table_channel_range(const struct table *table, const char *channel);
 
 cl_mem table_buffer(const struct table *table, const struct set_column *column);
 
@@ -53,6 +63,9 @@ void table_write(struct stream *stream, const struct sphere_list *list, enum set
 /* Copies a column from a table with the same spheres. */
 void table_copy_column(struct stream *stream, const struct table *from, const struct set_column *column,
                        const struct table *table);
+
+/* For a table that has all its values. Waits for the stream. */
+void table_measure(struct stream *stream, struct table *table);
 
 /* All three steps, for rows that stay in the order of the list. */
 void table_upload(struct stream *stream, table_allocator *allocate, const struct sphere_list *list, enum set_part part,

@@ -216,6 +216,12 @@ double reader_number(struct reader *reader, const struct quantity *quantity)
     return value;
 }
 
+bool reader_at_number(struct reader *reader)
+{
+    int first = peek(reader);
+    return is_digit(first) || first == '-' || first == '+' || first == '.';
+}
+
 uint64_t reader_unsigned(struct reader *reader, const struct quantity *quantity)
 {
     peek(reader);

@@ -21,7 +21,7 @@ struct reader {
     struct level {
         const char *key; /* Of the member that is being read; NULL in a list. */
         size_t count;    /* Members or items begun. */
-        unsigned seen;   /* Keys. */
+        uint64_t seen;   /* Keys. */
     } levels[READER_DEPTH];
 };
 
@@ -52,6 +52,9 @@ double reader_number(struct reader *reader, const struct quantity *quantity);
 
 /* For whole quantities from 0 up that a double may not hold exactly. */
 uint64_t reader_unsigned(struct reader *reader, const struct quantity *quantity);
+
+/* Whether the next value begins as a number does. */
+bool reader_at_number(struct reader *reader);
 
 bool reader_boolean(struct reader *reader);
 

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define NAME_SLOTS 32 /* The bits of a mask of names. */
+#define NAME_SLOTS 64 /* The bits of a mask of names. */
 #define METADATA_KEY (NAME_SLOTS - 1)
 #define CHANNEL_KEY (NAME_SLOTS - 2) /* Only so that an error lists it. */
 
