@@ -64,9 +64,8 @@ static void on_device_lost(void *stop)
 
 static void print_notice(void *unused, enum notice_kind kind, const char *text)
 {
-    (void)unused;
-    /* The ready line names the device. */
-    if (kind != NOTICE_CPU_FALLBACK) fprintf(stderr, "raysphere: %s\n", text);
+    (void)unused, (void)kind;
+    fprintf(stderr, "raysphere: %s\n", text);
 }
 
 static void on_job_done(void *done)
@@ -107,7 +106,8 @@ static void announce(const struct http *http, const struct engine *engine)
 {
     const struct device_info *device = engine_device(engine);
     const char *hint = engine_devices(engine)->hint;
-    if (hint) fprintf(stderr, "raysphere: %s\n", hint);
+    /* A better GPU may be hidden. A fallback to the CPU has given the hint in its notice. */
+    if (hint && strcmp(device->type, "gpu") == 0) fprintf(stderr, "raysphere: %s\n", hint);
     fprintf(stderr, "raysphere: ready at %s on %s (%s)\n", http_url(http), device->name, device->type);
 }
 

@@ -1,10 +1,10 @@
 /* Lists the OpenCL devices and chooses one. */
 #include "device/runtime/catalog.h"
 
+#include "device/runtime/advice.h"
 #include "device/runtime/opencl.h"
 #include "kernels/shared/layout.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,15 +21,18 @@ static void read_text(cl_device_id id, cl_device_info what, char *text, size_t s
     snprintf(text, size, "%.*s", (int)size - 1, whole);
 }
 
-static const char *why_unusable(cl_device_id id, const char *version)
+static const char *why_unusable(cl_device_id id, const struct device_info *info)
 {
     cl_device_fp_config doubles = 0;
     size_t group = 0;
     clGetDeviceInfo(id, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles, &doubles, NULL);
     clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof group, &group, NULL);
-    if (strverscmp(version, "OpenCL 1.2") < 0) return "it is older than OpenCL 1.2";
+    if (strverscmp(info->version, "OpenCL 1.2") < 0) return "it is older than OpenCL 1.2";
+    if (!doubles && strcmp(info->platform, RUSTICL_PLATFORM) == 0)
+        return "it has no double precision, which rusticl offers only with RUSTICL_FEATURES=fp64";
     if (!doubles) return "it has no double precision";
-    return group < GROUP ? "its work-groups hold fewer than 256 items" : NULL;
+    if (group < GROUP) return "its work-groups hold fewer than 256 items";
+    return strcmp(info->platform, POCL_PLATFORM) == 0 && strcmp(info->type, "cpu") == 0 ? pocl_cache_fault() : NULL;
 }
 
 static void describe(cl_platform_id platform, cl_device_id id, struct device_info *info)
@@ -47,26 +50,16 @@ static void describe(cl_platform_id platform, cl_device_id id, struct device_inf
     read_text(id, CL_DEVICE_VERSION, info->version, sizeof info->version);
     info->type = type & CL_DEVICE_TYPE_GPU ? "gpu" : type & CL_DEVICE_TYPE_CPU ? "cpu" : "other";
     info->uses_host_memory = unified || type == CL_DEVICE_TYPE_CPU;
-    info->unusable = why_unusable(id, info->version);
+    info->unusable = why_unusable(id, info);
     info->handle = id;
 }
 
-static const char *hint_for(const struct device_catalog *catalog)
+static void note_empty(cl_platform_id platform, struct platform_signs *signs)
 {
-    for (size_t i = 0; i < catalog->count; i++)
-        if (strstr(catalog->devices[i].platform, "NVIDIA")) return NULL;
-
-    void *driver = dlopen("libnvidia-opencl.so.1", RTLD_LAZY);
-    if (driver) {
-        dlclose(driver);
-        return "NVIDIA's OpenCL driver is installed but offers no device: check that "
-               "/etc/OpenCL/vendors/nvidia.icd holds the line libnvidia-opencl.so.1";
-    }
-    for (size_t i = 0; i < catalog->count; i++)
-        if (!catalog->devices[i].unusable) return NULL;
-    return "install your GPU's OpenCL driver, or PoCL for the CPU: `apt install pocl-opencl-icd`, or without root "
-           "`conda install -c conda-forge pocl` and set OCL_ICD_VENDORS=$CONDA_PREFIX/etc/OpenCL/vendors. PoCL needs "
-           "HOME, XDG_CACHE_HOME or POCL_CACHE_DIR to name a writable folder";
+    char name[LONGEST_INFO] = "";
+    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+    signs->empty_pocl |= strcmp(name, POCL_PLATFORM) == 0;
+    signs->empty_rusticl |= strcmp(name, RUSTICL_PLATFORM) == 0;
 }
 
 /* PoCL and its compiler, LLVM, take over many of the process's signals when they start. LLVM does that again only after
@@ -92,17 +85,19 @@ void device_catalog_read(struct device_catalog *catalog)
     cl_uint platform_count = 0;
     if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS) platform_count = 0;
 
+    struct platform_signs signs = {0};
     for (cl_uint p = 0; p < MIN(platform_count, MAX_PLATFORMS); p++) {
         cl_device_id ids[MAX_DEVICES];
         cl_uint count = 0;
-        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count) != CL_SUCCESS) continue;
+        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count) != CL_SUCCESS) count = 0;
+        if (!count) note_empty(platforms[p], &signs);
         for (cl_uint i = 0; i < count && catalog->count < MAX_DEVICES; i++) {
             struct device_info *info = &catalog->devices[catalog->count];
             info->index = (unsigned)catalog->count++;
             describe(platforms[p], ids[i], info);
         }
     }
-    catalog->hint = hint_for(catalog);
+    advise(catalog, signs);
     restore_signals(handlers);
     pthread_mutex_unlock(&turn);
 }
@@ -142,8 +137,7 @@ const struct device_info *device_catalog_choose(const struct device_catalog *cat
     const struct device_info *info = best_usable(catalog, any ? "gpu" : choice);
     if (!info && any) info = best_usable(catalog, "cpu");
     if (!info)
-        error_set(err, ERROR_DEVICE, "found no %s device with OpenCL 1.2 and double precision; %s",
-                  any ? "gpu or cpu" : choice,
+        error_set(err, ERROR_DEVICE, "found no usable %s device with OpenCL; %s", any ? "gpu or cpu" : choice,
                   catalog->hint ? catalog->hint : "`raysphere devices` lists what there is");
     return info;
 }

@@ -20,7 +20,8 @@ struct device_info {
 struct device_catalog {
     struct device_info devices[MAX_DEVICES];
     size_t count;
-    const char *hint; /* Advice if a driver is installed but not registered, or no device is usable; else NULL. */
+    const char *hint;    /* The likely causes of a missing device and their remedies, or NULL. */
+    char hint_text[450]; /* Leaves room in an error's detail. */
 };
 
 void device_catalog_read(struct device_catalog *catalog);
