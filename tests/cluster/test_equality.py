@@ -128,6 +128,16 @@ def test_surfaces_need_replicas(cluster, single, scene):
             cluster.points(scene, surfaces, mode="any")
 
 
+def test_rows_need_replicas(cluster):
+    spheres, ids, points = [[0, 0, 0, 1], [5, 0, 0, 1], [9, 0, 0, 1]], [7, 2, 4], [[9, 0, 0], [0, 0, 0]]
+    cluster.put("rows", spheres, ids=ids, replicate=True)
+    assert cluster.points("rows", points, fields=["row"]).row.tolist() == [2, 0]
+    cluster.put("rows", spheres, ids=ids)
+    with pytest.raises(raysphere.ApiError, match=r"a row is.*replicate=True"):
+        cluster.points("rows", points, fields=["row"])
+    cluster.delete("rows")
+
+
 def test_a_mode_without_a_merge_is_refused(cluster):
     cluster.put("unmerged", [[0, 0, 0, 1], [5, 0, 0, 1]])
     with pytest.raises(raysphere.ApiError, match=r"merge mode 'median'.*replicate=True"):

@@ -28,7 +28,9 @@ def require_mergeable(batch: Batch) -> None:
     if batch.options["mode"] not in (*_ORDERS, "intervals", *_ADDITIVE_MODES, *_UNION_MODES, "probes"):
         detail = f"there is no way to merge mode {batch.options['mode']!r} from shards: check its name, or {advice}"
     elif isinstance(batch.made, Surfaces):
-        detail = f"surfaces need all of a set's spheres in id order, which no shard has: {advice}"
+        detail = f"surfaces need all of a set's spheres in their order, which no shard has: {advice}"
+    elif "row" in _fields(batch.options):
+        detail = f"a row is a place in the whole set, which no shard has: use the field id, or {advice}"
     elif batch.options.get("group", 1) != batch.group:
         detail = f"group must be a whole number that divides the {len(batch)} probes, not {batch.options['group']!r}"
     elif batch.options["mode"] in _UNION_MODES and batch.group > _LARGEST_UNION_GROUP:
