@@ -7,9 +7,9 @@
     struct search search, __global uchar *io, __global const struct part *restrict parts,                              \
         __global const struct node *restrict nodes, __global const float4 *restrict rough,                             \
         __global const double4 *restrict exact, __global const uint *restrict rows, __global const long *restrict ids, \
-        __global const uchar *restrict attributes
+        __global const uchar *restrict attributes, __global const uint4 *restrict child_layers
 #define SCENE_ARGUMENTS \
-    &search, parts, nodes, rough, exact, rows, ids, attributes, io, AT(struct status, io, search.status)
+    &search, parts, nodes, rough, exact, rows, ids, attributes, child_layers, io, AT(struct status, io, search.status)
 
 struct scene {
     const struct search *search;
@@ -20,6 +20,7 @@ struct scene {
     __global const uint *rows;
     __global const long *ids;
     __global const uchar *attributes;
+    __global const uint4 *child_layers; /* Two for each node. NULL in a set without layers. */
     __global uchar *io;
     __global struct status *status;
     __global struct hit *pool;
@@ -60,6 +61,15 @@ INLINE bool is_in_layers(const struct scene *scene, uint place)
     if (!search->options.filter_layers) return true;
     uint layers = search->layers == ABSENT ? 1 : AT(const uint, scene->attributes, search->layers)[scene->rows[place]];
     return layers & search->options.layers;
+}
+
+/* For a query that filters by layers: -1 for each child of the node that holds a sphere in them, and 0 for the rest. */
+INLINE int8 children_in_layers(const struct scene *scene, uint node_index)
+{
+    uint8 layers = 1;
+    if (scene->child_layers)
+        layers = (uint8)(scene->child_layers[2 * node_index], scene->child_layers[2 * node_index + 1]);
+    return (layers & scene->search->options.layers) != 0;
 }
 
 /* Of the sphere that a probe excludes, only the image nearest to its origin. */

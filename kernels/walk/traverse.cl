@@ -47,10 +47,11 @@ INLINE void push_in_order(struct traversal *traversal, __global const struct nod
         push(&traversal->stack, node->children[worst & (WIDTH - 1)], worst);
 }
 
-/* Stacks the children that the probe may touch, and returns the one to go to next. Only a probe with a limit gains by
- * going to the nearest first. */
-INLINE uint open_node(struct traversal *traversal, __global const struct node *node, bool in_order)
+/* Opens the next node: stacks the children that the probe may touch, and returns the one to go to next. Only a probe
+ * with a limit gains by going to the nearest first. */
+INLINE uint open_node(const struct scene *scene, struct traversal *traversal, bool in_order)
 {
+    __global const struct node *node = &scene->nodes[traversal->next];
     __global const uint4 *halves = (__global const uint4 *)node->children;
     uint8 children = (uint8)(halves[0], halves[1]);
     int8 ranks, touched;
@@ -61,6 +62,7 @@ INLINE uint open_node(struct traversal *traversal, __global const struct node *n
         touched = cull_children(&traversal->rough, node, &ranks);
         ranks = with_slots(ranks);
     }
+    if (scene->search->options.filter_layers) touched &= children_in_layers(scene, traversal->next);
     if (in_order) {
         push_in_order(traversal, node, ranks, touched);
         return pop(traversal);
@@ -130,8 +132,7 @@ INLINE void take_turn(const struct scene *scene, struct walker *walker, struct c
 #pragma unroll
     for (uint i = 0; i < (LIMITED ? 2 : 1); i++)
         if (is_node(traversal->next))
-            traversal->next =
-                open_node(traversal, &scene->nodes[traversal->next], SHRINKING && scene->search->limit > 1);
+            traversal->next = open_node(scene, traversal, SHRINKING && scene->search->limit > 1);
     if (is_leaf(traversal->next)) traversal->next = search_leaf(scene, walker, collector, traversal, traversal->next);
 }
 

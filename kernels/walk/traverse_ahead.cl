@@ -24,7 +24,7 @@ INLINE uint gather_leaves(const struct scene *scene, struct walker *walker, stru
     for (uint turn = 0; turn < TURNS && count < most && is_in_frame(traversal->next); turn++) {
         walker->steps++;
         if (is_node(traversal->next)) {
-            traversal->next = open_node(traversal, &scene->nodes[traversal->next], false);
+            traversal->next = open_node(scene, traversal, false);
             if (RAYS) fetch_waiting_nodes(scene, &traversal->stack);
         }
         if (!is_leaf(traversal->next)) continue;

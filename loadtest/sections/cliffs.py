@@ -3,15 +3,17 @@
 import statistics
 
 import numpy as np
+import safetensors.numpy
 
 from loadtest import checks, scenes
 from loadtest.report import figure
 from loadtest.run import Run
-from loadtest.service import Service, binary_query, put_in_memory
+from loadtest.service import SAFETENSORS, SET_PATH, Request, Service, binary_query, put_in_memory
 
 HALO_SPHERES = 500_000
 HALO_PLACES = {"corner": (0, 0, 0), "centre": (0.5, 0.5, 0.5), "elsewhere": (0.25, 0.6, 0.9)}
 NARROW, WIDE = 0.03, 0.3
+SOLUTE_RADIUS = 0.13
 
 
 def _report_tiny_clusters(run: Run, service: Service) -> None:
@@ -51,8 +53,26 @@ def _report_wide_points(run: Run, service: Service) -> None:
     run.report.add("wide radius / narrow", "limit=1", [wide_ms / narrow_ms], "x", note=note)
 
 
+def _report_solute(run: Run, service: Service) -> None:
+    """The gap to a hundredth of the spheres, picked by their layer and as a set of their own."""
+    spheres, points = scenes.spheres("uniform"), scenes.rays("uniform", run.size.rays // 10).origins
+    solute = np.linalg.norm(spheres[:, :3] - 0.5, axis=1) < SOLUTE_RADIUS
+    plain = binary_query("points", {"points": points}, mode="nearest")
+    filtered = binary_query("points", {"points": points}, mode="nearest", layers=2)
+    service.ask(put_in_memory(spheres[solute]))
+    gaps, alone_ms = service.ask(plain)["gap"], statistics.median(service.measure(plain, "compute").stage_ms)
+    service.ask(put_in_memory(spheres))
+    layers = safetensors.numpy.save({"layers": solute.astype(np.uint32) + np.uint32(1)})
+    service.ask(Request("PATCH", SET_PATH, layers, {"Content-Type": SAFETENSORS}))
+    np.testing.assert_array_equal(service.ask(filtered)["gap"], gaps)
+    filtered_ms = statistics.median(service.measure(filtered, "compute").stage_ms)
+    note = f"{figure(filtered_ms)} ms against {figure(alone_ms)} ms"
+    run.report.add("by layer / as a set", "gap to a solute", [filtered_ms / alone_ms], "x", note=note)
+
+
 def measure_cliffs(run: Run) -> None:
     with run.start() as service:
         _report_tiny_clusters(run, service)
         _report_halo(run, service)
         _report_wide_points(run, service)
+        _report_solute(run, service)

@@ -1,6 +1,7 @@
 /* From a write to a table and its tree. */
 #include "engine/build_set.h"
 
+#include "device/set/child_layers.h"
 #include "device/set/patch.h"
 
 #include <string.h>
@@ -39,14 +40,15 @@ bool build_set(struct stream *stream, const struct set_write *write, struct set 
     struct stream_timing spent = {0};
     if (!stream_finish(stream, &spent, err)) return false;
 
-    if (!write_changes_geometry(write)) {
+    bool keeps_tree = !write_changes_geometry(write);
+    if (keeps_tree)
         set_share_geometry(set, old);
-        spent = (struct stream_timing){.upload = spent.upload + spent.compute};
-    } else if (!build_tree(stream, set, &spent, err)) {
+    else if (!build_tree(stream, set, &spent, err))
         return false;
-    }
-    timing->upload = spent.upload;
-    timing->build = spent.compute;
+    child_layers_make(stream, &set->table, &set->tree);
+    if (!stream_finish(stream, &spent, err)) return false;
+    timing->upload = spent.upload + (keeps_tree ? spent.compute : 0);
+    timing->build = keeps_tree ? 0 : spent.compute;
     describe(set);
     return true;
 }
@@ -62,6 +64,7 @@ bool build_attributes(struct stream *stream, const struct sphere_list *list, str
     table_allocate(stream, stream_keep, ATTRIBUTES, &set->table);
     table_write(stream, list, ATTRIBUTES, &set->table);
     table_measure(stream, &set->table);
+    child_layers_make(stream, &set->table, &set->tree);
     if (!stream_finish(stream, NULL, err)) return false;
     describe(set);
     return true;

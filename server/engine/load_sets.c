@@ -3,6 +3,7 @@
  * A tree takes scratch memory while it is built. So the trees are built in the order that they were before, and ahead
  * of all attributes: each then has at least the room that it had. Sets that were left on disk last time come after all
  * the others, whose room they must not take. */
+#include "device/set/child_layers.h"
 #include "engine/build_set.h"
 #include "engine/workers.h"
 #include "store/store.h"
@@ -26,7 +27,8 @@ static bool load_part(struct loader *loader, struct set *set, enum set_part part
     arena_release(&arena);
     if (!ok || part == ATTRIBUTES) return ok;
 
-    uint64_t promised = loader->promised + table_attribute_bytes(&set->table.layout, set->table.count);
+    uint64_t promised = loader->promised + table_attribute_bytes(&set->table.layout, set->table.count) +
+                        child_layers_bytes(&set->table, &set->tree);
     if (promised > memory_room(&engine->device->memory))
         return fail(err, ERROR_DEVICE_MEMORY, "the device has no room for its attributes (--max-device-memory)");
     loader->promised = promised;

@@ -25,7 +25,7 @@ static const struct program_row {
 } rows[] = {
     [BUILD] = {"building sets",
                {"primitives/scan.cl", "primitives/radix_sort.cl", "build/place_spheres.cl", "build/build_tree.cl",
-                "build/measure_column.cl"}},
+                "build/measure_column.cl", "walk/child_layers.cl"}},
     [NESTS] = {"crowded sets", {"build/nest_parts.cl"}},
     [ROWS] = {"patches, ids and recipes", {"build/merge_rows.cl", "build/generate.cl"}},
     [SEARCH] = {"queries",
@@ -73,6 +73,8 @@ static const struct {
     [KERNEL_SETTLE_MEMBERS] = {"settle_members", NESTS},
     [KERNEL_SPLIT_LEVEL] = {"split_level", BUILD},
     [KERNEL_FIT_LEVEL] = {"fit_level", BUILD},
+    [KERNEL_FIND_HOLDERS] = {"find_holders", BUILD},
+    [KERNEL_SPREAD_LAYERS] = {"spread_layers", BUILD},
     [KERNEL_MAKE_PROBES] = {"make_probes", SEARCH},
     [KERNEL_BIN_PROBES] = {"bin_probes", SEARCH},
     [KERNEL_LINE_UP_PROBES] = {"line_up_probes", SEARCH},
@@ -127,7 +129,7 @@ bool program_exists(program_id id)
     return !(id % NUM_VARIANTS & ~row->switches) && (id & row->needs) == row->needs;
 }
 
-static void describe(program_id id, char *text, size_t size)
+void program_describe(program_id id, char *text, size_t size)
 {
     const struct program_row *row = &rows[id / NUM_VARIANTS];
     const char *probes = id & SWITCH_RAYS ? " of rays" : " of points";
@@ -180,7 +182,7 @@ bool program_build(struct device *device, program_id id, struct error *err)
     if (device->programs.built[id]) return true;
     char options[256], name[96];
     write_options(device, id, options, sizeof options);
-    describe(id, name, sizeof name);
+    program_describe(id, name, sizeof name);
     char *source = join_sources(rows[id / NUM_VARIANTS].sources);
     if (!source) return fail(err, ERROR_HOST_MEMORY, "the host has no room for the kernels' source");
 

@@ -33,6 +33,8 @@ enum kernel {
     KERNEL_SETTLE_MEMBERS,
     KERNEL_SPLIT_LEVEL,
     KERNEL_FIT_LEVEL,
+    KERNEL_FIND_HOLDERS,
+    KERNEL_SPREAD_LAYERS,
     KERNEL_MAKE_PROBES,
     KERNEL_BIN_PROBES,
     KERNEL_LINE_UP_PROBES,
@@ -79,6 +81,9 @@ program_id program_of_kernel(enum kernel kernel);
 program_id program_of_walk(enum kernel walk, enum collector collector, unsigned switches);
 
 bool program_exists(program_id id);
+
+/* What it is for, such as "sums of rays in bundles". No two programs get the same words. */
+void program_describe(program_id id, char *text, size_t size);
 
 /* Loads it from the cache or compiles it, which takes seconds. One thread at a time may call. A failed build's log
  * becomes a notice. */

@@ -197,7 +197,7 @@ void table_release_order(struct device *device, struct table *table)
 void table_release(struct device *device, struct table *table)
 {
     table_release_order(device, table);
-    cl_mem buffers[] = {table->spheres, table->ids, table->attributes};
+    cl_mem buffers[] = {table->spheres, table->ids, table->attributes, table->child_layers};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) memory_give(&device->memory, buffers[i], LONG_LIVED);
     arena_release(&table->memory);
     *table = (struct table){0};
@@ -206,7 +206,7 @@ void table_release(struct device *device, struct table *table)
 size_t table_bytes(const struct table *table)
 {
     return buffer_size(table->spheres) + buffer_size(table->ids) + buffer_size(table->attributes) +
-           buffer_size(table->order.rows) + buffer_size(table->order.places);
+           buffer_size(table->child_layers) + buffer_size(table->order.rows) + buffer_size(table->order.places);
 }
 
 bool table_download(struct stream *stream, const struct table *table, size_t first, size_t count, struct arena *arena,

@@ -29,6 +29,7 @@ struct table {
     cl_mem ids; /* NULL: the row numbers. */
     struct set_order order;
     cl_mem attributes;          /* Layers, weights and channels: one column after another, each in row order. */
+    cl_mem child_layers;        /* See child_layers.h. */
     struct sphere_list layout;  /* The columns that it has, without their values. */
     struct value_range *ranges; /* For each of them that is the weights or a channel, once measured. */
     struct arena memory;        /* Of the layout and the ranges. */
