@@ -132,6 +132,7 @@ static void print_scalars(FILE *out, const struct api *api, const struct metrics
          engine->bundled_probes},
         {"programs", "gauge", "Programs of kernels that jobs may need.", engine->programs},
         {"programs_built", "gauge", "Those that have been compiled, or loaded from the cache.", engine->programs_built},
+        {"compiling", "gauge", "1 while programs are being built.", engine->compiling},
         {"set_memory_bytes", "gauge", "Device memory that the sets hold.", engine->set_bytes},
         {"device_memory_bytes", "gauge", "Device memory in use, for sets and scratch.", engine->device_bytes},
         {"device_memory_peak_bytes", "gauge", "The most that has been in use.", engine->device_bytes_peak},

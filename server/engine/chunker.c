@@ -149,7 +149,7 @@ static void run_chunk(struct turn *turn)
 
     struct search_outcome outcome;
     enum search_verdict verdict = search_run(turn->stream, &chunk, &job->results, &outcome);
-    count_batch(engine, 1);
+    if (turn->stream->error.code != ERROR_NOT_COMPILED) count_batch(engine, 1);
     job->progress.work_per_ms = turn->pacer.work_per_ms;
     settle(engine, turn->other, job);
     if (verdict != SEARCH_ANSWERED) settle(engine, turn->stream, job);
@@ -209,7 +209,13 @@ static uint64_t rows_held(const struct job *job)
     return query_made_columns(query) || query->options.bins ? job->results.capacity * fields_width(&query->options) : 0;
 }
 
-/* Ends the job, or puts it back in the queue. */
+static void hold_rows(struct engine *engine, struct job *job)
+{
+    job->progress.rows_held = rows_held(job);
+    engine->rows_held += job->progress.rows_held;
+}
+
+/* Ends the job, or puts it back in a queue. */
 static void take_turn(struct chunker *chunker, struct job *job, struct stream *stream, struct stream *other)
 {
     struct engine *engine = chunker->engine;
@@ -226,11 +232,11 @@ static void take_turn(struct chunker *chunker, struct job *job, struct stream *s
 
     if (job->kind == JOB_READ_SPHERES || is_over(job)) {
         arena_end_prefaults(&job->results.memory);
+        if (job->kind == JOB_QUERY && job->error.code == ERROR_NOT_COMPILED) hold_rows(engine, job);
         job_finish(engine, job);
         return;
     }
-    job->progress.rows_held = rows_held(job);
-    engine->rows_held += job->progress.rows_held;
+    hold_rows(engine, job);
     queue_push(&chunker->worker->queue, job);
 }
 

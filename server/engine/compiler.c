@@ -43,11 +43,13 @@ static bool build_program(struct worker *worker, program_id program)
         drop_unwanted_jobs(worker);
     }
 
+    pthread_mutex_lock(&worker->engine->resuming);
     struct job_list served = queue_sift(&worker->queue, needs_another, &build);
     for (struct job *job; (job = job_list_pop(&served));) {
-        job->error = build.error;
+        if (!job->only_follows) job->error = build.error;
         job_resume(worker->engine, job);
     }
+    pthread_mutex_unlock(&worker->engine->resuming);
     return build.error.code == ERROR_NONE;
 }
 
@@ -75,7 +77,14 @@ void *run_compiler(void *argument)
 {
     struct worker *worker = argument;
     if (worker->engine->config.compiles_ahead) build_ahead(worker);
-    for (program_id wanted; (wanted = queue_missing_program(&worker->queue, true)) != NO_PROGRAM;)
-        build_program(worker, wanted);
+    worker->engine->compiling = false;
+    while (queue_missing_program(&worker->queue, true) != NO_PROGRAM) {
+        worker->engine->compiling = true;
+        /* A stop has to wait for a build that has begun. */
+        drop_unwanted_jobs(worker);
+        program_id wanted = queue_missing_program(&worker->queue, false);
+        if (wanted != NO_PROGRAM) build_program(worker, wanted);
+        worker->engine->compiling = false;
+    }
     return NULL;
 }

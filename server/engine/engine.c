@@ -2,6 +2,7 @@
 #include "engine/jobs.h"
 #include "engine/preconditions.h"
 #include "engine/query_checks.h"
+#include "store/store.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -46,9 +47,11 @@ struct engine *engine_open(const struct engine_config *config, struct store *sto
 {
     struct engine *engine = block_new(sizeof *engine, err);
     if (!engine) return NULL;
-    *engine = (struct engine){.config = *config, .store = store, .stop_ms = INFINITY};
+    *engine =
+        (struct engine){.config = *config, .store = store, .stop_ms = INFINITY, .compiling = config->compiles_ahead};
     if (config->query_timeout == 0) engine->config.query_timeout = INFINITY;
     registry_init(&engine->registry);
+    pthread_mutex_init(&engine->resuming, NULL);
     for (enum worker_role role = 0; role < NUM_WORKERS; role++) {
         engine->workers[role].engine = engine;
         queue_init(&engine->workers[role].queue);
@@ -80,6 +83,7 @@ void engine_close(struct engine *engine)
         for (size_t i = 0; i < COUNT_OF(worker->streams); i++) stream_close(worker->streams[i]);
     }
     for (enum worker_role role = 0; role < NUM_WORKERS; role++) queue_destroy(&engine->workers[role].queue);
+    pthread_mutex_destroy(&engine->resuming);
     registry_destroy(&engine->registry);
     device_close(engine->device);
     block_free(engine);
@@ -114,7 +118,8 @@ void engine_submit(struct engine *engine, struct job *job)
 {
     struct worker *worker = NULL;
     job->submitted_ms = now_ms();
-    job->deadline_ms = job->submitted_ms + engine->config.query_timeout * 1e3;
+    job->deadline_ms =
+        job->submitted_ms + (job->kind == JOB_WRITE ? LOCK_PATIENCE_MS : engine->config.query_timeout * 1e3);
     job->results.memory.pool = engine_pool(engine);
     if (engine->open_jobs++ >= engine->config.max_queue)
         refuse_as_busy(engine, job);
@@ -166,6 +171,7 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
 {
     *stats = (struct engine_stats){
         .device_lost = engine->device_lost,
+        .compiling = engine->compiling,
         .queue_depth = engine->open_jobs,
         .device_bytes_limit = engine->device->memory.limit,
         .host_pool_bytes = block_pool_idle(engine_pool(engine)),

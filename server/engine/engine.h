@@ -84,9 +84,11 @@ struct job {
     struct job *next;
     struct set *target;
     double submitted_ms;
-    double deadline_ms,
-        time_left_ms; /* While it waits for a program, it has no deadline, and keeps the time that was left. */
+    double deadline_ms; /* For a write: until when it waits for another program's lock on the database. */
+    /* While it waits for a program, it has no deadline, and keeps the time that was left. */
+    double time_left_ms;
     unsigned missing_program;
+    bool only_follows; /* It waits for the sake of an earlier write, and does not need the program itself. */
     struct progress progress;
 };
 
@@ -116,7 +118,7 @@ const struct device_info *engine_device(const struct engine *engine);
 #define BATCH_BUCKETS 12
 
 struct engine_stats {
-    bool device_lost;
+    bool device_lost, compiling;
     uint64_t queue_depth;
     uint64_t sets, sets_not_resident, spheres;
     uint64_t device_bytes, device_bytes_peak, device_bytes_limit; /* Sets and scratch together. */

@@ -72,9 +72,9 @@ struct worker *worker_for(struct engine *engine, const struct job *job)
     return &engine->workers[small ? BATCHER : CHUNKER];
 }
 
-static void await_program(struct engine *engine, struct job *job)
+void job_await_program(struct engine *engine, struct job *job, program_id program)
 {
-    job->missing_program = (program_id)job->error.index;
+    job->missing_program = program;
     job->error = (struct error){0};
     job->time_left_ms = job->deadline_ms - now_ms();
     job->deadline_ms = INFINITY;
@@ -84,6 +84,7 @@ static void await_program(struct engine *engine, struct job *job)
 void job_resume(struct engine *engine, struct job *job)
 {
     job->deadline_ms = now_ms() + job->time_left_ms;
+    job->only_follows = false;
     if (job->error.code == ERROR_NONE)
         queue_push(&worker_for(engine, job)->queue, job);
     else
@@ -93,7 +94,7 @@ void job_resume(struct engine *engine, struct job *job)
 void job_finish(struct engine *engine, struct job *job)
 {
     if (job->error.code == ERROR_NOT_COMPILED) {
-        await_program(engine, job);
+        job_await_program(engine, job, (program_id)job->error.index);
         return;
     }
     count_waiting(job);

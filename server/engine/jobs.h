@@ -21,6 +21,9 @@ void check_device(struct engine *engine, struct stream *stream, const struct err
 
 struct worker *worker_for(struct engine *engine, const struct job *job);
 
+/* Hands the job to the compiler. */
+void job_await_program(struct engine *engine, struct job *job, program_id program);
+
 /* For a job that has waited for a program: hands it back to its worker or, if it has an error, to its caller. */
 void job_resume(struct engine *engine, struct job *job);
 

@@ -1,6 +1,8 @@
 /* Lists and queues of jobs. */
 #include "engine/queue.h"
 
+#include <string.h>
+
 void job_list_append(struct job_list *list, struct job *job)
 {
     job->next = NULL;
@@ -88,6 +90,17 @@ program_id queue_missing_program(struct queue *queue, bool waits)
     program_id program = queue->jobs.first ? queue->jobs.first->missing_program : NO_PROGRAM;
     pthread_mutex_unlock(&queue->lock);
     return program;
+}
+
+bool queue_has_earlier_write(struct queue *queue, const struct job *write, program_id *missing)
+{
+    pthread_mutex_lock(&queue->lock);
+    const struct job *job = queue->jobs.first;
+    while (job && !(job->kind == JOB_WRITE && job->submitted_ms < write->submitted_ms && !strcmp(job->set, write->set)))
+        job = job->next;
+    if (job && missing) *missing = job->missing_program;
+    pthread_mutex_unlock(&queue->lock);
+    return job != NULL;
 }
 
 struct job_list queue_take_all(struct queue *queue)

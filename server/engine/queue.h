@@ -44,6 +44,10 @@ struct job_list queue_take_all(struct queue *queue);
  * does so as queue_take does. */
 program_id queue_missing_program(struct queue *queue, bool waits);
 
+/* Whether a write to the same set that came before this one is in the queue. If so, and unless that is NULL, `missing`
+ * gets the program that it waits or last waited for. */
+bool queue_has_earlier_write(struct queue *queue, const struct job *write, program_id *missing);
+
 /* Waits until a worker that takes all jobs at once is through with those that it has, or that wait for it, now. */
 void queue_await_round(struct queue *queue);
 

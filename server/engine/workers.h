@@ -25,6 +25,8 @@ struct engine {
 
     struct registry registry;
     struct worker workers[NUM_WORKERS];
+    atomic_bool compiling;
+    pthread_mutex_t resuming; /* Held while jobs are on their way back from the compiler, and so in no queue. */
     atomic_uint_fast64_t open_jobs, batches[BATCH_BUCKETS], batched_requests;
     atomic_uint_fast64_t rows_held; /* In host memory, by queries that wait for their next turn. */
 };

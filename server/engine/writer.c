@@ -95,8 +95,7 @@ static bool disk_is_ready(struct engine *engine, struct job *job, struct last_re
 
 static bool may_try_again(const struct engine *engine, const struct job *job)
 {
-    return job->error.code == ERROR_BUSY && now_ms() < job->submitted_ms + LOCK_PATIENCE_MS &&
-           engine->stop_ms == INFINITY;
+    return job->error.code == ERROR_BUSY && now_ms() < job->deadline_ms && engine->stop_ms == INFINITY;
 }
 
 static void run_write(struct worker *worker, struct job *job, struct last_refusal *last)
@@ -113,11 +112,28 @@ static void run_write(struct worker *worker, struct job *job, struct last_refusa
     set_release(old);
 }
 
+/* Writes to one set take effect in the order in which they came. So one that has got past another, while that waited
+ * for a program or a lock, goes behind it again. */
+static bool gives_way(struct worker *worker, struct job *job)
+{
+    struct engine *engine = worker->engine;
+    program_id missing;
+    pthread_mutex_lock(&engine->resuming);
+    bool follows = job->only_follows = queue_has_earlier_write(&engine->workers[COMPILER].queue, job, &missing);
+    if (follows)
+        job_await_program(engine, job, missing);
+    else if ((follows = queue_has_earlier_write(&worker->queue, job, NULL)))
+        queue_push(&worker->queue, job);
+    pthread_mutex_unlock(&engine->resuming);
+    return follows;
+}
+
 void *run_writer(void *argument)
 {
     struct worker *worker = argument;
     struct last_refusal last = {0};
     for (struct job *job; (job = take_wanted_job(worker));) {
+        if (gives_way(worker, job)) continue;
         run_write(worker, job, &last);
         if (may_try_again(worker->engine, job)) {
             job->error = (struct error){0};

@@ -8,6 +8,7 @@ import pytest
 from faults import DeviceControls
 from support.client import SAFETENSORS, pack
 from support.daemon import PATIENCE
+from support.hogs import await_programs
 from support.scenes import X_RAY, cloud, random_rays
 from support.set_model import differing, random_columns, served_bytes
 
@@ -29,7 +30,7 @@ def requests_of_each_kind(rng):
     spheres, ids = cloud(rng, 3000), rng.permutation(3000)
     binary = {"Content-Type": SAFETENSORS}
     return {
-        "put": ("PUT", "/v1/sets/a", pack(spheres=spheres, ids=ids), binary),
+        "put": ("PUT", "/v1/sets/a", pack(spheres=spheres, ids=ids, layers=ids % 4), binary),
         "patch": ("PATCH", "/v1/sets/a", pack(spheres=spheres[:50], ids=ids[:50], delete=np.array([9999])), binary),
         "generate": ("PUT", "/v1/sets/b", {"generate": {"count": 2000, "radius": [0.01, 0.02]}}),
         "one ray": ("POST", "/v1/sets/a/rays", {"rays": random_rays(rng, 1)}),
@@ -55,6 +56,7 @@ def test_each_failed_call_fails_one_request_and_leaks_nothing(start_daemon, devi
     api, requests = daemon.api, requests_of_each_kind(rng)
     expected = {name: outcome(api.call(*request)) for name, request in requests.items()}
     stored = served_bytes(api, "a")
+    await_programs(api)
     empty_the_buffer_pool(api, device)
     references, memory = device.references(), api.metrics()["raysphere_device_memory_bytes"]
 
@@ -111,6 +113,7 @@ def test_a_corrupt_kernel_cache_is_rebuilt(start_daemon, device, tmp_path, rng):
         with start_daemon("--kernel-cache", cache, env=device.env) as daemon:
             daemon.api.put("a", BALL)
             assert daemon.api.query("a", "rays", [X_RAY])[0]["hits"] == [{"id": 0, "distance": 2, "exit": 4}]
+            await_programs(daemon.api)
         return device.compilations
 
     def flip_a_byte(entry):

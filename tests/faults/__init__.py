@@ -34,7 +34,7 @@ class DeviceControls(Controls):
     OBJECTS = "contexts queues programs kernels buffers events"
     _fields_ = _integers(
         "allocation_countdown launch_countdown termination_countdown lost max_buffer largest_buffer command_ns "
-        f"stalled waiting compilations {OBJECTS}"
+        f"stalled waiting compilations builds_stalled builds_waiting builds_fail {OBJECTS}"
     )
 
     def references(self):

@@ -1,5 +1,5 @@
 /* Stands between the daemon and OpenCL: fails or terminates the call that a test chooses, loses the device,
- * misreports its limits and speed, and counts the objects that are alive. */
+ * misreports its limits and speed, stalls or fails a build, and counts the objects that are alive. */
 #include "preload.h"
 
 #include <CL/cl.h>
@@ -16,6 +16,8 @@ static struct {
     _Atomic int64_t stalled,
         waiting;                  /* While the first is set, clFinish waits. The second counts the threads in there. */
     _Atomic int64_t compilations; /* From source. */
+    _Atomic int64_t builds_stalled, builds_waiting; /* As `stalled` and `waiting`, for clBuildProgram. */
+    _Atomic int64_t builds_fail; /* While it is set, no binary is accepted and the source has a mistake. */
     _Atomic int64_t contexts, queues, programs, kernels, buffers, events;
 } * controls;
 
@@ -40,6 +42,14 @@ static cl_int enqueued(const cl_event *event, cl_int status)
 {
     controls->events += event && status == CL_SUCCESS;
     return status;
+}
+
+static void stall(const _Atomic int64_t *stalled, _Atomic int64_t *waiting)
+{
+    if (!*stalled) return;
+    ++*waiting;
+    while (*stalled) usleep(1000);
+    --*waiting;
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): shorter names than the standard's.
@@ -78,6 +88,9 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
                                      cl_int *status)
 {
     controls->compilations++;
+    if (controls->builds_fail)
+        return counted(&controls->programs,
+                       REAL(clCreateProgramWithSource)(context, 1, &(const char *){"#error injected"}, NULL, status));
     return counted(&controls->programs, REAL(clCreateProgramWithSource)(context, count, strings, sizes, status));
 }
 
@@ -85,8 +98,16 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl
                                      const size_t *sizes, const unsigned char **binaries, cl_int *statuses,
                                      cl_int *status)
 {
+    if (controls->builds_fail) return refused(CL_INVALID_BINARY, status);
     return counted(&controls->programs,
                    REAL(clCreateProgramWithBinary)(context, count, devices, sizes, binaries, statuses, status));
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
+                      void (*notify)(cl_program, void *), void *data)
+{
+    stall(&controls->builds_stalled, &controls->builds_waiting);
+    return REAL(clBuildProgram)(program, count, devices, options, notify, data);
 }
 
 cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *status)
@@ -124,11 +145,7 @@ static _Thread_local bool terminating;
 cl_int clFinish(cl_command_queue queue)
 {
     terminating = false;
-    if (controls->stalled) {
-        controls->waiting++;
-        while (controls->stalled) usleep(1000);
-        controls->waiting--;
-    }
+    stall(&controls->stalled, &controls->waiting);
     return REAL(clFinish)(queue);
 }
 

@@ -5,6 +5,7 @@ import io
 import multiprocessing
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -193,7 +194,16 @@ def test_without_a_driver_it_says_what_to_install(library, tmp_path):
     assert "conda-forge" in said
 
 
-def test_it_says_when_it_compiles_and_when_it_falls_back(local, tmp_path):
-    said = run_script("raysphere.local()", RAYSPHERE_KERNEL_CACHE=tmp_path, RAYSPHERE_DEVICE=None).stderr
-    assert "compiling" in said.lower()
+def test_it_says_what_it_compiles_and_when_it_falls_back(local, tmp_path):
+    script = """
+import sys
+client = raysphere.local()
+print("opened", file=sys.stderr)
+client.put("one", [[0, 0, 0, 1]])
+client.points("one", [0, 0, 0], mode="count")
+"""
+    said = run_script(script, RAYSPHERE_KERNEL_CACHE=tmp_path, RAYSPHERE_DEVICE=None).stderr
+    waited_for = re.findall(r"compiling the kernels for (.*) \(only once\)", said.partition("opened")[2])
+    assert waited_for == ["building sets", "queries", "counts of points"]
+    assert said.count("compiling") == len(waited_for)
     assert ("CPU" in said) == all(device["type"] != "gpu" for device in local.devices())

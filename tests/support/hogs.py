@@ -24,5 +24,10 @@ def hog(ray_count: int = 1_000_000) -> bytes:
     return message("POST", "/v1/sets/pile/rays?mode=sum", rays_through_pile(ray_count), BINARY_BOTH_WAYS)
 
 
+def await_programs(api: Client) -> None:
+    """Until the daemon has built those that it builds in the background."""
+    wait_until(lambda: api.metrics()["raysphere_compiling"] == 0, "the usual programs to be built")
+
+
 def await_metric(api: Client, name: str, value: float) -> None:
     wait_until(lambda: api.metrics().get(f"raysphere_{name}") == value, f"{name} to be {value}", timeout=120)
