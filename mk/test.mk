@@ -6,7 +6,7 @@ DEVICE_TEST_SUPPORT := $(filter-out $(DEVICE_TEST_SOURCES),$(wildcard tests/devi
 DEVICE_TESTS := $(DEVICE_TEST_SOURCES:%.c=$(BUILD)/%)
 
 # These run a second time, against the build with ASan and UBSan.
-SANITIZED_TESTS := $(patsubst %,tests/daemon/test_%.py,binary geometry http json sets tables)
+SANITIZED_TESTS := $(patsubst %,tests/daemon/test_%.py,area binary geometry http json sets tables)
 # Many tests wait out a timeout or a poll, so there are more workers than cores. Left alone, xdist keeps the files with
 # few tests for last, and those are the slowest.
 PYTEST = $(PYTHON) -m pytest --numprocesses=$$(($(JOBS) + 1)) --dist=loadfile --no-loadscope-reorder
@@ -30,8 +30,8 @@ test-oclgrind: test-setup
 test-asan: build-asan venv
 	TEST_BINARY=build/asan/raysphere $(PYTEST) $(SANITIZED_TESTS)
 
-# Making the digest compiles every kernel into the shared cache: once, and while the other builds are still running.
-$(BUILD)/digest.txt: $(BUILD)/raysphere $(VENV_READY)
+# Making the digest compiles most programs into the shared cache: once, and while the other builds are still running.
+$(BUILD)/digest.txt: $(BUILD)/raysphere tests/digest.py tests/support/tour.py $(VENV_READY)
 	$(PYTHON) tests/digest.py > $@
 
 build-asan:

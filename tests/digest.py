@@ -1,6 +1,6 @@
 """Prints a digest of the result bits for fixed scenes. Within a release, every device must print the same lines.
 
-Sums are left out, since they agree only to rounding.
+Sums are left out, since they agree only within their bound. tests/daemon/test_digest.py holds the total.
 """
 
 import argparse

@@ -41,6 +41,9 @@ INLINE uint read_word(const struct stack *stack, uint offset)
 
 INLINE void write_word(struct stack *stack, uint offset, uint word)
 {
+#ifdef REPORT_OVERFLOW /* Only a test defines it, to see that its scene gets so far. */
+    if (offset / WORD_STRIDE == LOCAL_WORDS) printf("the local stack is full\n");
+#endif
     if (is_local(offset))
         *local_word(stack, offset) = word;
     else

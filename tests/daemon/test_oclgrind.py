@@ -4,17 +4,25 @@ Oclgrind calls itself a GPU, so this is also where a machine without one runs th
 """
 
 import os
+import re
+import subprocess
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
-from support.daemon import Daemon
+from support.client import assert_same_tensors
+from support.daemon import BUILD, Daemon, environment
 from support.neighbours import SET as SCENE
 from support.neighbours import ask, pencil
 from support.oclgrind import oclgrind
 from support.scenes import cloud
-from support.tour import SET, assert_same_replies, tour
+from support.tour import SET, assert_same_replies
+from support.variants import every_walk, every_write
+
+pytestmark = pytest.mark.skipif("TEST_BINARY" in os.environ, reason="Oclgrind comes with `make test`")
+
+OVERFLOW = "the local stack is full"
 
 
 def past_the_thresholds(api):
@@ -65,30 +73,62 @@ def alone(api):
     yield "nearest", api.binary("POST", f"{SCENE}/points?method=tree&mode=nearest&limit=2", points=rays["ends"])
 
 
+def deep_stack():
+    """Centres that close in on the origin make a chain of nodes. A probe there leaves seven leaves waiting at each."""
+    centres = np.vstack([np.eye(3) / 2**step for step in range(1, 18)])
+    spheres = np.vstack([[0, 0, 0, 2], np.column_stack([centres, np.full(len(centres), 1.25)])])
+    point, ray = {"points": np.zeros((1, 3))}, {"origins": np.array([[-3.0, 0, 0]]), "ends": np.zeros((1, 3))}
+    return spheres, [("rays?", ray), ("rays?limit=1", ray), (f"points?mode=nearest&limit={len(spheres)}", point)]
+
+
 @contextmanager
 def simulated_daemon(folder):
-    with oclgrind(folder) as wrapper, Daemon(wrapper=wrapper, env={"RAYSPHERE_DEVICE": "auto"}) as simulated:
-        assert "Oclgrind" in simulated.log
-        yield simulated.api
+    """It has its own cache, so its log names every program that it builds."""
+    settings = {"RAYSPHERE_DEVICE": "auto", "RAYSPHERE_KERNEL_CACHE": folder / "kernels"}
+    with oclgrind(folder) as command:
+        wrapper = ["stdbuf", "-oL", *command, "--build-options", "-DREPORT_OVERFLOW"]
+        with Daemon(wrapper=wrapper, env=settings) as simulated:
+            assert "Oclgrind" in simulated.log
+            yield simulated
 
 
-@pytest.mark.skipif("TEST_BINARY" in os.environ, reason="Oclgrind comes with `make test`")
-def test_both_ways_to_walk(api, tmp_path):
-    with simulated_daemon(tmp_path) as simulated:
-        assert_same_replies(in_bundles, simulated, api)
-        assert (
-            simulated.metrics()["raysphere_bundled_probes_total"] > 2 * 66 * 16 + 1030
-        )  # More than the pixels, and one other query.
-        assert_same_replies(alone, simulated, api)
+@pytest.fixture(scope="module")
+def simulated(tmp_path_factory):
+    with simulated_daemon(tmp_path_factory.mktemp("oclgrind")) as daemon:
+        yield daemon
 
 
-@pytest.mark.skipif("WHOLE_TOUR" not in os.environ, reason="takes ten minutes: `make test-oclgrind`")
+def test_both_ways_to_walk(api, simulated):
+    assert_same_replies(in_bundles, simulated.api, api)
+    bundled = simulated.api.metrics()["raysphere_bundled_probes_total"]
+    assert bundled > 2 * 66 * 16 + 1030  # More than the pixels, and one other query.
+    assert_same_replies(alone, simulated.api, api)
+
+
+def test_a_walk_overflows_its_local_stack_and_loses_nothing(api, simulated):
+    spheres, queries = deep_stack()
+    for client in (api, simulated.api):
+        client.binary("PUT", SCENE, spheres=spheres, layers=np.arange(len(spheres)) % 3 + 1)
+    for query, probe in queries:
+        before = simulated.log.count(OVERFLOW)
+        got = simulated.api.binary("POST", f"{SCENE}/{query}&method=tree&layers=3", **probe)
+        assert simulated.log.count(OVERFLOW) > before, query
+        assert_same_tensors(got, api.binary("POST", f"{SCENE}/{query}&method=flat", **probe), query)
+
+
+@pytest.mark.skipif("WHOLE_TOUR" not in os.environ, reason="takes minutes: `make test-oclgrind`")
 @pytest.mark.timeout(1800)
-def test_every_kernel_and_variant(api, tmp_path):
-    with simulated_daemon(tmp_path) as simulated:
-        for requests in (lambda client: tour(client, 40, [2]), past_the_thresholds, in_bundles):
-            assert_same_replies(requests, simulated, api)
-        launches = {name: count for name, count in simulated.metrics().items() if "kernel_launches" in name}
-    assert launches
+def test_every_program_and_kernel(api, simulated):
+    for requests in (every_walk, every_write, past_the_thresholds):
+        assert_same_replies(requests, simulated.api, api)
+
+    listing = [BUILD / "tests/device/test_program_table"]
+    programs = subprocess.check_output(listing, env=environment(), text=True).splitlines()
+    built = re.findall(r"compiling the kernels for (.*) \(only once\)", simulated.log)
+    missing = [name for name in programs if name not in built]
+    assert not missing, "nothing in support/variants.py needs the programs for: " + "; ".join(missing)
+    metrics = simulated.api.metrics()
+    assert metrics["raysphere_programs_built"] == metrics["raysphere_programs"] == len(programs)
     # Only billions of hits call for count_carries, which tests/device runs by itself.
-    assert [name for name, count in launches.items() if not count and "count_carries" not in name] == []
+    idle = [name for name, count in metrics.items() if "kernel_launches" in name and not count]
+    assert idle == ['raysphere_kernel_launches_total{kernel="count_carries"}']

@@ -127,6 +127,14 @@ def test_a_heavy_ray_is_shared_among_walkers(api, method):
     assert np.array_equal(counts, counts[0] + (periods - 1) * (counts[1] - counts[0]))
 
 
+@pytest.mark.parametrize(
+    ("count", "asked", "used"), [(16, "auto", "flat"), (17, "auto", "tree"), (16, "tree", "tree"), (17, "flat", "flat")]
+)
+def test_auto_takes_the_flat_method_only_for_a_tiny_set(api, count, asked, used):
+    generate(api, "tiny", count, 0.1)
+    assert api.call("POST", "/v1/sets/tiny/rays", {"rays": [X_RAY], "method": asked})["method"] == used
+
+
 def test_a_point_within_millions_of_spheres_is_shared_by_the_flat_method(api):
     generate(api, "fog", 2_200_000, 2)
     reply = api.call("POST", "/v1/sets/fog/points", {"points": [[0.5] * 3], "mode": "count"})
