@@ -176,6 +176,7 @@ BLOCKS: dict[str, Block] = {
         ("Nearest hits among 100 clusters, each 1e-7 across", "nearest hit", "tiny clusters"),
         ("A halo at its worst place in a periodic cell, over its best", "worst place / best", "periodic halo"),
         ("Points with `limit=1`: radius 0.3 over 0.03", "wide radius / narrow", "limit=1"),
+        ("Gaps to a hundredth of the spheres: by `layers`, over as a set", "by layer / as a set", "gap to a solute"),
         ("`uniform` with one more sphere at 1e100, over without: the worst row", "outlier / uniform", "*"),
         ("`auto` over the better method: the worst of 16 to 1M spheres and 1 to 16,384 rays", "auto / best", "*"),
         ("`mode=sum` over `count` in `uniform`, for the profile `uniform`", "sum / count", "uniform"),

@@ -40,7 +40,8 @@ struct raysphere_failure {
  * run on any thread until raysphere_close returns, and must not call the library. */
 typedef void raysphere_notice(void *context, const char *text);
 
-/* Opens a device, which takes up to a minute if its kernels have never been compiled. Returns NULL on failure.
+/* Opens a device, and loads the sets of --db. Kernels are compiled when those or a call first need them, which takes
+ * seconds, once for each device. Returns NULL on failure.
  *
  * `options` are those of `raysphere serve` that do not concern the network, ended by NULL:
  * {"--device=gpu", "--max-hits", "1G", NULL}. Those not given come from their RAYSPHERE_ variables, except two: without
@@ -52,8 +53,8 @@ struct raysphere *raysphere_open(const char *const *options, raysphere_notice *n
 
 /* Ends the calls that are still running, with status 503 unless they are about to finish, and releases the device and
  * the database. Their replies, and all earlier ones, stay valid until they are freed. No raysphere_start on this engine
- * may overlap with this or follow it. Call it before exit(), which would destroy the driver's compiler under the
- * threads that may be using it. Accepts NULL. */
+ * may overlap with this or follow it. It waits for a compilation that is under way. Call it before exit(), which would
+ * destroy the driver's compiler under the threads that may be using it. Accepts NULL. */
 void raysphere_close(struct raysphere *engine);
 
 /* A body is the bytes of its pieces, one after another. */
@@ -96,7 +97,8 @@ const struct raysphere_reply *raysphere_wait(struct raysphere_call *call, double
 double raysphere_progress(struct raysphere_call *call);
 
 /* Asks the call to end with status 499, and returns at once. A query stops after the launch that the device is busy
- * with. A write that has begun goes through, and its reply says so. A signal handler may call this. */
+ * with. A call that waits for the compiler ends at once. A write that has begun goes through, and its reply says so.
+ * A signal handler may call this. */
 void raysphere_cancel(struct raysphere_call *call);
 
 /* Cancels the call if it is running, waits for its end, and frees it with its reply. Accepts NULL. */
