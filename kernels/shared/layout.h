@@ -132,6 +132,9 @@ struct status {
 
 #define ABSENT 0xffffffffffffffffUL
 
+/* Added to a channel's offset, it asks for the magnitudes of its values. */
+#define MAGNITUDE_BIT 1UL
+
 /* Where the rows of a column lie in a buffer, in bytes. With a stride of 0, one row serves all. */
 struct rows {
     u64 offset;
@@ -145,6 +148,8 @@ struct search {
     struct cell cell;
     double pixel_reach; /* How much thicker than their radius the rays of `sampling=area` are to the walk. */
     struct rows probes[NUM_PROBE_COLUMNS];
+    struct rows
+        range_starts; /* PROBE_MIN_DISTANCE as it was given, also while a walk takes only slabs of the ranges. */
     /* Byte offsets into the io buffer, or ABSENT. */
     u64 edges, profile, pixels;
     u64 channels; /* For each channel, what `weights` is for the first. */

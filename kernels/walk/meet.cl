@@ -37,7 +37,10 @@ INLINE bool meets(const struct scene *scene, uint probe_index, const struct prob
 INLINE bool passes_filters(const struct scene *scene, uint probe_index, const struct probe *probe, double3 image,
                            uint place, const struct meeting *meeting)
 {
-    bool skipped = RAYS && scene->search->options.skip_inside && starts_inside(&meeting->contact, probe->from);
+    const struct rows starts = scene->search->range_starts;
+    bool skipped = RAYS && scene->search->options.skip_inside &&
+                   starts_inside(&meeting->contact,
+                                 *AT(const double, scene->io, starts.offset + (ulong)starts.stride * probe_index));
     return !skipped && is_in_layers(scene, place) &&
            !is_excluded(scene, probe_index, probe->origin, place, meeting->centre, image);
 }

@@ -32,7 +32,9 @@ struct scene {
 /* `column` is the weights' or a channel's offset. */
 INLINE double weight_in(const struct scene *scene, ulong column, uint row)
 {
-    return column == ABSENT ? 1 : AT(const double, scene->attributes, column)[row];
+    if (column == ABSENT) return 1;
+    double weight = AT(const double, scene->attributes, column & ~MAGNITUDE_BIT)[row];
+    return column & MAGNITUDE_BIT ? fabs(weight) : weight;
 }
 
 INLINE ulong channel_column(const struct scene *scene, uint channel)

@@ -29,6 +29,7 @@ const struct mode_type mode_types[NUM_MODES] = {
     [MODE_NEAREST] = {FOR_POINTS, COLLECT_FIRST, REDUCE_HITS, "hits", F(ID) | F(GAP),
                       .more_fields = F(DISTANCE) | DETAILS, .by_gap = true},
     [MODE_PROBES] = {FOR_BOTH, COLLECT_NOTHING, REDUCE_PROBES, .fields = F(POINT) | F(ORIGIN) | F(DIRECTION)},
+    [MODE_TRANSFER] = {FOR_RAYS, COLLECT_SUM, REDUCE_TRANSFER, .fields = F(TRANSMISSION), .alone = true},
 };
 
 const struct field_type field_types[NUM_FIELDS] = {

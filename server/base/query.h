@@ -19,7 +19,16 @@ enum number_type { NUMBER_F64, NUMBER_I64, NUMBER_F32, NUMBER_BOOL };
 enum collector { COLLECT_NOTHING, COLLECT_ALL, COLLECT_FIRST, COLLECT_ONE, COLLECT_COUNT, COLLECT_SUM, COLLECT_BINS };
 
 /* What turns the walk's findings into results: the table in device/search/reducers.c. */
-enum reducer { REDUCE_HITS, REDUCE_COUNTS, REDUCE_SUMS, REDUCE_INTERVALS, REDUCE_COVERED, REDUCE_PROBES, NUM_REDUCERS };
+enum reducer {
+    REDUCE_HITS,
+    REDUCE_COUNTS,
+    REDUCE_SUMS,
+    REDUCE_INTERVALS,
+    REDUCE_COVERED,
+    REDUCE_PROBES,
+    REDUCE_TRANSFER,
+    NUM_REDUCERS
+};
 
 struct mode_type {
     unsigned kinds;
@@ -30,6 +39,7 @@ struct mode_type {
     unsigned more_fields;   /* What else `fields` may name. */
     enum number_type value; /* Of FIELD_VALUE. */
     bool stops_at_any;      /* One hit settles a probe. */
+    bool alone;             /* Its search takes many waits, so it is never batched. */
     bool by_gap;            /* A point meets every sphere, at the gap to its surface. */
 };
 
@@ -51,7 +61,7 @@ static inline bool mode_has_lists(enum query_mode mode)
 /* Whether its walkers add up the terms of their hits. */
 static inline bool mode_has_sums(enum query_mode mode)
 {
-    return mode_types[mode].reducer == REDUCE_SUMS;
+    return mode_types[mode].collector == COLLECT_SUM;
 }
 
 /* A loop over the fields whose bits are set. */
@@ -156,6 +166,8 @@ static inline struct row_shape shape_of(const struct query_options *options, enu
         if (options->bins) shape.axes[shape.rank++] = options->bins;
         if (options->channel_count) shape.axes[shape.rank++] = options->channel_count;
     }
+    if (field == FIELD_TRANSMISSION) shape.axes[shape.rank++] = options->absorption.count;
+    if (field == FIELD_INTENSITY) shape.axes[shape.rank++] = options->emission.count;
     if (!shape.tensor) shape.tensor = shape.name;
     if (shape.number == NUMBER_F64 && options->single_precision) shape.number = NUMBER_F32;
     for (size_t axis = 0; axis < shape.rank; axis++) shape.width = saturated_product(shape.width, shape.axes[axis]);
@@ -177,7 +189,7 @@ struct results {
     int64_t *offsets;
     void *columns[NUM_FIELDS]; /* Those in `fields`. All are NULL for an empty batch. */
     size_t capacity;           /* Rows that the columns have room for. */
-    void *carry;               /* The total so far of a group that takes several searches. */
+    void *carry;               /* The totals so far of a group that takes several searches, field after field. */
     uint64_t hit_count;        /* Rows of the lists; in other modes, the hits that went into the values. */
     enum query_method method;  /* The one that ran. */
     struct query_timing timing;

@@ -68,7 +68,8 @@ static void count_waiting(struct job *job)
 struct worker *worker_for(struct engine *engine, const struct job *job)
 {
     if (job->kind != JOB_QUERY) return &engine->workers[job->kind == JOB_WRITE ? WRITER : CHUNKER];
-    bool small = job->query.probes.count <= engine->device->tuning.small_request && !job->progress.chunk;
+    bool small = job->query.probes.count <= engine->device->tuning.small_request && !job->progress.chunk &&
+                 !mode_types[job->query.options.mode].alone;
     return &engine->workers[small ? BATCHER : CHUNKER];
 }
 

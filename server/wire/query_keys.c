@@ -6,6 +6,7 @@
 #include "wire/wire.h"
 
 #include <assert.h>
+#include <float.h>
 #include <string.h>
 
 static const char *const inside_names[] = {"hit", "skip"}, *const dtype_choices[] = {"f64", "f32"};
@@ -15,6 +16,7 @@ static const char *const profile_names[NUM_PROFILES] = {
     "quintic_spline", "wendland_c2", "wendland_c4",  "wendland_c6",
 };
 
+static const struct quantity optical_depth = {DBL_TRUE_MIN, MAX_MAGNITUDE, false, "a number above 0, up to 1e100"};
 static const struct row_type length_row = {.width = 1, .parts = {&any_length}};
 static const struct row_type max_distance_row = {.width = 1, .parts = {&any_length}, .endless = true};
 static const struct row_type max_gap_row = {.width = 1, .parts = {&any_real}, .endless = true};
@@ -57,10 +59,15 @@ const struct query_key query_keys[] = {
     {"max_distance", FOR_POINTS, TEXT | TENSOR, FORM_REAL, M(NEAREST), COLUMN(max_gap_row, PROBE_MAX_DISTANCE)},
     {"inside", FOR_RAYS, TEXT, CHOICE(skip_inside, inside_names)},
     {"fields", FOR_BOTH, TEXT, FORM_FIELDS, .modes = M(HITS) | M(NEAREST)},
-    {"profile", FOR_BOTH, TEXT, CHOICE(profile, profile_names), .modes = M(SUM), .fields = BIT(FIELD_TERM)},
+    {"profile", FOR_BOTH, TEXT, CHOICE(profile, profile_names), .modes = M(SUM) | M(TRANSFER),
+     .fields = BIT(FIELD_TERM)},
     {"channels", FOR_BOTH, TEXT, FORM_CHANNELS, MEMBER(channel_count), .modes = M(SUM)},
-    {"sampling", FOR_RAYS, TEXT, CHOICE(sampling, sampling_names), .modes = M(SUM)},
-    {"group", FOR_BOTH, TEXT, WHOLE(group, any_limit), .modes = M(COUNT) | M(ANY) | M(SUM) | M(COVERED)},
+    {"sampling", FOR_RAYS, TEXT, CHOICE(sampling, sampling_names), .modes = M(SUM) | M(TRANSFER)},
+    {"group", FOR_BOTH, TEXT, WHOLE(group, any_limit), .modes = M(COUNT) | M(ANY) | M(SUM) | M(COVERED) | M(TRANSFER)},
+    {"absorption", FOR_RAYS, TEXT, FORM_CHANNELS, M(TRANSFER), MEMBER(absorption), .values = &any_length,
+     .may_repeat = true},
+    {"emission", FOR_RAYS, TEXT, FORM_CHANNELS, M(TRANSFER), MEMBER(emission), .may_repeat = true},
+    {"tau", FOR_RAYS, TEXT, FORM_NUMBER, M(TRANSFER), MEMBER(tau), .quantity = &optical_depth},
     {"dtype", FOR_BOTH, TEXT, CHOICE(single_precision, dtype_choices)},
 };
 
@@ -225,6 +232,23 @@ static bool check_mode(const struct query_options *options, const struct query_k
                 key->fields && options->mode == MODE_HITS ? field_types[__builtin_ctz(key->fields)].name : "");
 }
 
+static bool settle_transfer(struct query_options *options, struct error *err)
+{
+    u32 absorptions = options->absorption.count, emissions = options->emission.count;
+    if (!absorptions)
+        return fail(err, ERROR_BAD_INPUT,
+                    "mode transfer needs absorption: some of the set's channels, or " WEIGHT_CHANNEL);
+    if (emissions && absorptions > 1 && emissions != absorptions)
+        return fail(
+            err, ERROR_BAD_INPUT,
+            "emission names %u and absorption %u channels; name one absorption for each emission, or one for all",
+            emissions, absorptions);
+    if (options->group && options->tau > 0)
+        return fail(err, ERROR_BAD_INPUT, "group does not go with tau, since depths do not add up");
+    options->fields |= (emissions ? BIT(FIELD_INTENSITY) : 0) | (options->tau > 0 ? BIT(FIELD_DEPTH) : 0);
+    return true;
+}
+
 bool options_settle(struct query *query, uint64_t given, struct error *err)
 {
     struct query_options *options = &query->options;
@@ -238,7 +262,7 @@ bool options_settle(struct query *query, uint64_t given, struct error *err)
     options->filter_layers = (given & BIT(KEY_LAYERS)) != 0;
     if (options->mode == MODE_NEAREST && !options->limit) options->limit = 1;
     if (!options->fields) options->fields = fields_of(options->kind, mode->fields);
-    return true;
+    return options->mode != MODE_TRANSFER || settle_transfer(options, err);
 }
 
 static char *print_name(char *out, const char *name)

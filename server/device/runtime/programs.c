@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BUILD, NESTS, ROWS, SEARCH, LISTS, FIRST_WALK };
+enum { BUILD, NESTS, ROWS, SEARCH, LISTS, TRANSFER, FIRST_WALK };
 
 #define ANYWHERE (SWITCH_RAYS | SWITCH_PERIODIC)
 
@@ -32,6 +32,7 @@ static const struct program_row {
                 {"probes/make_probes.cl", "probes/order_probes.cl", "reduce/counts.cl", "reduce/sums.cl",
                  "reduce/strays.cl", "reduce/probes.cl"}},
     [LISTS] = {"lists of hits", {"reduce/hits.cl", "reduce/intervals.cl"}},
+    [TRANSFER] = {"transfer", {"reduce/transfer.cl"}},
 
     {"all hits", {"collect/all.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_ALL, ANYWHERE},
     {"the first hits", {"collect/first.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_FIRST, ANYWHERE},
@@ -91,6 +92,7 @@ static const struct {
     [KERNEL_REPORT_MADE_PROBES] = {"report_made_probes", SEARCH},
     [KERNEL_REPORT_HITS] = {"report_hits", LISTS},
     [KERNEL_REPORT_INTERVALS] = {"report_intervals", LISTS},
+    [KERNEL_MARCH_RAYS] = {"march_rays", TRANSFER},
     [KERNEL_WALK] = {"walk"},
     [KERNEL_WALK_BUNDLES] = {"walk_bundles"},
 };
@@ -104,6 +106,7 @@ size_t kernel_group_size(const struct device *device, enum kernel kernel)
 {
     if (kernel == KERNEL_WALK) return device->tuning.walk_group;
     if (kernel == KERNEL_WALK_BUNDLES) return device->tuning.bundle_items;
+    if (kernel == KERNEL_MARCH_RAYS) return BUNDLE_SIZE;
     bool sorts = kernel == KERNEL_SORT_RUNS || kernel == KERNEL_COUNT_DIGITS || kernel == KERNEL_SCATTER_DIGITS;
     return sorts && device->tuning.on_cpu ? 1 : GROUP;
 }

@@ -51,6 +51,7 @@ enum kernel {
     KERNEL_REPORT_MADE_PROBES,
     KERNEL_REPORT_HITS,
     KERNEL_REPORT_INTERVALS,
+    KERNEL_MARCH_RAYS,
     /* These two are in many programs: one for each collector and its switches. */
     KERNEL_WALK,
     KERNEL_WALK_BUNDLES,

@@ -42,6 +42,12 @@ cl_mem stream_scratch(struct stream *stream, size_t size)
                memory_take(&stream->device->memory, size, SHORT_LIVED, &stream->error);
 }
 
+void stream_drop_scratch(struct stream *stream, size_t kept)
+{
+    while (stream->scratch_count > kept)
+        memory_give(&stream->device->memory, stream->scratch[--stream->scratch_count], SHORT_LIVED);
+}
+
 cl_mem stream_keep(struct stream *stream, size_t size)
 {
     return stream_failed(stream) ? NULL : memory_take(&stream->device->memory, size, LONG_LIVED, &stream->error);
@@ -216,8 +222,7 @@ bool stream_end_lap(struct stream *stream, struct stream_timing *timing)
 bool stream_finish(struct stream *stream, struct stream_timing *timing, struct error *err)
 {
     bool ok = stream_end_lap(stream, timing);
-    while (stream->scratch_count)
-        memory_give(&stream->device->memory, stream->scratch[--stream->scratch_count], SHORT_LIVED);
+    stream_drop_scratch(stream, 0);
     if (ok) return true;
 
     /* Other programs may have filled the device, and a driver may say so only when a buffer is first used. */

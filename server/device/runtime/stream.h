@@ -51,6 +51,9 @@ static inline bool stream_failed(const struct stream *stream)
 /* A buffer until stream_finish. */
 cl_mem stream_scratch(struct stream *stream, size_t size);
 
+/* Gives back all but the first `kept` of them early. The stream must have been waited for. */
+void stream_drop_scratch(struct stream *stream, size_t kept);
+
 /* A buffer until the caller hands it to memory_give. */
 cl_mem stream_keep(struct stream *stream, size_t size);
 

@@ -50,9 +50,13 @@ static bool reserve_rows(struct stream *stream, const struct search *search, con
 static void download_open_group(struct stream *stream, const struct answers *answers, struct results *results)
 {
     const struct search *search = &answers->plan->search;
-    size_t size = search->width * sizeof(double);
-    if (!results->carry) results->carry = stream_host_memory(stream, &results->memory, size);
-    stream_read(stream, answers->io, search->columns[FIELD_VALUE], size, results->carry);
+    if (!results->carry) results->carry = stream_host_memory(stream, &results->memory, fields_size(&search->options));
+    char *next = results->carry;
+    EACH_FIELD (field, next ? search->options.fields : 0) {
+        size_t size = shape_of(&search->options, field).size;
+        stream_read(stream, answers->io, search->columns[field], size, next);
+        next += size;
+    }
     stream_wait(stream);
 }
 

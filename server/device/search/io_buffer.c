@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define MOST_INPUTS (NUM_PROBE_COLUMNS + 8)
+#define MOST_INPUTS (NUM_PROBE_COLUMNS + 9)
 
 /* Keeps the status, which all walkers write, off the cache lines of the shared rows, which they all read. */
 #define SECTION_ALIGNMENT 128
@@ -71,8 +71,8 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
     static const struct status fresh_status;
     struct search *search = &plan->search;
     const struct query_options *options = &search->options;
-    u64 channels[MOST_LISTED_CHANNELS];
-    for (size_t i = 0; i < options->listed_channels; i++) channels[i] = channel_offset(request, i);
+    u64 channels[MOST_CHANNEL_OFFSETS];
+    size_t channel_count = list_channel_offsets(request, channels);
 
     size_t profile_size = 0;
     bool has_terms = mode_has_sums(options->mode) || options->fields & BIT(FIELD_TERM),
@@ -86,8 +86,10 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
               &search->edges);
     add_input(&inputs, profile, profile_size, &search->profile);
     add_input(&inputs, &pixels, area ? sizeof pixels : 0, &search->pixels);
-    add_input(&inputs, channels, options->listed_channels * sizeof *channels, &search->channels);
-    add_input(&inputs, results->carry, plan->continues_group ? search->width * sizeof(double) : 0, &search->carry);
+    add_input(&inputs, channels, channel_count * sizeof *channels, &search->channels);
+    add_input(&inputs, results->carry, plan->continues_group ? fields_width(options) * sizeof(double) : 0,
+              &search->carry);
+    add_input(&inputs, NULL, options->mode == MODE_TRANSFER ? request->count * 2 * sizeof(double) : 0, &plan->slabs);
     add_input(&inputs, &fresh_status, sizeof fresh_status, &search->status);
 
     *end = 0;
@@ -97,6 +99,7 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
     size_t first_gathered = *end;
     for (const struct input *input = inputs.all; input < last; input++)
         if (is_gathered(&inputs, input)) *input->offset = append_section(end, input->size);
+    search->range_starts = search->probes[PROBE_MIN_DISTANCE];
     bool lists = mode_has_lists(options->mode);
     search->offsets =
         lists || request->expected_hits ? append_section(end, (request->count + 1) * sizeof(int64_t)) : ABSENT;

@@ -2,6 +2,7 @@
 #include "device/search/reducers.h"
 
 #include "device/runtime/primitives.h"
+#include "device/search/transfer.h"
 
 #define GEOMETRY_FIELDS (~(BIT(FIELD_ID) | BIT(FIELD_ROW) | BIT(FIELD_GAP) | BIT(FIELD_DISTANCE) | BIT(FIELD_EXIT)))
 
@@ -23,10 +24,21 @@ static void report_probes(struct run *run, cl_mem row_counts)
            BUFFER(run->answers.io), BUFFER(run->starts), BUFFER(row_counts));
 }
 
-/* `sums` has `partials` rows for each probe. */
-static void report_sums(struct run *run, cl_mem sums, size_t partials)
+/* The kernels know one field, the value. */
+static struct search as_value(const struct run *run, enum field field)
 {
-    const struct search *search = run->search;
+    struct search search = *run->search;
+    const struct query_options *options = &run->request->query->options;
+    search.width = (u32)shape_of(options, field).width;
+    search.columns[FIELD_VALUE] = search.columns[field];
+    EACH_FIELD (earlier, search.carry == ABSENT ? 0 : options->fields & FIRST_BITS(field))
+        search.carry += shape_of(options, earlier).width * sizeof(double);
+    return search;
+}
+
+void report_field(struct run *run, enum field field, cl_mem sums, size_t partials)
+{
+    const struct search of_field = as_value(run, field), *search = &of_field;
     size_t count = (size_t)(search->probe_count / search->group) * search->width, terms = search->group * partials;
     for (size_t kept; terms > MOST_TERMS; terms = kept) {
         kept = howmany(terms, MOST_TERMS);
@@ -46,8 +58,7 @@ static void report_intervals(struct run *run, cl_mem order, cl_mem row_counts, c
            BUFFER(row_counts), BUFFER(columns), BUFFER(lengths));
 }
 
-/* Gives the offsets, the number of hits, and the results of the modes that count. */
-static void reduce_counts(struct run *run)
+void reduce_counts(struct run *run)
 {
     const struct search *search = run->search;
     scan(run->stream, run->starts, run->plan.walkers);
@@ -66,7 +77,7 @@ static void reduce_counts(struct run *run)
 static void reduce_sums(struct run *run)
 {
     reduce_counts(run);
-    report_sums(run, run->walks.found.sums, run->search->partials);
+    report_field(run, FIELD_VALUE, run->walks.found.sums, run->search->partials);
 }
 
 static void reduce_probes(struct run *run)
@@ -97,18 +108,19 @@ static void reduce_covered(struct run *run, cl_mem order)
 {
     cl_mem lengths = stream_scratch(run->stream, run->search->probe_count * sizeof(double));
     report_intervals(run, order, NULL, NULL, lengths);
-    report_sums(run, lengths, 1);
+    report_field(run, FIELD_VALUE, lengths, 1);
 }
 
 const struct reducer_type *reducer_of(const struct run *run)
 {
     static const struct reducer_type reducers[NUM_REDUCERS] = {
-        [REDUCE_HITS] = {reduce_counts, reduce_hits},
-        [REDUCE_COUNTS] = {reduce_counts},
-        [REDUCE_SUMS] = {reduce_sums},
-        [REDUCE_INTERVALS] = {reduce_counts, reduce_intervals, .counts_rows_late = true},
-        [REDUCE_COVERED] = {reduce_counts, reduce_covered},
-        [REDUCE_PROBES] = {reduce_probes},
+        [REDUCE_HITS] = {.after_walk = reduce_counts, .after_sort = reduce_hits},
+        [REDUCE_COUNTS] = {.after_walk = reduce_counts},
+        [REDUCE_SUMS] = {.after_walk = reduce_sums},
+        [REDUCE_INTERVALS] = {.after_walk = reduce_counts, .after_sort = reduce_intervals, .counts_rows_late = true},
+        [REDUCE_COVERED] = {.after_walk = reduce_counts, .after_sort = reduce_covered},
+        [REDUCE_PROBES] = {.after_walk = reduce_probes},
+        [REDUCE_TRANSFER] = {.before_walk = prepare_transfer, .after_walk = reduce_transfer},
     };
     return &reducers[mode_types[run->search->options.mode].reducer];
 }

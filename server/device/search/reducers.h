@@ -18,6 +18,7 @@ struct run {
 };
 
 struct reducer_type {
+    void (*before_walk)(struct run *run); /* May be NULL. */
     void (*after_walk)(struct run *run);
     /* If the walk keeps hits. `order` has their slots in the order of the answer, or is NULL if each probe has one. */
     void (*after_sort)(struct run *run, cl_mem order);
@@ -25,3 +26,11 @@ struct reducer_type {
 };
 
 const struct reducer_type *reducer_of(const struct run *run);
+
+/* Steps that reducers share. */
+
+/* Gives the offsets, the number of hits, and the results of the modes that count. */
+void reduce_counts(struct run *run);
+
+/* Adds up the field's column from `sums`, which has `partials` rows for each probe. */
+void report_field(struct run *run, enum field field, cl_mem sums, size_t partials);

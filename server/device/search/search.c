@@ -23,7 +23,8 @@ static void read_status(struct run *run)
 /* Leaves the hits in the pool, and the status, offsets and plain values in the io buffer. False as run_walks is. */
 static bool find_hits(struct run *run)
 {
-    run->walks = (struct walks){.stream = run->stream, .request = run->request, .io = run->answers.io};
+    run->walks = (struct walks){.stream = run->stream, .request = run->request, .io = run->answers.io, .share = 1};
+    if (reducer_of(run)->before_walk) reducer_of(run)->before_walk(run);
     bool ended = run->plan.collector == COLLECT_NOTHING || run_walks(&run->walks, &run->plan);
     run->status = run->walks.status;
     run->starts = run->walks.found.counts;

@@ -40,8 +40,21 @@ static_assert(NO_COLUMN == ABSENT, "the kernels take the table's offsets as they
 /* Sums in one search. Keeps their indices within 32 bits. */
 #define MOST_SUMS ((size_t)INT32_MAX)
 
-static size_t sums_per_probe(const struct query_options *options)
+/* Marching keeps about as much again for each of a ray's sums. */
+#define MARCHING_FACTOR 2
+
+static size_t magnitude_count(const struct search_request *request)
 {
+    const struct channel_option *emission = &request->query->options.emission;
+    for (size_t i = emission->first; i < emission->first + emission->count; i++)
+        if (table_channel_range(request->table, request->query->channels[i].name).low < 0) return emission->count;
+    return 0;
+}
+
+static size_t sums_per_probe(const struct search_request *request)
+{
+    const struct query_options *options = &request->query->options;
+    if (options->mode == MODE_TRANSFER) return options->listed_channels + magnitude_count(request);
     return mode_has_sums(options->mode) ? fields_width(options) : 1;
 }
 
@@ -52,18 +65,29 @@ static size_t room_for_sums(const struct search_budget *budget)
 
 bool sums_fit(const struct search_request *request)
 {
-    return sums_per_probe(&request->query->options) <= MAX(room_for_sums(&request->budget) / request->count, 1);
+    return sums_per_probe(request) <= MAX(room_for_sums(&request->budget) / request->count, 1);
 }
 
-u64 channel_offset(const struct search_request *request, size_t index)
+static u64 channel_offset(const struct search_request *request, size_t index)
 {
     return table_channel_offset(request->table, request->query->channels[index].name);
 }
 
+size_t list_channel_offsets(const struct search_request *request, u64 offsets[MOST_CHANNEL_OFFSETS])
+{
+    const struct query_options *options = &request->query->options;
+    size_t listed = options->listed_channels, magnitudes = magnitude_count(request);
+    for (size_t i = 0; i < listed; i++) offsets[i] = channel_offset(request, i);
+    for (size_t i = 0; i < magnitudes; i++)
+        offsets[listed + i] = channel_offset(request, options->emission.first + i) | MAGNITUDE_BIT;
+    return listed + magnitudes;
+}
+
 static u64 first_summed_offset(const struct search_request *request)
 {
-    return request->query->options.channel_count ? channel_offset(request, 0)
-                                                 : table_channel_offset(request->table, WEIGHT_CHANNEL);
+    const struct query_options *options = &request->query->options;
+    return options->channel_count || options->absorption.count ? channel_offset(request, 0)
+                                                               : table_channel_offset(request->table, WEIGHT_CHANNEL);
 }
 
 static enum collector collector_for(const struct query_options *options)
@@ -102,7 +126,8 @@ size_t search_fit(const struct search_request *request, size_t wanted)
     const struct query *query = request->query;
     const struct search_budget *budget = &request->budget;
     size_t limits[] = {budget->probes, budget->scratch_bytes / PROBE_BYTES, probes_for_pool(request),
-                       room_for_sums(budget) / sums_per_probe(&query->options)};
+                       room_for_sums(budget) / sums_per_probe(request) /
+                           (query->options.mode == MODE_TRANSFER ? MARCHING_FACTOR : 1)};
     size_t most = wanted, first = request->first, group = MAX(query->options.group, 1);
     for (size_t i = 0; i < COUNT_OF(limits); i++) most = MAX(MIN(most, limits[i]), 1);
     bool whole_groups = first % group == 0 && group <= most;
@@ -199,9 +224,10 @@ program_id plan_program(const struct search_plan *plan, enum kernel walk)
 }
 
 /* Bundles work a sphere's radius out once for all their probes. The host waits for them, as it does for any walk with a
- * pacer. */
+ * pacer. They know only where a slab starts, and `inside=skip` goes by the whole range. */
 static bool may_bundle(const struct search_request *request, const struct search_plan *plan)
 {
+    if (plan->search.options.mode == MODE_TRANSFER && plan->search.options.skip_inside) return false;
     return request->pacer && !request->query->probes.columns[PROBE_RADIUS].rows &&
            (request->count >= request->budget.fewest_bundled || request->query->options.sampling == SAMPLING_AREA) &&
            plan_program(plan, KERNEL_WALK_BUNDLES) != NO_PROGRAM;
@@ -231,7 +257,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .part_count = (u32)request->tree->part_count,
                 .limit = (u32)MIN(limit, UINT32_MAX),
                 .group = (u32)MIN(group, request->count),
-                .width = (u32)sums_per_probe(options),
+                .width = (u32)sums_per_probe(request),
                 .pause_work = UINT32_MAX,
                 .max_work = request->budget.work,
                 .max_walker_work = request->budget.walker_work,
@@ -242,6 +268,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .count_size = mode->reducer == REDUCE_COUNTS ? (u32)fields_size(options) : 0,
             },
     };
+    if (options->mode == MODE_TRANSFER) plan.search.options.channel_count = plan.search.width;
     if (plan.leaves_group_open) plan.search.options.single_precision = false;
     divide_work(device, request, &plan);
     plan.search.one_slot_each = options->limit == 1 && plan.search.slices == 1;

@@ -9,6 +9,7 @@ struct search_plan {
     size_t walkers, items; /* The work-items of the walk, which each run one walker after another. */
     size_t most_slices;    /* That a heavy probe could be shared among. */
     size_t budgeted_pages; /* What the scratch budget allows. The pool may need fewer. */
+    u64 slabs;             /* In mode transfer, where the io buffer has the stretch of each ray that is walked next. */
     bool may_bundle;
     bool continues_group, leaves_group_open;
 };
@@ -28,5 +29,8 @@ void divide_work(const struct device *device, const struct search_request *reque
 void divide_bundles(const struct device *device, const struct search_request *request, size_t bundles,
                     struct search_plan *plan);
 
-/* Where an entry of the query's list of channels lies among the table's attributes. */
-u64 channel_offset(const struct search_request *request, size_t index);
+#define MOST_CHANNEL_OFFSETS (MOST_LISTED_CHANNELS + MAX_CHANNELS + 1)
+
+/* Where each entry of the query's list of channels lies among the table's attributes. If an emission has negative
+ * values, the emissions follow once more, as magnitudes. Returns how many there are. */
+size_t list_channel_offsets(const struct search_request *request, u64 offsets[MOST_CHANNEL_OFFSETS]);

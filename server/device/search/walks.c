@@ -51,24 +51,28 @@ static bool resume(struct walks *walks, const struct search *search, size_t tick
 
     double share = walks->status.walkers / (double)tickets,
            strays = walks->status.strays / (double)walks->request->count;
-    walks->stopped = !pacer->may_go_on(pacer->context,
-                                       search->numbered_in_order ? 1 - strays * (1 - share) : MAX(share - strays, 0));
+    share = search->numbered_in_order ? 1 - strays * (1 - share) : MAX(share - strays, 0);
+    walks->stopped = !pacer->may_go_on(pacer->context, walks->done + walks->share * share);
     if (!walks->stopped) write_status(walks, search);
     return !walks->stopped;
 }
 
-static void walk_alone(struct walks *walks, struct search_plan *plan, cl_mem order, struct findings *found)
+/* Takes the first `count` probes of the order. */
+static void walk_alone(struct walks *walks, const struct search_plan *plan, cl_mem order, size_t count,
+                       struct findings *found)
 {
     const struct search_request *request = walks->request;
-    struct search *search = &plan->search;
+    struct search of_order = plan->search, *search = &of_order;
+    search->probe_count = (u32)count;
+    size_t walkers = count * search->slices;
     make_room(walks->stream, plan, false, found);
     do {
         if (request->pacer) pacer_allow(request->pacer, walks->stream->device, search);
         if (request->slices) search->max_work = UINT32_MAX; /* The plan has few work-items instead. */
-        LAUNCH_FROM(walks->stream, KERNEL_WALK, plan_program(plan, KERNEL_WALK), plan->items, SCENE(walks, *search),
-                    BUFFER(order), BUFFER(found->counts), BUFFER(found->sums), BUFFER(found->pool),
-                    BUFFER(found->page_owners));
-    } while (resume(walks, search, plan->walkers));
+        LAUNCH_FROM(walks->stream, KERNEL_WALK, plan_program(plan, KERNEL_WALK), MIN(plan->items, walkers),
+                    SCENE(walks, *search), BUFFER(order), BUFFER(found->counts), BUFFER(found->sums),
+                    BUFFER(found->pool), BUFFER(found->page_owners));
+    } while (resume(walks, search, walkers));
 }
 
 /* The strays are often few and long, so they get a plan of their own, with several walkers each. */
@@ -81,7 +85,7 @@ static void walk_strays(struct walks *walks, struct search_plan plan, cl_mem str
     divide_work(walks->stream->device, walks->request, &plan);
     walks->status.walkers = 0;
     write_status(walks, &plan.search);
-    walk_alone(walks, &plan, strays, &own);
+    walk_alone(walks, &plan, strays, count, &own);
     if (is_void(walks, &plan.search)) return;
     LAUNCH(walks->stream, KERNEL_GATHER_STRAYS, count * plan.search.width, RECORD(plan.search), BUFFER(strays),
            BUFFER(own.counts), BUFFER(own.sums), UINT(bundle_slices), BUFFER(walks->found.counts),
@@ -94,7 +98,7 @@ static void walk_in_bundles(struct walks *walks, struct search_plan *plan)
     const struct tuning *tuning = &stream->device->tuning;
     struct search *search = &plan->search;
     size_t bundles = howmany(walks->order.size, BUNDLE_SIZE);
-    divide_bundles(stream->device, walks->request, bundles, plan);
+    divide_bundles(stream->device, walks->request, MAX(bundles, search->probe_count / BUNDLE_SIZE), plan);
     make_room(stream, plan, true, &walks->found);
     cl_mem strays = stream_scratch(stream, search->probe_count * sizeof(u32));
     cl_mem given_up = stream_scratch(stream, bundles * sizeof(u32));
@@ -107,17 +111,34 @@ static void walk_in_bundles(struct walks *walks, struct search_plan *plan)
                     BUFFER(walks->order.probes), UINT(walks->order.size), BUFFER(walks->found.counts),
                     BUFFER(walks->found.sums), BUFFER(given_up), BUFFER(strays));
     } while (resume(walks, search, tickets));
-    if (is_void(walks, search)) return;
-    stream->device->bundled_probes += search->probe_count - walks->status.strays;
-    if (walks->status.strays) walk_strays(walks, *plan, strays);
+    if (!is_void(walks, search) && walks->status.strays) walk_strays(walks, *plan, strays);
+}
+
+static bool walk_in_order(struct walks *walks, struct search_plan *plan)
+{
+    if (walks->order.bundles)
+        walk_in_bundles(walks, plan);
+    else
+        walk_alone(walks, plan, walks->order.probes, walks->order.size, &walks->found);
+    return !is_void(walks, &plan->search);
 }
 
 bool run_walks(struct walks *walks, struct search_plan *plan)
 {
     order_probes(walks->stream, walks->request, plan, walks->io, &walks->order);
-    if (walks->order.bundles)
-        walk_in_bundles(walks, plan);
-    else
-        walk_alone(walks, plan, walks->order.probes, &walks->found);
-    return !is_void(walks, &plan->search);
+    if (!walk_in_order(walks, plan)) return false;
+    if (walks->order.bundles) walks->stream->device->bundled_probes += plan->search.probe_count - walks->status.strays;
+    return true;
+}
+
+bool walk_again(struct walks *walks, struct search_plan *plan, double share_done)
+{
+    struct pacer *pacer = walks->request->pacer;
+    walks->done = share_done;
+    walks->share = 0;
+    walks->stopped = !pacer->may_go_on(pacer->context, share_done);
+    if (walks->stopped) return false;
+    walks->status = (struct status){0};
+    write_status(walks, &plan->search);
+    return walk_in_order(walks, plan);
 }

@@ -9,12 +9,14 @@ struct findings {
     cl_mem sums, pool, page_owners;
 };
 
-/* The caller fills in the first three, and keeps the record until it has waited for the stream. */
+/* The caller fills in the first four, and keeps the record until it has waited for the stream. */
 struct walks {
     struct stream *stream;
     const struct search_request *request;
     cl_mem io;
+    double share; /* Of the search's time, that the walk stands for. */
 
+    double done; /* Likewise, what came before it. */
     struct probe_order order;
     struct findings found;
     struct status status; /* After the latest launch, if the request has a pacer. */
@@ -24,3 +26,7 @@ struct walks {
 
 /* False if a walk is known not to have come to its end. Bundles change the plan's slices. */
 bool run_walks(struct walks *walks, struct search_plan *plan);
+
+/* Walks anew, and into new findings, the probes that the caller has left in the order. The plan is the one that
+ * run_walks left, but for the probes' ranges. First pauses, with `share_done` of the search behind it. */
+bool walk_again(struct walks *walks, struct search_plan *plan, double share_done);

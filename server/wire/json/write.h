@@ -1,5 +1,5 @@
 /* The frame of a JSON reply that is printed a short step at a time. Names need no escaping, and the engine gives only
- * finite reals. */
+ * finite reals, but for the infinite `depth`, which is null. */
 #pragma once
 
 #include "wire/wire.h"

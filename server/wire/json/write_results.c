@@ -7,30 +7,38 @@
 #include <math.h>
 
 #define LONGEST_FRAMING 64 /* Of one result, around its hits. */
-#define KEY_SIZE 16
+#define KEY_SIZE 24
 
 struct result_stream {
     struct wire_stream base;
     size_t row; /* The next one to print. */
     const struct query_options *options;
     const struct results *results;
-    struct row_shape value; /* In modes without lists. */
     struct member {
         char key[KEY_SIZE]; /* With its quotes and colon, and what goes before it. */
         const void *column;
-        uint32_t key_length, width;
+        size_t key_length, width;
+        size_t rank, last_axis;
         enum number_type number;
     } members[NUM_FIELDS];
     size_t member_count;
     size_t result, result_count;
-    size_t number; /* Within a row of values, which can be too long for one step. */
+    /* Without lists, a result that has arrays can be too long for one step, and is printed number by number. */
+    bool has_arrays;
+    size_t member, number;
 };
 
 static char *print_number(char *out, const void *column, size_t index, enum number_type type)
 {
-    if (type == NUMBER_F64) return number_print_double(out, ((const double *)column)[index]);
+    if (type == NUMBER_F64) {
+        double value = ((const double *)column)[index];
+        return isinf(value) ? PUT(out, "null") : number_print_double(out, value);
+    }
     if (type == NUMBER_I64) return number_print_integer(out, ((const int64_t *)column)[index]);
-    if (type == NUMBER_F32) return number_print_float(out, ((const float *)column)[index]);
+    if (type == NUMBER_F32) {
+        float value = ((const float *)column)[index];
+        return isinf(value) ? PUT(out, "null") : number_print_float(out, value);
+    }
     return stpcpy(out, ((const uint8_t *)column)[index] ? "true" : "false");
 }
 
@@ -96,17 +104,20 @@ static char *print_item(struct wire_stream *base, char *out)
     return more ? PUT(out, "},") : end_result(stream, PUT(out, "}]"));
 }
 
-/* One number of a value that is a list, or a list of lists. */
+/* One number of a member that is a number, a list, or a list of lists. */
 static char *print_value_part(struct wire_stream *base, char *out)
 {
     struct result_stream *stream = (struct result_stream *)base;
-    const struct row_shape *shape = &stream->value;
-    size_t index = stream->result * shape->width + stream->number++;
-    out = print_number(out, stream->results->columns[FIELD_VALUE], index, shape->number);
-    if (stream->number < shape->width)
-        return shape->rank == 2 && stream->number % shape->axes[1] == 0 ? PUT(out, "],[") : PUT(out, ",");
+    const struct member *member = &stream->members[stream->member];
+    if (!stream->number) out = mempcpy(mempcpy(out, member->key, member->key_length), "[[", member->rank);
+    out = print_number(out, member->column, stream->result * member->width + stream->number++, member->number);
+    if (stream->number < member->width)
+        return member->rank == 2 && stream->number % member->last_axis == 0 ? PUT(out, "],[") : PUT(out, ",");
+    out = mempcpy(out, "]]", member->rank);
     stream->number = 0;
-    return end_result(stream, mempcpy(out, "]]", shape->rank));
+    if (++stream->member < stream->member_count) return out;
+    stream->member = 0;
+    return end_result(stream, out);
 }
 
 static char *print_result(struct wire_stream *base, char *out)
@@ -120,18 +131,21 @@ static char *print_result(struct wire_stream *base, char *out)
         stream->base.step = print_item;
         return count ? PUT(out, "[") : end_result(stream, PUT(out, "[]"));
     }
-    const struct row_shape *value = &stream->value;
-    if (!value->rank) return end_result(stream, print_fields(stream, out));
+    if (!stream->has_arrays) return end_result(stream, print_fields(stream, out));
     stream->base.step = print_value_part;
-    return mempcpy(print_key(PUT(out, "{"), value->name), "[[", value->rank);
+    return out;
 }
 
 static void add_member(struct result_stream *stream, const struct row_shape *shape, const void *column)
 {
     assert(strlen(shape->name) + sizeof ",\"\":" <= KEY_SIZE);
     struct member *member = &stream->members[stream->member_count];
-    *member =
-        (struct member){{stream->member_count ? ',' : '{'}, column, .width = shape->width, .number = shape->number};
+    *member = (struct member){{stream->member_count ? ',' : '{'},
+                              column,
+                              .width = shape->width,
+                              .rank = shape->rank,
+                              .last_axis = shape->axes[1],
+                              .number = shape->number};
     member->key_length = print_key(member->key + 1, shape->name) - member->key;
     stream->member_count++;
 }
@@ -144,11 +158,12 @@ struct wire_stream *wire_results_json(const struct reply_head *head, const struc
     stream->options = &query->options;
     stream->results = results;
     stream->result_count = query_result_count(query);
-    stream->row = stream->result = stream->number = stream->member_count = stream->value.rank = 0;
+    stream->row = stream->result = stream->number = stream->member = stream->member_count = 0;
+    stream->has_arrays = false;
     size_t row_bound = strlen("{},");
     EACH_FIELD (field, query->options.fields) {
         const struct row_shape shape = shape_of(&query->options, field);
-        if (field == FIELD_VALUE) stream->value = shape;
+        stream->has_arrays |= shape.rank > 0;
         add_member(stream, &shape, results->columns[field]);
         row_bound += strlen(shape.name) + strlen("\"\":[]") + shape.width * (LONGEST_NUMBER + 2 * (shape.rank / 2));
     }
