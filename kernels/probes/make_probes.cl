@@ -19,7 +19,7 @@ INLINE double3 grid_point(const struct probe_source *grid, ulong place)
 KERNEL(GROUP)
 make_probes(struct search search, struct probe_source source, __global uchar *io,
             __global const double4 *restrict spheres, __global const long *restrict ids,
-            __global const uint *restrict ordered_rows)
+            __global const uint *restrict ordered_rows, __global const uint *restrict twins)
 {
     uint index = get_global_id(0);
     if (index >= search.probe_count) return;
@@ -53,6 +53,11 @@ make_probes(struct search search, struct probe_source source, __global uchar *io
         double3 direction = normal + anywhere_on_sphere(random.hi);
         vstore3(largest_magnitude(direction) > 0 ? direction : normal, 0, vector);
     }
-    vstore3(fma(spheres[row].w + source.offset, normal, spheres[row].xyz), 0, origin);
+    double4 sphere = spheres[row];
+    double radius = sphere.w + source.offset;
+    /* The probes of a later twin start inside the first, by more than any rounding. */
+    if (twins && twins[row] != row)
+        radius = larger(radius - 0x1p-47 * (radius + largest_magnitude(sphere.xyz) + cell_width(search.cell)), 0);
+    vstore3(fma(radius, normal, sphere.xyz), 0, origin);
     *PROBE_ROW(long, &search, io, PROBE_EXCLUDE, index) = id;
 }

@@ -127,6 +127,7 @@ struct status {
     u32 overflow;    /* A result does not fit its type. */
     u32 walkers;     /* Begun, in this launch and those before. */
     u32 strays;      /* Strays are the probes that bundles have left to walk alone. */
+    u32 parked;      /* Walkers that the next launch is to go on with. */
     u32 at_eye;      /* How many probes from the end the first one is whose grid point lies at the eye. */
 };
 
@@ -152,6 +153,7 @@ struct search {
         range_starts; /* PROBE_MIN_DISTANCE as it was given, also while a walk takes only slabs of the ranges. */
     /* Byte offsets into the io buffer, or ABSENT. */
     u64 edges, profile, pixels;
+    u64 path_rules, outcomes;
     u64 channels; /* For each channel, what `weights` is for the first. */
     u64 carry;    /* What earlier launches added up for the group that this one continues. */
     u64 status, offsets;

@@ -6,6 +6,7 @@
 
 enum query_kind { KIND_RAYS, KIND_POINTS, NUM_KINDS };
 enum query_method { METHOD_AUTO, METHOD_FLAT, METHOD_TREE, NUM_METHODS };
+enum query_per { PER_RAY, PER_SPHERE, PER_PAIR, NUM_PERS };
 enum query_sampling { SAMPLING_CENTRE, SAMPLING_AREA, NUM_SAMPLINGS };
 
 enum query_mode {
@@ -17,6 +18,7 @@ enum query_mode {
     MODE_COVERED,
     MODE_NEAREST,
     MODE_PROBES,
+    MODE_PATHS,
     MODE_TRANSFER,
     NUM_MODES
 };
@@ -69,6 +71,8 @@ enum field {
     FIELD_ORIGIN,
     FIELD_DIRECTION,
     FIELD_EXCLUDE,
+    FIELD_FATE,
+    FIELD_BOUNCES,
     NUM_FIELDS
 };
 
@@ -84,6 +88,9 @@ struct channel_option {
 struct query_options {
     u64 limit, group;
     u64 bins; /* Equal ones, or those between the edges. */
+    u64 seed, first;
+    struct channel_option absorptivity, specular;
+    u32 bounces, per;
     struct channel_option absorption, emission;
     double tau;
     u32 kind, mode, method, profile, sampling;

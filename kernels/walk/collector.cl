@@ -19,6 +19,13 @@
 #define FIRST_ONLY 0
 #endif
 
+/* Its probe may change, and be walked again. It then also defines starts_over(scene, walker, collector), which is asked
+ * whenever a walk has ended and at the start of a launch, and is true if it has readied the walker for another. */
+#ifndef STARTS_OVER
+#define STARTS_OVER 0
+#define starts_over(scene, walker, collector) false
+#endif
+
 /* It has a `struct page_cursor pages`: see collect/pages.cl. */
 #ifndef FILLS_PAGES
 #define FILLS_PAGES 0

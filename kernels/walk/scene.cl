@@ -2,14 +2,18 @@
 #include "kernels/probes/probe.cl"
 #include "kernels/walk/collector.cl"
 
+struct path;
+
 /* The first parameters of every kernel that walks, and the start of a struct scene made from them. */
 #define SCENE_PARAMETERS                                                                                               \
     struct search search, __global uchar *io, __global const struct part *restrict parts,                              \
         __global const struct node *restrict nodes, __global const float4 *restrict rough,                             \
         __global const double4 *restrict exact, __global const uint *restrict rows, __global const long *restrict ids, \
-        __global const uchar *restrict attributes, __global const uint4 *restrict child_layers
-#define SCENE_ARGUMENTS \
-    &search, parts, nodes, rough, exact, rows, ids, attributes, child_layers, io, AT(struct status, io, search.status)
+        __global const uchar *restrict attributes, __global const uint4 *restrict child_layers,                        \
+        __global const uint *restrict twins
+#define SCENE_ARGUMENTS                                                                  \
+    &search, parts, nodes, rough, exact, rows, ids, attributes, child_layers, twins, io, \
+        AT(struct status, io, search.status)
 
 struct scene {
     const struct search *search;
@@ -21,11 +25,13 @@ struct scene {
     __global const long *ids;
     __global const uchar *attributes;
     __global const uint4 *child_layers; /* Two for each node. NULL in a set without layers. */
+    __global const uint *twins; /* See first_twin. NULL if there are none, and for all but surfaces and paths. */
     __global uchar *io;
     __global struct status *status;
     __global struct hit *pool;
     __global struct page_owner *page_owners;
     __global double *sums;
+    __global struct path *paths;
     struct rank *ranks;
 };
 
@@ -74,15 +80,37 @@ INLINE int8 children_in_layers(const struct scene *scene, uint node_index)
     return (layers & scene->search->options.layers) != 0;
 }
 
+INLINE long id_of(const struct scene *scene, uint row)
+{
+    return scene->ids ? scene->ids[row] : row;
+}
+
+/* Twins have the same centre and radius, and one surface: that of the first in the set's order, whose row this is. */
+INLINE uint first_twin(const struct scene *scene, uint row)
+{
+    return scene->twins ? scene->twins[row] : row;
+}
+
+/* Whether a probe may exclude the sphere by another id than its own. */
+INLINE bool may_be_excluded_twin(const struct scene *scene, uint place)
+{
+    return scene->twins && scene->twins[scene->rows[place]] != scene->rows[place];
+}
+
+/* A probe that excludes the first of twins passes through them all. */
+INLINE bool has_excluded_id(const struct scene *scene, uint probe_index, uint place)
+{
+    long excluded = *PROBE_ROW(const long, scene->search, scene->io, PROBE_EXCLUDE, probe_index);
+    uint row = scene->rows[place];
+    return id_of(scene, row) == excluded || (scene->twins && id_of(scene, scene->twins[row]) == excluded);
+}
+
 /* Of the sphere that a probe excludes, only the image nearest to its origin. */
 INLINE bool is_excluded(const struct scene *scene, uint probe_index, double3 origin, uint place, double3 centre,
                         double3 image)
 {
     const struct search *search = scene->search;
-    if (!search->excludes) return false;
-    uint row = scene->rows[place];
-    if ((scene->ids ? scene->ids[row] : row) != *PROBE_ROW(const long, search, scene->io, PROBE_EXCLUDE, probe_index))
-        return false;
+    if (!search->excludes || !has_excluded_id(scene, probe_index, place)) return false;
     return !PERIODIC || all(image == periods_in(origin - centre, search->cell));
 }
 

@@ -9,7 +9,6 @@
 #include "kernels/walk/near_images.cl"
 #include "kernels/walk/traverse_ahead.cl"
 
-#define NO_WALKER UINT_MAX
 #define PROBES_AHEAD 8
 
 /* False if none is left. */
@@ -96,13 +95,13 @@ INLINE uint change_frame(const struct scene *scene, const struct walker *walker,
 KERNEL(WALK_GROUP)
 walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint *restrict counts,
      __global double *restrict sums, __global struct hit *restrict pool,
-     __global struct page_owner *restrict page_owners)
+     __global struct page_owner *restrict page_owners, __global struct path *paths)
 {
     if (FIRST_ONLY) { /* These hold already. As constants, they rid the walk of code and state. */
         search.limit = search.slices = 1;
         search.flat_span = search.numbered_in_order = 0;
     }
-    struct scene scene = {SCENE_ARGUMENTS, pool, page_owners, sums};
+    struct scene scene = {SCENE_ARGUMENTS, pool, page_owners, sums, paths};
     struct rank ranks[SCRATCH_RANKS];
     scene.ranks = ranks;
     __local uint columns[LOCAL_WORDS * WALK_GROUP];
@@ -123,11 +122,13 @@ walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint 
     while (walker.state != GIVEN_UP) {
         bool in_region = traversal.next != NO_CHILD || next_region(&scene, &walker, &images);
         if (!in_region) {
-            if (walker.index != NO_WALKER) {
-                counts[walker.index] = walker.count;
-                end_collecting(&scene, &walker, &collector);
+            if (!starts_over(&scene, &walker, &collector)) {
+                if (walker.index != NO_WALKER) {
+                    counts[walker.index] = walker.count;
+                    end_collecting(&scene, &walker, &collector);
+                }
+                if (walker.is_last || !begin_walker(&scene, probe_order, &walker, &collector)) break;
             }
-            if (walker.is_last || !begin_walker(&scene, probe_order, &walker, &collector)) break;
             in_region = next_region(&scene, &walker, &images);
         }
         if (in_region && !is_in_frame(traversal.next)) {

@@ -2,6 +2,8 @@
 #include "kernels/geometry/images.cl"
 #include "kernels/walk/meet.cl"
 
+#define NO_WALKER UINT_MAX
+
 /* Where a hit stands in the answer. */
 struct rank {
     double distance;

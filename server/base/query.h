@@ -16,7 +16,16 @@ extern const char *const method_names[NUM_METHODS];
 enum number_type { NUMBER_F64, NUMBER_I64, NUMBER_F32, NUMBER_BOOL };
 
 /* What a walk does with a hit: the files of kernels/collect/. */
-enum collector { COLLECT_NOTHING, COLLECT_ALL, COLLECT_FIRST, COLLECT_ONE, COLLECT_COUNT, COLLECT_SUM, COLLECT_BINS };
+enum collector {
+    COLLECT_NOTHING,
+    COLLECT_ALL,
+    COLLECT_FIRST,
+    COLLECT_ONE,
+    COLLECT_PATH,
+    COLLECT_COUNT,
+    COLLECT_SUM,
+    COLLECT_BINS
+};
 
 /* What turns the walk's findings into results: the table in device/search/reducers.c. */
 enum reducer {
@@ -27,6 +36,7 @@ enum reducer {
     REDUCE_COVERED,
     REDUCE_PROBES,
     REDUCE_TRANSFER,
+    REDUCE_PATHS,
     NUM_REDUCERS
 };
 
@@ -47,7 +57,7 @@ struct field_type {
     const char *name;
     unsigned kinds, width;
     enum number_type number;
-    const char *tensor; /* If a binary reply has another name for it. */
+    const char *tensor; /* If the binary reply of mode probes has another name for it. */
 };
 
 extern const struct mode_type mode_types[NUM_MODES];
@@ -62,6 +72,12 @@ static inline bool mode_has_lists(enum query_mode mode)
 static inline bool mode_has_sums(enum query_mode mode)
 {
     return mode_types[mode].collector == COLLECT_SUM;
+}
+
+/* A path has one walker, in the tree, which may be parked between launches. */
+static inline bool mode_has_paths(enum query_mode mode)
+{
+    return mode_types[mode].collector == COLLECT_PATH;
 }
 
 /* A loop over the fields whose bits are set. */
@@ -168,7 +184,7 @@ static inline struct row_shape shape_of(const struct query_options *options, enu
     }
     if (field == FIELD_TRANSMISSION) shape.axes[shape.rank++] = options->absorption.count;
     if (field == FIELD_INTENSITY) shape.axes[shape.rank++] = options->emission.count;
-    if (!shape.tensor) shape.tensor = shape.name;
+    if (!shape.tensor || options->mode != MODE_PROBES) shape.tensor = shape.name;
     if (shape.number == NUMBER_F64 && options->single_precision) shape.number = NUMBER_F32;
     for (size_t axis = 0; axis < shape.rank; axis++) shape.width = saturated_product(shape.width, shape.axes[axis]);
     shape.size = shape.width * sizes[shape.number];
@@ -184,14 +200,28 @@ struct query_timing {
     double queue, upload, compute, download, total;
 };
 
+/* See base/tallies.h. */
+enum tally_kind {
+    TALLY_ABSORBED,
+    TALLY_OFFSETS,
+    TALLY_ROW,
+    TALLY_COUNT,
+    TALLY_ESCAPED,
+    TALLY_UNFINISHED,
+    TALLY_BURIED,
+    NUM_TALLIES
+};
+
 struct results {
     /* In modes with lists, probe i has the rows from offsets[i] to offsets[i + 1]. In the others a row is a result. */
     int64_t *offsets;
-    void *columns[NUM_FIELDS]; /* Those in `fields`. All are NULL for an empty batch. */
-    size_t capacity;           /* Rows that the columns have room for. */
-    void *carry;               /* The totals so far of a group that takes several searches, field after field. */
-    uint64_t hit_count;        /* Rows of the lists; in other modes, the hits that went into the values. */
-    enum query_method method;  /* The one that ran. */
+    void *columns[NUM_FIELDS];     /* Those in `fields`. All are NULL for an empty batch. */
+    size_t capacity;               /* Rows that the columns have room for. */
+    void *carry;                   /* The totals so far of a group that takes several searches, field after field. */
+    uint64_t hit_count;            /* Rows of the lists; in other modes, the hits that went into the values. */
+    enum query_method method;      /* The one that ran. */
+    int64_t *tallies[NUM_TALLIES]; /* In place of the columns. The capacity is then for pairs. */
+    size_t tallied_spheres, pair_count;
     struct query_timing timing;
     struct arena memory; /* Owns all of the above. */
 };

@@ -1,12 +1,15 @@
 /* The memory of a query's answers: each tensor in one piece, so that it can be sent or lent where it lies. */
-#include "base/query.h"
+#include "base/tallies.h"
 
 #include <string.h>
 
 uint64_t results_size(const struct query *query, const struct results *results)
 {
-    size_t offsets = mode_has_lists(query->options.mode) ? query->probes.count : 0;
-    return results_rows(query, results) * fields_size(&query->options) + offsets * sizeof(int64_t);
+    size_t integers = mode_has_lists(query->options.mode) ? query->probes.count : 0;
+    struct tally_array tallies[NUM_TALLIES];
+    for (size_t i = tallies_list(query, results, tallies); i-- > 0;)
+        integers += tallies[i].shape[0] * tallies[i].shape[1];
+    return results_rows(query, results) * fields_size(&query->options) + integers * sizeof(int64_t);
 }
 
 /* A block of `size` bytes that starts with the first `kept` of `old`. */

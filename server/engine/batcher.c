@@ -87,6 +87,7 @@ static enum search_verdict search_batch(struct batcher *batcher, const struct ba
     struct search_request request = {
         .table = &first->target->table,
         .tree = &first->target->tree,
+        .twins = &first->target->geometry->twins,
         .query = &query,
         .method = first->results.method,
         .count = batch->probe_count,

@@ -2,6 +2,7 @@
 #include "engine/chunk_plan.h"
 
 #include "engine/jobs.h"
+#include "engine/query_checks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -39,10 +40,12 @@ struct search_request next_chunk(const struct engine *engine, const struct job *
     struct search_request chunk = {
         .table = &job->target->table,
         .tree = &job->target->tree,
+        .twins = &job->target->geometry->twins,
         .query = &job->query,
         .method = progress->heavy.flat ? METHOD_FLAT : job->results.method,
         .first = progress->answered,
         .max_rows = engine->config.max_hits,
+        .max_wraps = wraps_limit(engine),
         .budget = budget_within_room(engine->device, budget),
         .hits_per_probe = progress->hits_per_probe ? progress->hits_per_probe : FIRST_GUESS,
         .slices = progress->heavy.slices,
@@ -91,7 +94,7 @@ static void share_heavy_probe(const struct engine *engine, struct job *job, cons
     size_t slices = MAX(chunk->slices, outcome->slices);
     if (slices < outcome->most_slices) {
         heavy->slices = MIN(slices * STEP, outcome->most_slices);
-    } else if (chunk->method == METHOD_TREE) {
+    } else if (chunk->method == METHOD_TREE && !mode_has_paths(job->query.options.mode)) {
         /* It meets a good part of the set, so the tree saves little, and the flat method can divide the spheres. */
         *heavy = (struct heavy_probe){.flat = true};
         if (job->query.probes.count == 1 && job->query.options.method == METHOD_AUTO) job->results.method = METHOD_FLAT;
@@ -116,6 +119,21 @@ static void refuse_overflow(struct job *job)
     error_set(&job->error, ERROR_BAD_INPUT, "%s", what);
 }
 
+static void refuse_rows(const struct engine *engine, struct job *job)
+{
+    if (job->query.options.per == PER_PAIR)
+        error_set(&job->error, ERROR_TOO_LARGE,
+                  "the matrix has more than %" PRIu64
+                  " pairs (--max-hits); ask for fewer spheres at a time, with surfaces.first and surfaces.count",
+                  engine->config.max_hits);
+    else
+        error_set(&job->error, ERROR_TOO_LARGE,
+                  "the answer has more than %" PRIu64
+                  " hits (--max-hits); send fewer %s at a time, set a limit, or use mode=count",
+                  engine->config.max_hits, kind_names[job->query.options.kind]);
+    error_set_limit(&job->error, "--max-hits");
+}
+
 void learn_from_chunk(const struct engine *engine, struct job *job, const struct search_request *chunk,
                       enum search_verdict verdict, const struct search_outcome *outcome)
 {
@@ -129,10 +147,6 @@ void learn_from_chunk(const struct engine *engine, struct job *job, const struct
     } else if (verdict == SEARCH_OVERFLOW) {
         refuse_overflow(job);
     } else if (verdict == SEARCH_TOO_MANY_ROWS) {
-        error_set(&job->error, ERROR_TOO_LARGE,
-                  "the answer has more than %" PRIu64
-                  " hits (--max-hits); send fewer %s at a time, set a limit, or use mode=count",
-                  engine->config.max_hits, kind_names[job->query.options.kind]);
-        error_set_limit(&job->error, "--max-hits");
+        refuse_rows(engine, job);
     }
 }

@@ -6,6 +6,7 @@
  * A chunk's walk pauses between launches. There the chunker ends the jobs that are no longer wanted, and lets those
  * that wait take a turn on the other stream, as guests. A guest cannot be left paused in its turn, so its chunks are
  * short. */
+#include "base/tallies.h"
 #include "engine/chunk_plan.h"
 #include "engine/jobs.h"
 #include "engine/query_checks.h"
@@ -142,6 +143,7 @@ static void run_chunk(struct turn *turn)
     struct job *job = turn->job;
     struct search_request chunk = next_chunk(engine, job);
     chunk.pacer = &turn->pacer;
+    chunk.totals = &job->progress.totals;
     chunk.previous = turn->other;
     turn->count = chunk.count;
     turn->pacer = (struct pacer){.work_per_ms = job->progress.work_per_ms, .may_go_on = at_pause, .context = turn};
@@ -175,6 +177,8 @@ static bool begin_query(const struct chunker *chunker, struct job *job)
         job->progress.hits_per_probe = precedent->hits_per_probe;
     }
     if (!query_check_probes(chunker->engine, job)) return false;
+    if (query_has_tallies(&job->query))
+        return tallies_open(&job->query, job->info.count, &job->results, &job->error) && !is_over(job);
     /* Room of a known size is made first, so that its pages are faulted in while the device works. */
     return mode_has_lists(job->query.options.mode) ||
            results_reserve(&job->query, &job->results, 0, query_result_count(&job->query), false, &job->error);
@@ -206,6 +210,7 @@ static uint64_t rows_held(const struct job *job)
 {
     const struct query *query = &job->query;
     if (mode_has_lists(query->options.mode)) return job->results.hit_count;
+    if (query_has_tallies(query)) return job->results.tallied_spheres + job->results.pair_count;
     return query_made_columns(query) || query->options.bins ? job->results.capacity * fields_width(&query->options) : 0;
 }
 

@@ -1,4 +1,5 @@
 /* Starts and stops the workers, and hands each job to the right one. */
+#include "base/tallies.h"
 #include "engine/jobs.h"
 #include "engine/preconditions.h"
 #include "engine/query_checks.h"
@@ -91,6 +92,7 @@ void engine_close(struct engine *engine)
 
 static enum query_method method_for(const struct engine *engine, const struct job *job)
 {
+    if (mode_has_paths(job->query.options.mode)) return METHOD_TREE;
     if (job->query.options.method != METHOD_AUTO) return job->query.options.method;
     return job->target->info.count <= engine->device->tuning.flat_spheres ? METHOD_FLAT : METHOD_TREE;
 }
@@ -104,7 +106,8 @@ static struct worker *route(struct engine *engine, struct job *job)
     if (job->kind == JOB_READ_SPHERES) return worker_for(engine, job);
 
     job->results.method = method_for(engine, job);
-    return query_bind(engine, job) && job->query.probes.count ? worker_for(engine, job) : NULL;
+    if (!query_bind(engine, job)) return NULL;
+    return job->query.probes.count || query_has_tallies(&job->query) ? worker_for(engine, job) : NULL;
 }
 
 static void refuse_as_busy(const struct engine *engine, struct job *job)

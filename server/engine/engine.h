@@ -49,6 +49,7 @@ struct progress {
     size_t chunk;          /* The most probes to take next. 0 before the first turn. */
     double work_per_ms, hits_per_probe;
     uint64_t rows_held;
+    void *totals; /* The device buffer with the tallies that its chunks add to, or NULL. */
     /* How the next probe is searched, if it is too heavy for the usual way. */
     struct heavy_probe {
         size_t slices;

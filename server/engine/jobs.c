@@ -104,6 +104,7 @@ void job_finish(struct engine *engine, struct job *job)
         job->results.hit_count = 0;
     }
     engine->rows_held -= job->progress.rows_held;
+    memory_give(&engine->device->memory, job->progress.totals, LONG_LIVED);
     set_release(job->target);
     job->target = NULL;
     engine->open_jobs--;

@@ -1,6 +1,7 @@
 /* Holds a query against its set and the limits. */
 #include "engine/query_checks.h"
 
+#include "base/tallies.h"
 #include "base/vector.h"
 
 #include <inttypes.h>
@@ -9,6 +10,11 @@
 
 /* What a packed image has bits for, with some to spare. */
 #define MOST_WRAPS 1000000
+
+uint64_t wraps_limit(const struct engine *engine)
+{
+    return MIN(engine->config.max_wraps, MOST_WRAPS);
+}
 
 static bool count_surfaces(struct job *job)
 {
@@ -58,6 +64,7 @@ static uint64_t count_values(const struct job *job)
         return saturated_product(query->probes.count, options->limit);
     if (options->mode == MODE_NEAREST && job->target->info.count > 1 && finds_every_sphere(query))
         return saturated_product(query->probes.count, MIN(options->limit, job->target->info.count - 1));
+    if (query_has_tallies(query)) return tallied_spheres(query, job->target->info.count);
     size_t width = mode_has_lists(options->mode) ? 1 : fields_width(options);
     return width > 1 || query_made_columns(query) ? saturated_product(MAX(query_result_count(query), 1), width) : 0;
 }
@@ -154,9 +161,10 @@ bool query_check_probes(const struct engine *engine, struct job *job)
     bool periodic = tree_is_periodic(&job->target->tree), has_bins = query->options.bins && !query->options.has_edges;
     if (query->options.mode == MODE_PROBES) return true;
     if (periodic && !radii_suit_period(job)) return false;
-    if (query->options.kind == KIND_POINTS || !(periodic || has_bins)) return true;
+    if (query->options.kind == KIND_POINTS || mode_has_paths(query->options.mode) || !(periodic || has_bins))
+        return true;
 
-    uint64_t max_wraps = MIN(engine->config.max_wraps, MOST_WRAPS);
+    uint64_t max_wraps = wraps_limit(engine);
     double cells = cells_per_pixel(query, job->target->info.period);
     for (size_t i = 0, count = distinct_probes(probes, FIRST_BITS(PROBE_RADIUS)); i < count; i++) {
         if (isinf(probe_real(probes, PROBE_MAX_DISTANCE, i)) &&

@@ -7,40 +7,41 @@
 struct set *set_new(struct device *device, const struct set_info *info, struct error *err)
 {
     struct set *set = block_new(sizeof *set, err);
-    atomic_uint *users = set ? block_new(sizeof *users, err) : NULL;
-    if (!users) {
+    struct shared_geometry *geometry = set ? block_new(sizeof *geometry, err) : NULL;
+    if (!geometry) {
         block_free(set);
         return NULL;
     }
-    atomic_init(users, 1);
-    *set = (struct set){.references = 1, .device = device, .info = *info, .geometry_users = users};
+    *geometry = (struct shared_geometry){.users = 1, .twins = NO_TWINS_YET};
+    *set = (struct set){.references = 1, .device = device, .info = *info, .geometry = geometry};
     return set;
 }
 
 void set_release(struct set *set)
 {
     if (!set || --set->references) return;
-    if (--*set->geometry_users) {
+    if (--set->geometry->users) {
         table_lend_geometry(&(struct table){0}, &set->table);
         table_release(set->device, &set->table);
     } else {
         set_clear(set);
-        block_free(set->geometry_users);
+        block_free(set->geometry);
     }
     block_free(set);
 }
 
 void set_share_geometry(struct set *set, const struct set *old)
 {
-    block_free(set->geometry_users);
-    set->geometry_users = old->geometry_users;
-    ++*set->geometry_users;
+    block_free(set->geometry);
+    set->geometry = old->geometry;
+    set->geometry->users++;
     table_lend_geometry(&old->table, &set->table);
     set->tree = old->tree;
 }
 
 void set_clear(struct set *set)
 {
+    twins_release(set->device, &set->geometry->twins);
     tree_release(set->device, &set->tree);
     table_release(set->device, &set->table);
 }

@@ -2,7 +2,7 @@
  * refers to it, so a reader neither waits for a write nor sees half of one. Any thread may call. */
 #pragma once
 
-#include "device/set/tree.h"
+#include "device/set/twins.h"
 
 struct set {
     atomic_uint references;
@@ -10,7 +10,10 @@ struct set {
     struct set_info info;
     struct table table;
     struct tree tree;
-    atomic_uint *geometry_users; /* The versions that share the spheres, the ids, the order and the tree. */
+    struct shared_geometry {
+        atomic_uint users; /* The versions that share the spheres, the ids, the order and the tree. */
+        struct twins twins;
+    } * geometry;
 };
 
 /* An empty version with one reference. */

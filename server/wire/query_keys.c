@@ -11,6 +11,7 @@
 
 static const char *const inside_names[] = {"hit", "skip"}, *const dtype_choices[] = {"f64", "f32"};
 static const char *const sampling_names[NUM_SAMPLINGS] = {"centre", "area"};
+static const char *const per_names[NUM_PERS] = {"ray", "sphere", "pair"};
 static const char *const profile_names[NUM_PROFILES] = {
     "uniform",        "top_hat",     "cubic_spline", "quartic_spline",
     "quintic_spline", "wendland_c2", "wendland_c4",  "wendland_c6",
@@ -20,6 +21,10 @@ static const struct quantity optical_depth = {DBL_TRUE_MIN, MAX_MAGNITUDE, false
 static const struct row_type length_row = {.width = 1, .parts = {&any_length}};
 static const struct row_type max_distance_row = {.width = 1, .parts = {&any_length}, .endless = true};
 static const struct row_type max_gap_row = {.width = 1, .parts = {&any_real}, .endless = true};
+
+static const struct quantity any_chance = {0, 1, false, "a chance from 0 to 1"};
+static const struct quantity any_bounces = {0, INT32_MAX, true, "a whole number from 0 to 2^31-1"};
+#define DEFAULT_BOUNCES 10000
 
 /* Of more edges, the log keeps only the number and the ends, so that its rows stay small. */
 #define MOST_LOGGED_EDGES 32
@@ -32,6 +37,7 @@ static const struct row_type max_gap_row = {.width = 1, .parts = {&any_real}, .e
 #define COLUMN(type, index) .row = &(type), .column = (index)
 #define MEMBER(name) .offset = offsetof(struct query_options, name), .size = sizeof((struct query_options){0}.name)
 #define WHOLE(name, range) FORM_WHOLE, .quantity = &(range), MEMBER(name)
+#define CHANCE(name) FORM_NUMBER_OR_CHANNEL, .quantity = &any_chance, .values = &any_chance, MEMBER(name)
 #define CHOICE(name, table) FORM_CHOICE, .choices = {table, FIRST_BITS(COUNT_OF(table))}, MEMBER(name)
 
 const struct query_key query_keys[] = {
@@ -51,14 +57,20 @@ const struct query_key query_keys[] = {
     [KEY_LAYERS] = {"layers", FOR_BOTH, TEXT, WHOLE(layers, any_mask)},
     [KEY_BINS] = {"bins", FOR_RAYS, TEXT, WHOLE(bins, any_limit), .modes = M(SUM)},
     [KEY_EDGES] = {"edges", FOR_RAYS, TEXT | TENSOR, FORM_EDGES, M(SUM), .row = &length_row},
+    [KEY_ABSORPTIVITY] = {"absorptivity", FOR_RAYS, TEXT, CHANCE(absorptivity), .modes = M(PATHS)},
+    [KEY_BOUNCES] = {"bounces", FOR_RAYS, TEXT, WHOLE(bounces, any_bounces), .modes = M(PATHS)},
+    [KEY_FIRST] = {"first", FOR_RAYS, TEXT, WHOLE(first, any_unsigned), .modes = M(PATHS)},
+    {"specular", FOR_RAYS, TEXT, CHANCE(specular), .modes = M(PATHS)},
+    {"seed", FOR_RAYS, TEXT, WHOLE(seed, any_unsigned), .modes = M(PATHS)},
+    {"per", FOR_RAYS, TEXT, CHOICE(per, per_names), .modes = M(PATHS)},
     {"mode", FOR_BOTH, TEXT, FORM_MODE, .choices = {mode_names, 0}, MEMBER(mode)},
     {"method", FOR_BOTH, TEXT, CHOICE(method, method_names)},
     {"limit", FOR_BOTH, TEXT, WHOLE(limit, any_limit), .modes = M(HITS) | M(NEAREST)},
-    {"min_distance", FOR_RAYS, TEXT | TENSOR, FORM_REAL, COLUMN(length_row, PROBE_MIN_DISTANCE)},
+    {"min_distance", FOR_RAYS, TEXT | TENSOR, FORM_REAL, ~(unsigned)M(PATHS), COLUMN(length_row, PROBE_MIN_DISTANCE)},
     {"max_distance", FOR_RAYS, TEXT | TENSOR, FORM_REAL, COLUMN(max_distance_row, PROBE_MAX_DISTANCE)},
     {"max_distance", FOR_POINTS, TEXT | TENSOR, FORM_REAL, M(NEAREST), COLUMN(max_gap_row, PROBE_MAX_DISTANCE)},
-    {"inside", FOR_RAYS, TEXT, CHOICE(skip_inside, inside_names)},
-    {"fields", FOR_BOTH, TEXT, FORM_FIELDS, .modes = M(HITS) | M(NEAREST)},
+    {"inside", FOR_RAYS, TEXT, CHOICE(skip_inside, inside_names), .modes = ~(unsigned)M(PATHS)},
+    {"fields", FOR_BOTH, TEXT, FORM_FIELDS, .modes = M(HITS) | M(NEAREST) | M(PATHS)},
     {"profile", FOR_BOTH, TEXT, CHOICE(profile, profile_names), .modes = M(SUM) | M(TRANSFER),
      .fields = BIT(FIELD_TERM)},
     {"channels", FOR_BOTH, TEXT, FORM_CHANNELS, MEMBER(channel_count), .modes = M(SUM)},
@@ -93,7 +105,7 @@ static unsigned read_fields(struct reader *reader, enum query_kind kind)
 {
     const char *names[NUM_FIELDS];
     for (enum field field = 0; field < NUM_FIELDS; field++) names[field] = field_types[field].name;
-    struct names choices = {names, fields_of(kind, FIRST_BITS(FIELD_VALUE))};
+    struct names choices = {names, fields_of(kind, FIRST_BITS(FIELD_VALUE) | mode_types[MODE_PATHS].fields)};
     unsigned fields = 0;
     for (reader_enter_list(reader); reader_next_item(reader);) {
         int field = reader_choice(reader, choices);
@@ -249,6 +261,29 @@ static bool settle_transfer(struct query_options *options, struct error *err)
     return true;
 }
 
+static bool settle_paths(struct query *query, uint64_t given, struct error *err)
+{
+    struct query_options *options = &query->options;
+    const struct probes *probes = &query->probes;
+    const struct probe_source *source = &probes->source;
+    if (!(given & BIT(KEY_ABSORPTIVITY))) options->absorptivity.number = 1;
+    if (!(given & BIT(KEY_BOUNCES))) options->bounces = DEFAULT_BOUNCES;
+    if (probes->columns[PROBE_MIN_DISTANCE].rows)
+        return fail(err, ERROR_BAD_INPUT, "min_distance does not apply to mode paths; move the ray's origin instead");
+    if (given & BIT(KEY_FIRST) && source->kind != SOURCE_SENT)
+        return fail(err, ERROR_BAD_INPUT,
+                    "first applies to rays that were sent; a grid or surfaces has a first of its own");
+    if (options->fields && options->per != PER_RAY)
+        return fail(err, ERROR_BAD_INPUT, "fields applies to per=ray, not to per=%s", per_names[options->per]);
+    if (options->per != PER_PAIR) return true;
+    if (source->kind != SOURCE_SURFACES)
+        return fail(err, ERROR_BAD_INPUT, "per=pair needs surfaces, whose spheres are the sources");
+    return !(source->first % source->samples || probes->count % source->samples) ||
+           fail(
+               err, ERROR_BAD_INPUT,
+               "per=pair needs whole spheres: surfaces.first and surfaces.count must be multiples of surfaces.samples");
+}
+
 bool options_settle(struct query *query, uint64_t given, struct error *err)
 {
     struct query_options *options = &query->options;
@@ -261,7 +296,8 @@ bool options_settle(struct query *query, uint64_t given, struct error *err)
 
     options->filter_layers = (given & BIT(KEY_LAYERS)) != 0;
     if (options->mode == MODE_NEAREST && !options->limit) options->limit = 1;
-    if (!options->fields) options->fields = fields_of(options->kind, mode->fields);
+    if (options->mode == MODE_PATHS && !settle_paths(query, given, err)) return false;
+    if (!options->fields && options->per == PER_RAY) options->fields = fields_of(options->kind, mode->fields);
     return options->mode != MODE_TRANSFER || settle_transfer(options, err);
 }
 

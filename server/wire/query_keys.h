@@ -22,6 +22,9 @@ enum {
     KEY_LAYERS,
     KEY_BINS,
     KEY_EDGES,
+    KEY_ABSORPTIVITY,
+    KEY_BOUNCES,
+    KEY_FIRST,
     MOST_KEYS = 62 /* A mask has a bit for each, and two for what else a binary body may hold. */
 };
 

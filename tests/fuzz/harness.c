@@ -49,7 +49,7 @@ static void check_query(const struct query *query)
     const struct probes *probes = &query->probes;
     bool rays = query->options.kind == KIND_RAYS;
     const struct query_options *options = &query->options;
-    REQUIRE(options->fields && (mode_types[options->mode].kinds & BIT(options->kind)));
+    REQUIRE(!options->fields == (options->per != PER_RAY) && (mode_types[options->mode].kinds & BIT(options->kind)));
     require_within(query->edges, options->bins + 1, 0, MAX_MAGNITUDE);
     require_within(probes->source.origin, 3, -MAX_MAGNITUDE, MAX_MAGNITUDE);
     for (size_t i = 0; probes->source.kind == SOURCE_SENT && i < probes->count; i++) {

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BUILD, NESTS, ROWS, SEARCH, LISTS, TRANSFER, FIRST_WALK };
+enum { BUILD, NESTS, ROWS, SEARCH, LISTS, TRANSFER, TALLIES, FIRST_WALK };
 
 #define ANYWHERE (SWITCH_RAYS | SWITCH_PERIODIC)
 
@@ -29,14 +29,16 @@ static const struct program_row {
     [NESTS] = {"crowded sets", {"build/nest_parts.cl"}},
     [ROWS] = {"patches, ids and recipes", {"build/merge_rows.cl", "build/generate.cl"}},
     [SEARCH] = {"queries",
-                {"probes/make_probes.cl", "probes/order_probes.cl", "reduce/counts.cl", "reduce/sums.cl",
-                 "reduce/strays.cl", "reduce/probes.cl"}},
+                {"probes/make_probes.cl", "probes/twins.cl", "probes/order_probes.cl", "reduce/counts.cl",
+                 "reduce/sums.cl", "reduce/strays.cl", "reduce/probes.cl"}},
     [LISTS] = {"lists of hits", {"reduce/hits.cl", "reduce/intervals.cl"}},
     [TRANSFER] = {"transfer", {"reduce/transfer.cl"}},
+    [TALLIES] = {"tallies", {"reduce/tallies.cl"}},
 
     {"all hits", {"collect/all.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_ALL, ANYWHERE},
     {"the first hits", {"collect/first.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_FIRST, ANYWHERE},
     {"the first hit", {"collect/one.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_ONE, ANYWHERE},
+    {"paths", {"collect/path.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_PATH, ANYWHERE, SWITCH_RAYS},
     {"counts", {"collect/count.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_COUNT, ANYWHERE},
     {"sums", {"collect/sum.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_SUM, ANYWHERE | SWITCH_MEANS},
     {"bins", {"collect/bins.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_BINS, ANYWHERE, SWITCH_RAYS},
@@ -77,6 +79,7 @@ static const struct {
     [KERNEL_FIND_HOLDERS] = {"find_holders", BUILD},
     [KERNEL_SPREAD_LAYERS] = {"spread_layers", BUILD},
     [KERNEL_MAKE_PROBES] = {"make_probes", SEARCH},
+    [KERNEL_FIND_TWINS] = {"find_twins", SEARCH},
     [KERNEL_BIN_PROBES] = {"bin_probes", SEARCH},
     [KERNEL_LINE_UP_PROBES] = {"line_up_probes", SEARCH},
     [KERNEL_TILE_PROBES] = {"tile_probes", SEARCH},
@@ -93,6 +96,10 @@ static const struct {
     [KERNEL_REPORT_HITS] = {"report_hits", LISTS},
     [KERNEL_REPORT_INTERVALS] = {"report_intervals", LISTS},
     [KERNEL_MARCH_RAYS] = {"march_rays", TRANSFER},
+    [KERNEL_TALLY_SPHERES] = {"tally_spheres", TALLIES},
+    [KERNEL_KEY_PAIRS] = {"key_pairs", TALLIES},
+    [KERNEL_MARK_PAIRS] = {"mark_pairs", TALLIES},
+    [KERNEL_REPORT_PAIRS] = {"report_pairs", TALLIES},
     [KERNEL_WALK] = {"walk"},
     [KERNEL_WALK_BUNDLES] = {"walk_bundles"},
 };

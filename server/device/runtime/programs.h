@@ -36,6 +36,7 @@ enum kernel {
     KERNEL_FIND_HOLDERS,
     KERNEL_SPREAD_LAYERS,
     KERNEL_MAKE_PROBES,
+    KERNEL_FIND_TWINS,
     KERNEL_BIN_PROBES,
     KERNEL_LINE_UP_PROBES,
     KERNEL_TILE_PROBES,
@@ -52,6 +53,10 @@ enum kernel {
     KERNEL_REPORT_HITS,
     KERNEL_REPORT_INTERVALS,
     KERNEL_MARCH_RAYS,
+    KERNEL_TALLY_SPHERES,
+    KERNEL_KEY_PAIRS,
+    KERNEL_MARK_PAIRS,
+    KERNEL_REPORT_PAIRS,
     /* These two are in many programs: one for each collector and its switches. */
     KERNEL_WALK,
     KERNEL_WALK_BUNDLES,

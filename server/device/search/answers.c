@@ -24,16 +24,20 @@ bool answers_fetch(struct stream *stream, const struct answers *answers, struct 
     return true;
 }
 
+size_t likely_rows(const struct search_request *request, size_t rows)
+{
+    double rest = (double)request->query->probes.count / (double)(request->first + request->count) - 1;
+    return MIN(rows + (size_t)((double)rows * MIN(rest * ROOM_MARGIN, MOST_ROOM_FACTOR)), request->max_rows);
+}
+
 /* Makes sure that the results can take this search's rows. */
 static bool reserve_rows(struct stream *stream, const struct search *search, const struct search_request *request,
                          size_t list_rows, struct results *results)
 {
     size_t needed = query_result_count(request->query), capacity = needed;
     if (mode_has_lists(search->options.mode)) {
-        double rest = (double)request->query->probes.count / (double)(request->first + request->count) - 1;
         needed = results->hit_count + list_rows;
-        capacity =
-            MIN(needed + (size_t)((double)needed * MIN(rest * ROOM_MARGIN, MOST_ROOM_FACTOR)), request->max_rows);
+        capacity = likely_rows(request, needed);
     }
     if ((request->first || results->capacity) && needed <= results->capacity) return true;
     if (request->previous) stream_wait(request->previous);

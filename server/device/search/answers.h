@@ -15,6 +15,9 @@ struct answers {
 bool answers_fetch(struct stream *stream, const struct answers *answers, struct results *results,
                    struct status *status);
 
+/* The rows to make room for, if the query has given `rows` by the end of this search. */
+size_t likely_rows(const struct search_request *request, size_t rows);
+
 /* For a search that has answered, with `list_rows` if the mode has lists. Leaves the download running. */
 void answers_download(struct stream *stream, const struct answers *answers, const struct search_request *request,
                       size_t list_rows, struct results *results);

@@ -1,11 +1,13 @@
 /* Lays out and fills the io buffer. */
 #include "device/search/io_buffer.h"
 
+#include "base/tallies.h"
+#include "device/search/paths.h"
 #include "device/search/pixels.h"
 
 #include <string.h>
 
-#define MOST_INPUTS (NUM_PROBE_COLUMNS + 9)
+#define MOST_INPUTS (NUM_PROBE_COLUMNS + 11)
 
 /* Keeps the status, which all walkers write, off the cache lines of the shared rows, which they all read. */
 #define SECTION_ALIGNMENT 128
@@ -79,6 +81,8 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
          area = options->sampling == SAMPLING_AREA;
     const struct profile *profile = has_terms ? profile_for(&stream->device->profiles, options, &profile_size) : NULL;
     struct pixels pixels = area ? pixels_for(request) : (struct pixels){0};
+    bool paths = mode_has_paths(options->mode);
+    struct path_rules rules = paths ? path_rules_for(request) : (struct path_rules){0};
 
     struct inputs inputs = {0};
     add_probes(&inputs, request, search);
@@ -86,6 +90,8 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
               &search->edges);
     add_input(&inputs, profile, profile_size, &search->profile);
     add_input(&inputs, &pixels, area ? sizeof pixels : 0, &search->pixels);
+    add_input(&inputs, &rules, paths ? sizeof rules : 0, &search->path_rules);
+    add_input(&inputs, NULL, query_has_tallies(request->query) ? request->count * sizeof(u32) : 0, &search->outcomes);
     add_input(&inputs, channels, channel_count * sizeof *channels, &search->channels);
     add_input(&inputs, results->carry, plan->continues_group ? fields_width(options) * sizeof(double) : 0,
               &search->carry);

@@ -2,6 +2,7 @@
 #include "device/search/reducers.h"
 
 #include "device/runtime/primitives.h"
+#include "device/search/paths.h"
 #include "device/search/transfer.h"
 
 #define GEOMETRY_FIELDS (~(BIT(FIELD_ID) | BIT(FIELD_ROW) | BIT(FIELD_GAP) | BIT(FIELD_DISTANCE) | BIT(FIELD_EXIT)))
@@ -121,6 +122,7 @@ const struct reducer_type *reducer_of(const struct run *run)
         [REDUCE_COVERED] = {.after_walk = reduce_counts, .after_sort = reduce_covered},
         [REDUCE_PROBES] = {.after_walk = reduce_probes},
         [REDUCE_TRANSFER] = {.before_walk = prepare_transfer, .after_walk = reduce_transfer},
+        [REDUCE_PATHS] = {.after_walk = reduce_counts, .when_answered = deliver_paths},
     };
     return &reducers[mode_types[run->search->options.mode].reducer];
 }

@@ -13,8 +13,10 @@ struct run {
     struct search *search;
     struct answers answers;
     cl_mem starts; /* The walkers' counts, and after the walk their scan. */
+    cl_mem twins;
     struct walks walks;
     struct status status;
+    bool has_too_many_rows;
 };
 
 struct reducer_type {
@@ -23,6 +25,8 @@ struct reducer_type {
     /* If the walk keeps hits. `order` has their slots in the order of the answer, or is NULL if each probe has one. */
     void (*after_sort)(struct run *run, cl_mem order);
     bool counts_rows_late; /* Only after_sort knows how many rows the lists have. */
+    /* If it has its own way to add to the results. A search that is run again has not come so far. */
+    void (*when_answered)(struct run *run);
 };
 
 const struct reducer_type *reducer_of(const struct run *run);

@@ -1,9 +1,17 @@
 /* Launches the kernels of a search, and judges what they did. */
 #include "device/search/search.h"
 
+#include "base/tallies.h"
 #include "device/search/hit_lists.h"
 #include "device/search/io_buffer.h"
 #include "device/search/reducers.h"
+
+static cl_mem twins_for(struct stream *stream, const struct search_request *request)
+{
+    const struct query *query = request->query;
+    bool matter = query->probes.source.kind == SOURCE_SURFACES || mode_has_paths(query->options.mode);
+    return matter ? twins_find(stream, request->table, request->tree, request->twins) : NULL;
+}
 
 static void make_probes(struct run *run)
 {
@@ -12,7 +20,8 @@ static void make_probes(struct run *run)
     if (source.kind == SOURCE_SENT) return;
     source.first += run->request->first;
     LAUNCH(run->stream, KERNEL_MAKE_PROBES, run->search->probe_count, RECORD(*run->search), RECORD(source),
-           BUFFER(run->answers.io), BUFFER(table->spheres), BUFFER(table->ids), BUFFER(table->order.rows));
+           BUFFER(run->answers.io), BUFFER(table->spheres), BUFFER(table->ids), BUFFER(table->order.rows),
+           BUFFER(run->twins));
 }
 
 static void read_status(struct run *run)
@@ -23,7 +32,8 @@ static void read_status(struct run *run)
 /* Leaves the hits in the pool, and the status, offsets and plain values in the io buffer. False as run_walks is. */
 static bool find_hits(struct run *run)
 {
-    run->walks = (struct walks){.stream = run->stream, .request = run->request, .io = run->answers.io, .share = 1};
+    run->walks = (struct walks){
+        .stream = run->stream, .request = run->request, .io = run->answers.io, .twins = run->twins, .share = 1};
     if (reducer_of(run)->before_walk) reducer_of(run)->before_walk(run);
     bool ended = run->plan.collector == COLLECT_NOTHING || run_walks(&run->walks, &run->plan);
     run->status = run->walks.status;
@@ -61,6 +71,7 @@ static enum search_verdict judge(const struct run *run, bool rows_are_final)
     if (rows_are_final && mode_has_lists(run->search->options.mode) &&
         run->search->first_row + status->rows > run->request->max_rows)
         return SEARCH_TOO_MANY_ROWS;
+    if (run->has_too_many_rows) return SEARCH_TOO_MANY_ROWS;
     return status->overflow ? SEARCH_OVERFLOW : SEARCH_ANSWERED;
 }
 
@@ -107,7 +118,10 @@ static void finish_on_the_count(struct run *run)
         arrange_hits(run, room);
         read_status(run);
     }
-    if (judge(run, true) == SEARCH_ANSWERED)
+    if (judge(run, true) != SEARCH_ANSWERED) return;
+    if (reducer_of(run)->when_answered)
+        reducer_of(run)->when_answered(run);
+    else
         answers_download(run->stream, &run->answers, run->request, run->status.rows, run->results);
 }
 
@@ -123,6 +137,7 @@ static struct search_outcome outcome_of(const struct run *run)
         .slices = run->search->slices,
         .most_slices = plan->most_slices,
     };
+    if (plan->collector == COLLECT_PATH) outcome.load = 0; /* Those under way are parked. */
     if (status->pages > run->search->page_count) {
         /* Those that were under way count as half done. */
         double begun = (double)MIN(status->walkers, plan->walkers),
@@ -144,6 +159,8 @@ enum search_verdict search_run(struct stream *stream, const struct search_reques
     run.search->first_row = results->hit_count;
     stream_require(stream, program_of_kernel(KERNEL_REPORT_PROBES));
     if (run.search->keeps_hits) stream_require(stream, program_of_kernel(KERNEL_REPORT_HITS));
+    if (query_has_tallies(request->query)) stream_require(stream, program_of_kernel(KERNEL_TALLY_SPHERES));
+    run.twins = twins_for(stream, request);
     run.answers.io = run.answers.columns = io_buffer_open(stream, request, results, &run.plan, &run.answers.io_end);
     make_probes(&run);
     if (find_hits(&run)) {

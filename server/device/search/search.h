@@ -3,15 +3,17 @@
 
 #include "base/query.h"
 #include "device/search/pacer.h"
-#include "device/set/tree.h"
+#include "device/set/twins.h"
 
 struct search_request {
     const struct table *table;
     const struct tree *tree;
+    struct twins *twins;
     const struct query *query;
     enum query_method method; /* Flat or tree. */
     size_t first, count;      /* The probes that follow those answered, as many as search_fit allows. */
-    uint64_t max_rows;        /* Of all the query's lists. */
+    uint64_t max_rows;        /* Of all the query's lists, or its pairs. */
+    uint64_t max_wraps;       /* Of one flight of a path. */
     struct search_budget budget;
     struct pacer *pacer;   /* NULL: the walk is one launch, within the budget's work. */
     double hits_per_probe; /* What the pool is sized for, as far as the budget allows. */
@@ -20,6 +22,8 @@ struct search_request {
      * once with room for this many hits, and if that was enough the host waits only once. Otherwise it waits for the
      * number of hits first. */
     size_t expected_hits;
+    void **totals; /* What the query's searches have tallied. The first takes a long-lived buffer; the caller gives it
+                       back. */
     struct stream *previous; /* On which earlier answers may still be arriving, or NULL. */
 };
 
@@ -42,7 +46,7 @@ struct search_outcome {
 };
 
 /* How many probes from the request's `first` on to take next: at least 1, and at most `wanted` and what the budget has
- * room for. They are whole groups or lie within one, and leave no sliver for the last search. */
+ * room for. They are whole groups, or sources of pairs, or lie within one, and leave no sliver for the last search. */
 size_t search_fit(const struct search_request *request, size_t wanted);
 
 /* If it answers, it adds to `results`, whose new rows may be on their way until the stream has finished. The caller

@@ -128,7 +128,8 @@ size_t search_fit(const struct search_request *request, size_t wanted)
     size_t limits[] = {budget->probes, budget->scratch_bytes / PROBE_BYTES, probes_for_pool(request),
                        room_for_sums(budget) / sums_per_probe(request) /
                            (query->options.mode == MODE_TRANSFER ? MARCHING_FACTOR : 1)};
-    size_t most = wanted, first = request->first, group = MAX(query->options.group, 1);
+    size_t most = wanted, first = request->first;
+    size_t group = query->options.per == PER_PAIR ? query->probes.source.samples : MAX(query->options.group, 1);
     for (size_t i = 0; i < COUNT_OF(limits); i++) most = MAX(MIN(most, limits[i]), 1);
     bool whole_groups = first % group == 0 && group <= most;
     size_t unit = whole_groups ? group : 1;
@@ -155,7 +156,7 @@ static size_t most_slices(const struct search_request *request, const struct sea
 {
     size_t room = MIN(room_for_sums(&request->budget) / search->width, request->budget.scratch_bytes / PROBE_BYTES / 4);
     if (request->method == METHOD_FLAT) return MIN(howmany(request->table->count, WIDTH), MIN(room, MOST_FLAT_SLICES));
-    if (search->options.kind != KIND_RAYS || !search->periodic) return 1;
+    if (search->options.kind != KIND_RAYS || !search->periodic || mode_has_paths(search->options.mode)) return 1;
     return MIN(MIN(room, MOST_RAY_SLICES), search->options.bins ? search->options.bins : SIZE_MAX);
 }
 
@@ -238,7 +239,9 @@ struct search_plan plan_search(const struct device *device, const struct search_
     const struct query *query = request->query;
     const struct query_options *options = &query->options;
     const struct mode_type *mode = &mode_types[options->mode];
-    uint64_t limit = mode->stops_at_any ? 1 : options->limit ? options->limit : UINT32_MAX;
+    uint64_t limit = mode->stops_at_any || mode_has_paths(options->mode) ? 1
+                     : options->limit                                    ? options->limit
+                                                                         : UINT32_MAX;
     size_t group = MAX(options->group, 1);
     struct search_plan plan = {
         .collector = collector_for(options),

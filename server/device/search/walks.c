@@ -2,12 +2,14 @@
 #include "device/search/walks.h"
 
 #include "device/search/io_buffer.h"
+#include "kernels/shared/paths.h"
 
 #define SCENE(walks, search)                                                                                           \
     RECORD(search), BUFFER((walks)->io), BUFFER((walks)->request->tree->parts), BUFFER((walks)->request->tree->nodes), \
         BUFFER(tree_rough((walks)->request->tree, (search).flat_span)), BUFFER((walks)->request->tree->exact),         \
         BUFFER((walks)->request->tree->rows), BUFFER((walks)->request->table->ids),                                    \
-        BUFFER((walks)->request->table->attributes), BUFFER((walks)->request->table->child_layers)
+        BUFFER((walks)->request->table->attributes), BUFFER((walks)->request->table->child_layers),                    \
+        BUFFER((walks)->twins)
 
 /* Lone walkers with several sums add to them in place. */
 static void make_room(struct stream *stream, const struct search_plan *plan, bool bundles, struct findings *findings)
@@ -19,6 +21,11 @@ static void make_room(struct stream *stream, const struct search_plan *plan, boo
         size_t slots = search->one_slot_each ? plan->walkers : (size_t)search->page_count * PAGE;
         findings->pool = stream_scratch(stream, slots * sizeof(struct hit));
         findings->page_owners = stream_scratch(stream, search->page_count * sizeof(struct page_owner));
+    }
+    if (plan->collector == COLLECT_PATH) {
+        size_t size = roundup(plan->items, stream->device->tuning.walk_group) * sizeof(struct path);
+        findings->paths = stream_scratch(stream, size);
+        stream_zero(stream, findings->paths, size);
     }
     if (!mode_has_sums(search->options.mode)) return;
     size_t size = (size_t)search->probe_count * search->partials * search->width * sizeof(double);
@@ -34,7 +41,7 @@ static bool is_void(const struct walks *walks, const struct search *search)
 
 static void write_status(struct walks *walks, const struct search *search)
 {
-    walks->status.work = 0;
+    walks->status.work = walks->status.parked = 0;
     stream_write(walks->stream, walks->io, search->status, sizeof walks->status, &walks->status);
 }
 
@@ -47,9 +54,11 @@ static bool resume(struct walks *walks, const struct search *search, size_t tick
     if (stream_failed(walks->stream)) return false;
     pacer_measure(pacer, walks->stream, search, walks->status.work);
     walks->work += walks->status.work;
-    if (is_void(walks, search) || walks->status.walkers >= tickets) return false;
+    if (is_void(walks, search) || (walks->status.walkers >= tickets && !walks->status.parked)) return false;
 
-    double share = walks->status.walkers / (double)tickets,
+    /* Work-items that find no ticket count too. Parked walkers count as half done. */
+    walks->status.walkers = (u32)MIN(walks->status.walkers, tickets);
+    double share = (walks->status.walkers - walks->status.parked / 2.0) / (double)tickets,
            strays = walks->status.strays / (double)walks->request->count;
     share = search->numbered_in_order ? 1 - strays * (1 - share) : MAX(share - strays, 0);
     walks->stopped = !pacer->may_go_on(pacer->context, walks->done + walks->share * share);
@@ -71,7 +80,7 @@ static void walk_alone(struct walks *walks, const struct search_plan *plan, cl_m
         if (request->slices) search->max_work = UINT32_MAX; /* The plan has few work-items instead. */
         LAUNCH_FROM(walks->stream, KERNEL_WALK, plan_program(plan, KERNEL_WALK), MIN(plan->items, walkers),
                     SCENE(walks, *search), BUFFER(order), BUFFER(found->counts), BUFFER(found->sums),
-                    BUFFER(found->pool), BUFFER(found->page_owners));
+                    BUFFER(found->pool), BUFFER(found->page_owners), BUFFER(found->paths));
     } while (resume(walks, search, walkers));
 }
 

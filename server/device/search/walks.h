@@ -6,14 +6,14 @@
 /* Scratch buffers with what the walkers found. Those that the mode has no use for are NULL. */
 struct findings {
     cl_mem counts; /* One for each of the plan's walkers, and room for their total. */
-    cl_mem sums, pool, page_owners;
+    cl_mem sums, pool, page_owners, paths;
 };
 
-/* The caller fills in the first four, and keeps the record until it has waited for the stream. */
+/* The caller fills in the first five, and keeps the record until it has waited for the stream. */
 struct walks {
     struct stream *stream;
     const struct search_request *request;
-    cl_mem io;
+    cl_mem io, twins;
     double share; /* Of the search's time, that the walk stands for. */
 
     double done; /* Likewise, what came before it. */

@@ -27,6 +27,13 @@ struct wire_stream {
  * `held_end`, `step` and `bound`. */
 char *wire_stream_begin(struct wire_stream *stream, const char *set, uint64_t version);
 
+/* Likewise, with all that the reply to a query has before its results. */
+char *json_begin_results(struct wire_stream *stream, const struct reply_head *head, const struct results *results);
+
+/* wire_results_json, for a query with tallies. */
+struct wire_stream *json_tallies(const struct reply_head *head, const struct query *query,
+                                 const struct results *results, struct arena *arena, struct error *err);
+
 static inline char *print_key(char *out, const char *key)
 {
     *out++ = '"';

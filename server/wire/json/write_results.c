@@ -1,6 +1,7 @@
 /* The results of a query as a JSON reply. */
 #include "wire/json/write.h"
 
+#include "base/tallies.h"
 #include "wire/number.h"
 
 #include <assert.h>
@@ -67,6 +68,14 @@ char *json_print_timing(char *out, const struct query_timing *timing)
     out = print_milliseconds(PUT(out, ",\"download\":"), timing->download);
     out = print_milliseconds(PUT(out, ",\"total\":"), timing->total);
     return PUT(out, "}");
+}
+
+char *json_begin_results(struct wire_stream *stream, const struct reply_head *head, const struct results *results)
+{
+    char *out = wire_stream_begin(stream, head->set, head->version);
+    out = number_print_integer(PUT(out, ",\"query_id\":"), (int64_t)head->query_id);
+    out = stpcpy(PUT(out, ",\"method\":\""), method_names[results->method]);
+    return json_print_timing(PUT(out, "\",\"timing_ms\":"), &results->timing);
 }
 
 static char *print_result(struct wire_stream *base, char *out);
@@ -153,6 +162,7 @@ static void add_member(struct result_stream *stream, const struct row_shape *sha
 struct wire_stream *wire_results_json(const struct reply_head *head, const struct query *query,
                                       const struct results *results, struct arena *arena, struct error *err)
 {
+    if (query_has_tallies(query)) return json_tallies(head, query, results, arena, err);
     struct result_stream *stream = arena_alloc(arena, sizeof *stream, err);
     if (!stream) return NULL;
     stream->options = &query->options;
@@ -168,10 +178,7 @@ struct wire_stream *wire_results_json(const struct reply_head *head, const struc
         row_bound += strlen(shape.name) + strlen("\"\":[]") + shape.width * (LONGEST_NUMBER + 2 * (shape.rank / 2));
     }
 
-    char *out = wire_stream_begin(&stream->base, head->set, head->version);
-    out = number_print_integer(PUT(out, ",\"query_id\":"), (int64_t)head->query_id);
-    out = stpcpy(PUT(out, ",\"method\":\""), method_names[results->method]);
-    out = json_print_timing(PUT(out, "\",\"timing_ms\":"), &results->timing);
+    char *out = json_begin_results(&stream->base, head, results);
     stream->base.held_end = seek_result(stream, PUT(out, ",\"results\":["), "");
     stream->base.bound = (size_t)(stream->base.held_end - stream->base.held) + stream->result_count * LONGEST_FRAMING +
                          results_rows(query, results) * row_bound;

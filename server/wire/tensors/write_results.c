@@ -1,4 +1,5 @@
 /* The results of a query as a safetensors reply. */
+#include "base/tallies.h"
 #include "wire/json/write.h"
 #include "wire/tensors/write.h"
 
@@ -29,6 +30,9 @@ bool wire_results_binary(const struct reply_head *head, const struct query *quer
     tensors_add_text(&reply, "timing_ms", timing);
 
     if (lists) tensors_add(&reply, "offsets", DTYPE_I64, (size_t[]){query->probes.count + 1}, 1, offsets);
+    struct tally_array tallies[NUM_TALLIES];
+    for (size_t i = 0, count = tallies_list(query, results, tallies); i < count; i++)
+        tensors_add(&reply, tallies[i].name, DTYPE_I64, tallies[i].shape, tallies[i].rank, tallies[i].values);
     for (int integers = 1; integers >= 0; integers--) {
         EACH_FIELD (field, query->options.fields) {
             struct row_shape shape = shape_of(&query->options, field);
