@@ -16,10 +16,19 @@ const canvas = byId("picture");
 /** A pixel's width in screen units. */
 export const pixelPitch = () => 2 / Math.min(canvas.clientWidth, canvas.clientHeight);
 
-/** @param {MouseEvent} event */
+/**
+ * The middle of the display's pixel that an event points at. The canvas is painted on whole pixels too.
+ * @param {MouseEvent} event
+ */
 function placeOf({ clientX, clientY }) {
   const { left, right, top, bottom } = canvas.getBoundingClientRect();
-  return [(clientX - (left + right) / 2) * pixelPitch(), (clientY - (top + bottom) / 2) * pixelPitch()];
+  /** @type {(place: number, edges: number[], pixels: number) => number} */
+  const along = (place, edges, pixels) => {
+    const [start, end] = edges.map((edge) => Math.round(edge * devicePixelRatio));
+    const share = (Math.floor(place * devicePixelRatio + 1e-3) + 0.5 - start) / (end - start);
+    return (share - 0.5) * pixels * pixelPitch();
+  };
+  return [along(clientX, [left, right], canvas.clientWidth), along(clientY, [top, bottom], canvas.clientHeight)];
 }
 
 /** @type {(a: number[], b: number[]) => number} */

@@ -4,11 +4,16 @@ import { byId, countOf, find, messageOf, showNotice } from "./dom.js";
 import { showReceipt, summaryOf } from "./receipt.js";
 import { client } from "./session.js";
 import { fetchReporting } from "./transfer.js";
+import { realIn, wholeIn } from "./typed.js";
+import { bindFileChooser, prepareUpload } from "./upload.js";
 
-/** @import { Client, PutOptions, WrittenSet } from "/client/index.js" */
+/** @import { Client, ClientOptions, PutOptions, WrittenSet } from "/client/index.js" */
 
-/** @typedef {(name: string) => HTMLInputElement} Fields */
-/** @typedef {(name: string, field: Fields, options: PutOptions, sender: Client) => Promise<WrittenSet>} Writer */
+/**
+ * @typedef {object} Write What a dialog's fields ask for.
+ * @property {boolean} isEmpty Whether it is known to make a set without spheres.
+ * @property {(name: string, options: PutOptions, sender: Client) => Promise<{ set: WrittenSet, remark?: string }>} send
+ */
 
 /**
  * @typedef {object} Listeners
@@ -16,62 +21,38 @@ import { fetchReporting } from "./transfer.js";
  * @property {(name: string, version?: number) => void} onAborted With the version that the write was to replace.
  */
 
-/** @type {Record<string, Writer>} */
-const WRITERS = {
-  generate(name, field, options, sender) {
-    const [count, seed, ...radius] = ["count", "seed", "least", "greatest"].map((key) => field(key).valueAsNumber);
-    const period = field("periodic").checked ? [1, 1, 1] : undefined;
-    return sender.generate(name, { count, seed, radius }, { ...options, period });
-  },
-
-  async upload(name, field, options, sender) {
-    const [file] = field("file").files ?? [];
-    const extension = file.name.split(".").at(-1)?.toLowerCase();
-    const format = extension === "json" || extension === "safetensors" ? extension : "table";
-    const [columns, channels, period] = ["columns", "channels", "period"].map((key) => listIn(field(key).value));
-    const [radius, radiusFactor] = ["radius", "factor"].map((key) =>
-      field(key).value ? field(key).valueAsNumber : undefined,
-    );
-    const settings = { ...options, columns, channels, radius, radiusFactor, period: period?.map(Number) };
-    // Browsers refuse to send a file that was edited after it was chosen, and blame the network.
-    await file
-      .slice(0, 1)
-      .arrayBuffer()
-      .catch(() => {
-        field("file").value = "";
-        throw new Error("The file has changed since it was chosen. Choose it again.");
-      });
-    return sender.upload(name, file, { ...settings, format });
-  },
-};
-
-/**
- * The items of a typed list. Blanks part them too, but for those inside a header after a colon.
- * @param {string} text
- */
-const listIn = (text) => text.match(text.includes(":") ? /[^\s,][^,]*?(?=\s*(,|$|\s\w+:))/g : /[^\s,]+/g) ?? undefined;
-
-/**
- * A valid set name that resembles the file's.
- * @param {string} fileName
- */
-function suggestName(fileName) {
-  const stem = fileName.replace(/\.[^.]*$/, "");
-  return (stem.match(/[A-Za-z0-9]+/g) ?? []).join("-").slice(0, 64);
+/** @returns {Promise<Write>} */
+async function prepareGeneration() {
+  const field = (/** @type {string} */ name) => find(`#generate [name=${name}]`, HTMLInputElement);
+  const [count, seed] = ["count", "seed"].map(field).map(wholeIn);
+  const radius = ["least", "greatest"].map((name) => Number(realIn(field(name))));
+  const period = field("periodic").checked ? [1, 1, 1] : undefined;
+  return {
+    isEmpty: count === 0,
+    send: async (name, options, sender) => ({
+      set: await sender.generate(name, { count, seed, radius }, { ...options, period }),
+    }),
+  };
 }
+
+/** @type {Record<string, () => Promise<Write>>} By the id of the dialog. */
+const PREPARERS = { generate: prepareGeneration, upload: prepareUpload };
 
 /**
  * The condition under which a write overwrites only what the user has agreed to lose. Null if they do not agree.
  * @param {string} name
+ * @param {Write} write
  * @param {AbortSignal} signal
  * @returns {Promise<PutOptions | null>}
  */
-async function consentFor(name, signal) {
+async function consentFor(name, { isEmpty }, signal) {
   const old = (await client().sets({ signal })).find((set) => set.name === name);
   if (!old) return { ifNoneMatch: "*" };
-  return confirm(`Replace the set "${name}", with its ${countOf(old.count, "sphere")}?`)
-    ? { ifMatch: old.version }
-    : null;
+  const spheres = countOf(old.count, "sphere");
+  const question = isEmpty
+    ? `There are no spheres to store. Empty the set "${name}", and lose its ${spheres}?`
+    : `Replace the set "${name}", with its ${spheres}?`;
+  return confirm(question) ? { ifMatch: old.version } : null;
 }
 
 /**
@@ -88,11 +69,10 @@ function explainFailure(error, name, allSent) {
 /**
  * Carries out what a dialog asks for. Closing the dialog aborts the write, unless the daemon has all of it by then.
  * @param {HTMLDialogElement} dialog
- * @param {Fields} field
  * @param {Listeners} listeners
  */
-async function submit(dialog, field, { onWritten, onAborted }) {
-  const name = field("name").value.trim();
+async function submit(dialog, { onWritten, onAborted }) {
+  const name = find(`#${dialog.id} [name=name]`, HTMLInputElement).value.trim();
   const controller = new AbortController();
   const { signal } = controller;
   /** @type {PutOptions | null} */
@@ -104,19 +84,25 @@ async function submit(dialog, field, { onWritten, onAborted }) {
     if (share < 1) controller.abort();
     else showNotice(`Too late to cancel: the daemon has all of ${name}, and is storing it.`);
   };
-  const fetch = fetchReporting((sent) => {
-    share = sent;
-    if (!cancelled) showProgress(dialog, share);
-  });
+  /** @type {ClientOptions["fetch"]} A write may take a second request, which a cancel comes in time for. */
+  const fetch = (url, request) => {
+    if (cancelled) controller.abort();
+    share = 0;
+    return fetchReporting(url, request, (sent) => {
+      share = sent;
+      if (!cancelled) showProgress(dialog, share);
+    });
+  };
   dialog.addEventListener("close", cancel, { once: true });
   showProgress(dialog, 0);
   try {
-    condition = await consentFor(name, signal);
+    const write = await PREPARERS[dialog.id]();
+    condition = await consentFor(name, write, signal);
     if (!condition) return showProgress(dialog, null);
-    const set = await WRITERS[dialog.id](name, field, { ...condition, signal }, client({ fetch }));
+    const { set, remark } = await write.send(name, { ...condition, signal }, client({ fetch }));
     showNotice((cancelled ? "Too late to cancel: the write went through. " : "") + summaryOf(set));
     onWritten(set);
-    if (dialog.id === "upload") showReceipt(set);
+    if (dialog.id === "upload") showReceipt(set, remark);
     if (!cancelled) dialog.close();
   } catch (error) {
     if (!cancelled) return showProgress(dialog, null, explainFailure(error, name, share === 1));
@@ -146,7 +132,7 @@ function showProgress({ id }, share, problem = "") {
 
 /** @param {Listeners} listeners */
 export function bindDialogs(listeners) {
-  for (const id of Object.keys(WRITERS)) {
+  for (const id of Object.keys(PREPARERS)) {
     const dialog = find(`#${id}`, HTMLDialogElement);
     byId(`open-${id}`).addEventListener("click", () => {
       showProgress(dialog, null);
@@ -155,25 +141,8 @@ export function bindDialogs(listeners) {
     find(`#${id} [name=cancel]`, HTMLElement).addEventListener("click", () => dialog.close());
     dialog.addEventListener("submit", (event) => {
       event.preventDefault();
-      submit(dialog, (name) => find(`#${id} [name=${name}]`, HTMLInputElement), listeners);
+      submit(dialog, listeners);
     });
   }
-  startEachFileAfresh();
-}
-
-/** What was typed for one file never applies to the next. */
-function startEachFileAfresh() {
-  const form = find("#upload form", HTMLFormElement);
-  const chooser = find("#upload [name=file]", HTMLInputElement);
-  let hadFile = false;
-  byId("open-upload").addEventListener("click", () => {
-    form.reset();
-    hadFile = false;
-  });
-  chooser.addEventListener("change", () => {
-    if (hadFile) for (const input of form.querySelectorAll("input")) if (input !== chooser) input.value = "";
-    hadFile = true;
-    find("#upload [name=name]", HTMLInputElement).value ||= suggestName(chooser.files?.[0]?.name ?? "");
-    showProgress(find("#upload", HTMLDialogElement), null);
-  });
+  bindFileChooser(() => showProgress(find("#upload", HTMLDialogElement), null));
 }

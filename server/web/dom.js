@@ -54,12 +54,23 @@ export const countOf = (count, noun) => `${formatCount(count)} ${noun}${count ==
 export const formatMs = (ms) => ms.toFixed(ms < 10 ? 2 : 0);
 
 /**
- * Five significant digits, at any scale.
+ * This many significant digits, at any scale.
  * @param {number} value
  */
-export function formatReal(value) {
+export function formatReal(value, digits = 5) {
   if (value === 0) return "0";
-  return Math.abs(value) < 1e-3 ? value.toExponential(4) : value.toPrecision(5);
+  return Math.abs(value) < 1e-3 ? value.toExponential(digits - 1) : value.toPrecision(digits);
+}
+
+/**
+ * The fewest digits, from five, with which numbers that differ look different.
+ * @param {number[]} values
+ */
+export function digitsToTellApart(values) {
+  const distinct = new Set(values).size;
+  let digits = 5;
+  while (new Set(values.map((value) => value.toPrecision(digits))).size < distinct) digits++;
+  return digits;
 }
 
 /**

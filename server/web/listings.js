@@ -5,6 +5,17 @@ import { clamp } from "./vector.js";
 /** @import { SetInfo } from "/client/index.js" */
 
 const hasChanged = changeDetector();
+const hasMoved = changeDetector();
+
+/** Scrolls the list, and never the page, so that the current set is in sight. */
+function revealCurrent() {
+  const list = byId("sets");
+  const link = list.querySelector("[aria-current]");
+  if (!(link instanceof HTMLElement)) return;
+  list.scrollTop = clamp(list.scrollTop, link.offsetTop + link.offsetHeight - list.clientHeight, link.offsetTop);
+}
+
+new ResizeObserver(revealCurrent).observe(byId("sets"));
 
 /**
  * @param {SetInfo[]} sets
@@ -21,7 +32,8 @@ export function showSets(sets, current) {
     return link;
   });
   byId("sets").replaceChildren(...links.map((link) => element("li", link)));
-  links.find((link) => link.hash === focused)?.focus();
+  links.find((link) => link.hash === focused)?.focus({ preventScroll: true });
+  if (hasMoved(current?.name ?? "")) revealCurrent();
 
   byId("details").hidden = !current;
   byId("set-name").textContent = current?.name ?? "";

@@ -1,9 +1,10 @@
 // Follows the daemon: which sets it holds, which of them the address names, and when that one changes.
 import { RaysphereError } from "/client/index.js";
+import { hasReadKey, showAccess } from "./access.js";
 import { bindDialogs } from "./dialogs.js";
 import { byId, changeDetector, find, latestSignal, messageOf, repeat, showNotice } from "./dom.js";
 import { showSets } from "./listings.js";
-import { followLog } from "./log.js";
+import { clearLog, followLog } from "./log.js";
 import { client, currentKey, useKey } from "./session.js";
 import { events, explain, retry, viewSet } from "./viewer.js";
 
@@ -11,6 +12,7 @@ import { events, explain, retry, viewSet } from "./viewer.js";
 
 const POLL_MS = 1500;
 const LOCKED_POLL_MS = 15_000; // The daemon reports each refused key to its operator.
+const HURRY_MS = 250; // The least time between two looks that a failed picture asks for.
 const PATIENCE_MS = 20_000;
 
 const keyField = find("#key", HTMLInputElement);
@@ -21,7 +23,7 @@ const hasChanged = changeDetector();
 let state;
 /** Counts the times that the daemon came back. It may then be another, with other spheres under the same version. */
 let returns = 0;
-let hurriedAt = -Infinity;
+let [isHurrying, hurriedAt] = [false, -HURRY_MS];
 /** @type {{ name: string, set?: SetInfo } | undefined} What the address named at the last look, and what was there. */
 let seen;
 /** @type {{ name: string, version?: number } | undefined} The page's own last write, of which it has already told. */
@@ -37,6 +39,7 @@ async function refresh() {
     const sets = await client().sets({ signal });
     if (state !== "answering") {
       byId("device").textContent = (await client().devices({ signal })).find(({ selected }) => selected)?.name ?? "";
+      showAccess(await hasReadKey(signal));
       returns++;
     }
     state = "answering";
@@ -48,10 +51,25 @@ async function refresh() {
   followLog(state === "answering");
 }
 
+/** Removes all that was read with a key that is no longer in use. */
+function forget() {
+  [state, seen, spared] = [undefined, undefined, undefined];
+  hasChanged(null);
+  byId("device").textContent = "";
+  showSets([], undefined);
+  showAccess(false);
+  showNotice("");
+  viewSet(undefined);
+  clearLog();
+}
+
 /** @param {unknown} error */
 function showProblem(error) {
   const locked = error instanceof RaysphereError && error.code === "unauthorized";
-  if (locked && state !== "locked") keyField.focus();
+  if (locked && state !== "locked") {
+    forget();
+    keyField.focus();
+  }
   state = locked ? "locked" : "lost";
   const refusal = currentKey() ? "The daemon does not accept this key." : "This daemon needs a key. Enter it above.";
   const text = locked ? refusal : `The daemon cannot be read (${messageOf(error)}). The page keeps trying.`;
@@ -125,8 +143,7 @@ bindDialogs({
 byId("key-form").addEventListener("submit", (event) => {
   event.preventDefault();
   useKey(keyField.value.trim());
-  [state, seen] = [undefined, undefined];
-  showNotice("");
+  forget();
   refresh();
 });
 
@@ -141,11 +158,17 @@ addEventListener("hashchange", () => {
   showNotice("");
   refresh();
 });
-// A set that is written faster than it is drawn is left to the poll, or the picture would flicker.
+byId("notice").addEventListener("click", () => getSelection()?.isCollapsed && showNotice(""));
 events.addEventListener("outdated", () => {
-  if (performance.now() - hurriedAt < POLL_MS) return;
-  hurriedAt = performance.now();
-  refresh();
+  if (isHurrying) return;
+  isHurrying = true;
+  setTimeout(
+    () => {
+      [isHurrying, hurriedAt] = [false, performance.now()];
+      refresh();
+    },
+    hurriedAt + HURRY_MS - performance.now(),
+  );
 });
 
 keyField.value = currentKey();

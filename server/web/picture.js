@@ -2,13 +2,19 @@
 import { byId, countOf, find, formatMs, latestSignal } from "./dom.js";
 import { clamp } from "./vector.js";
 
+/** @import { Camera } from "./camera.js" */
+/** @import { Scene } from "./scene.js" */
+
 /**
- * @typedef {object} Frame One view at one resolution.
+ * @typedef {object} Frame One view of one version of a set, at one resolution.
+ * @property {Scene} scene
+ * @property {Camera} camera
  * @property {number} width
  * @property {number} height
  * @property {number} raysToSmooth For each pixel, if its edges are not to look jagged.
  * @property {boolean} blank
- * @property {{ rays: number, computeMs: number }} cost
+ * @property {string} probe What it asks the daemon about: a ray or a point.
+ * @property {{ probes: number, computeMs: number }} cost
  * @property {(signal: AbortSignal) => Promise<void>} trace
  * @property {(context: CanvasRenderingContext2D, highlighted: Set<number>) => void} paint
  */
@@ -32,6 +38,8 @@ export class Picture {
   /** @type {View | null} The latest view, if it came during a preview. */
   #waiting = null;
   #previewing = false;
+  /** How many replacements in a row were begun and never shown. */
+  #overtaken = 0;
   /** @type {Frame | null} */
   #shown = null;
   /** @type {Set<number>} */
@@ -41,7 +49,7 @@ export class Picture {
   /**
    * @param {object} listeners
    * @param {(frame: Frame | null) => void} listeners.onShown
-   * @param {(frame: Frame) => void} listeners.onDone
+   * @param {(frame: Frame, signal: AbortSignal) => Promise<void>} listeners.onDone
    * @param {(error: unknown) => void} listeners.onError
    */
   constructor(listeners) {
@@ -55,9 +63,31 @@ export class Picture {
     else this.#render(view, this.#nextSignal());
   }
 
-  clear() {
+  get isEmpty() {
+    return !this.#shown;
+  }
+
+  /** Stops drawing until the next view comes, and keeps what is shown. */
+  hold() {
     this.#nextSignal();
     this.#previewing = false;
+    canvas.ariaBusy = "true";
+  }
+
+  /**
+   * Draws the same view of a new version. What is shown stays until a fine frame is whole. Each time that yet another
+   * version comes first, a coarser one will do.
+   * @param {View} view
+   */
+  replace(view) {
+    this.hold();
+    if (!this.#shown) return this.draw(view);
+    const pixels = Math.min(4 * pixelsOf(this.#shown), fullPixels()) / 4 ** this.#overtaken++;
+    this.#render(view, this.#nextSignal(), pixels);
+  }
+
+  clear() {
+    this.hold();
     this.#shown = null;
     canvas.width = 0;
     canvas.ariaBusy = "false";
@@ -67,6 +97,7 @@ export class Picture {
 
   /** @param {number[]} ids */
   highlight(ids) {
+    if (ids.length + this.#highlighted.size === 0) return;
     this.#highlighted = new Set(ids);
     this.#paint();
   }
@@ -74,16 +105,22 @@ export class Picture {
   /**
    * @param {View} view
    * @param {AbortSignal} signal
+   * @param {number} [pixels] Of the first frame, which otherwise is a preview.
    */
-  async #render(view, signal) {
+  async #render(view, signal, pixels) {
     canvas.ariaBusy = "true";
     this.#waiting = null;
     try {
-      this.#previewing = true;
-      const preview = await this.#show(view, clamp(this.#pixelsPerMs * PREVIEW_MS, MIN_PIXELS, fullPixels()), signal);
+      this.#previewing = pixels === undefined;
+      const first = await this.#show(
+        view,
+        clamp(pixels ?? this.#pixelsPerMs * PREVIEW_MS, MIN_PIXELS, fullPixels()),
+        signal,
+      );
       this.#previewing = false;
       if (this.#waiting) return this.draw(this.#waiting);
-      this.#listeners.onDone(await this.#refine(view, preview, signal));
+      await this.#listeners.onDone(await this.#refine(view, first, signal), signal);
+      signal.throwIfAborted();
       canvas.ariaBusy = "false";
     } catch (error) {
       if (signal.aborted) return;
@@ -94,7 +131,7 @@ export class Picture {
 
   /**
    * @param {View} view
-   * @param {Frame} frame The preview.
+   * @param {Frame} frame The first.
    * @param {AbortSignal} signal
    */
   async #refine(view, frame, signal) {
@@ -121,11 +158,12 @@ export class Picture {
     await frame.trace(signal);
     signal.throwIfAborted();
     this.#shown = frame;
+    this.#overtaken = 0;
     this.#paint();
     this.#pixelsPerMs = pixelsOf(frame) / Math.max(performance.now() - started, 1);
 
-    const { rays, computeMs } = frame.cost;
-    byId("trace-cost").textContent = `${countOf(rays, "ray")} · ${formatMs(computeMs)} ms on the device`;
+    const [probes, ms] = [countOf(frame.cost.probes, frame.probe), formatMs(frame.cost.computeMs)];
+    byId("trace-cost").textContent = `Version ${frame.scene.version} · ${probes} · ${ms} ms on the device`;
     this.#listeners.onShown(frame);
     return frame;
   }

@@ -1,5 +1,5 @@
 // One chosen ray: its hits in a table, along a strip and over the picture, and the curl line that asks for them.
-import { byId, countOf, find, formatReal, tableRow } from "./dom.js";
+import { byId, countOf, digitsToTellApart, find, formatReal, tableRow } from "./dom.js";
 import { client } from "./session.js";
 import { curlLine } from "./snippets.js";
 import { vector } from "./vector.js";
@@ -9,8 +9,9 @@ import { vector } from "./vector.js";
 /** @import { Scene } from "./scene.js" */
 
 /** @typedef {{ origin: number[], end: number[] }} Segment */
-/** @typedef {{ limit: number, radius?: number }} RayOptions */
-/** @typedef {Segment & { scene: Scene, options: RayOptions, hits: Pick<Hit, "id" | "distance" | "exit">[] }} CastRay */
+/** @typedef {{ limit: number, radius?: number, fields?: (keyof RayHit)[] }} RayOptions */
+/** @typedef {Pick<Hit, "id" | "distance" | "exit" | "sphere" | "impact">} RayHit The last two only if thickened. */
+/** @typedef {Segment & { scene: Scene, options: RayOptions, hits: RayHit[] }} CastRay */
 
 const MAX_HITS = 1000;
 
@@ -37,7 +38,10 @@ export function segmentThrough(scene, camera, { x, y, pitch }) {
  * @returns {Promise<CastRay>}
  */
 export async function castRay(scene, { origin, end }, signal) {
-  const options = { limit: MAX_HITS, radius: scene.radius || undefined };
+  /** @type {RayOptions} */
+  const options = { limit: MAX_HITS };
+  if (scene.radius)
+    Object.assign(options, { radius: scene.radius, fields: ["id", "distance", "exit", "sphere", "impact"] });
   const lists = await client().rays(
     scene.name,
     { origins: origin, ends: end },
@@ -60,16 +64,24 @@ export function showRay(ray) {
   byId("ray-summary").textContent = `${hits.length === MAX_HITS ? "The first " : ""}${countOf(hits.length, "hit")}`;
   byId("ray-length").textContent = formatReal(lengthOf(ray));
   find("#strip", SVGElement).replaceChildren(...hits.map((hit) => stripBar(hit, lengthOf(ray) || 1)));
+  const digits = digitsToTellApart(hits.flatMap(({ distance, exit }) => [distance, exit]));
   byId("hits").replaceChildren(
-    ...hits.map(({ id, distance, exit }, i) =>
-      tableRow([i + 1, id, ...[distance, exit, exit - distance].map(formatReal)]),
-    ),
+    ...hits.map(({ id, distance, exit, sphere, impact }, i) => {
+      const isMissed = options.radius && impact > sphere[3];
+      const ends = [distance, exit].map((place) => formatReal(place, digits));
+      const row = tableRow([isMissed ? `${i + 1}*` : i + 1, id, ...ends, formatReal(exit - distance)]);
+      row.classList.toggle("muted", Boolean(isMissed));
+      return row;
+    }),
   );
-  byId("curl").textContent = curlLine(scene.name, { rays: [{ origin, end }], ...options });
+  byId("ray-thickened").textContent = options.radius
+    ? `The lengths are those of spheres thickened by ${options.radius}. Without that, the ray misses those marked *.`
+    : "";
+  byId("curl").textContent = curlLine(scene.name, "rays", { rays: [{ origin, end }], ...options });
 }
 
 /**
- * @param {CastRay["hits"][number]} hit
+ * @param {RayHit} hit
  * @param {number} length
  */
 function stripBar({ id, distance, exit }, length) {

@@ -13,7 +13,8 @@ export function summaryOf({ name, count, skippedLines }) {
 }
 
 /** @param {WrittenSet} set */
-export async function showReceipt(set) {
+export async function showReceipt(set, remark = "") {
+  byId("receipt-remark").textContent = remark;
   byId("receipt-title").textContent = summaryOf(set);
   const table = byId("first-rows");
   try {

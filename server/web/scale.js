@@ -2,13 +2,14 @@
 import { ramp } from "./ramp.js";
 import { clamp } from "./vector.js";
 
+const MIN_DECADES = 1; // Or a speck that four pixels share would be as dark as the faintest.
 const MAX_DECADES = 6;
 const FAINT_SHARE = 0.05; // A kernel fades to nothing at its rim, so the least values would stretch the scale for ever.
 const SAMPLES = 10_000;
 
-const DARKEST = [26, 20, 56];
-const positive = ramp([DARKEST, [88, 34, 128], [176, 52, 118], [240, 106, 74], [255, 184, 84], [255, 250, 214]]);
-const negative = ramp([DARKEST, [28, 62, 138], [30, 124, 184], [72, 190, 204], [214, 250, 244]]);
+const DARKEST = [54, 38, 110]; // Still stands out from the ground, on which zeros lie.
+const positive = ramp([DARKEST, [112, 40, 140], [176, 52, 118], [240, 106, 74], [255, 184, 84], [255, 250, 214]]);
+const negative = ramp([DARKEST, [36, 76, 160], [30, 124, 184], [72, 190, 204], [214, 250, 244]]);
 
 export class LogScale {
   /** @param {Float64Array | Float32Array} values */
@@ -25,7 +26,7 @@ export class LogScale {
     this.low = clamp(
       sample[Math.floor(FAINT_SHARE * sample.length)] ?? 0,
       this.high / 10 ** MAX_DECADES,
-      this.high / 2,
+      this.high / 10 ** MIN_DECADES,
     );
     /** The least and the greatest place that is in use. */
     this.ends = [least < 0 ? -1 : 0, greatest > 0 ? 1 : 0];

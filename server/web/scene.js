@@ -17,10 +17,14 @@ export class Scene {
   /**
    * @param {SetInfo} set
    * @param {number[][]} bounds
-   * @param {{ cut?: number, thicken?: number }} settings Each from 0 to 1.
+   * @param {{ cut?: number, thicken?: number, radius?: number }} settings The first two run from 0 to 1. A `radius`
+   *   for the rays takes the place of `thicken`.
    */
-  constructor(set, bounds, { cut = 0, thicken = 0 }) {
+  constructor(set, bounds, { cut = 0, thicken = 0, radius }) {
     const [low, high] = bounds.map((corner) => corner.map(clampCoordinate));
+    this.set = set;
+    this.bounds = bounds;
+    this.cut = cut;
     this.name = set.name;
     /** Every query names this one, so that none is answered from another. */
     this.version = set.version;
@@ -43,7 +47,7 @@ export class Scene {
     /** The largest `radius` that the page gives a ray. */
     this.thickest = MAX_THICKNESS * Math.min(this.unit, ...this.period.filter(Boolean));
     /** The `radius` of the picture's rays. */
-    this.radius = Number((this.thickest * thicken ** 2).toPrecision(2));
+    this.radius = radius ?? Number((this.thickest * thicken ** 2).toPrecision(2));
 
     const padding = this.radius / this.unit + MARGIN;
     /** Half the sides of the box before any cut, in view units. */

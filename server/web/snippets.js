@@ -5,12 +5,13 @@ import { currentKey } from "./session.js";
 
 /**
  * @param {string} name The set's.
+ * @param {"rays" | "points"} route
  * @param {object} body
  * @param {...string} more Further options.
  */
-export function curlLine(name, body, ...more) {
+export function curlLine(name, route, body, ...more) {
   const words = [
-    `curl '${location.origin}/v1/sets/${encodeURIComponent(name)}/rays'`,
+    `curl '${location.origin}/v1/sets/${encodeURIComponent(name)}/${route}'`,
     ...(currentKey() ? ['-H "Authorization: Bearer $RAYSPHERE_API_KEY"'] : []),
     ...more,
     `-d '${JSON.stringify(body)}'`,
@@ -22,7 +23,7 @@ export function curlLine(name, body, ...more) {
 const literal = (value) => JSON.stringify(value).replaceAll(",", ", ").replaceAll("], [", "],\n           [");
 
 /** @param {MapFrame} map */
-export function pythonLines({ scene, grid, options }) {
+export function pythonLines({ scene, kind, grid, options }) {
   const key = currentKey() ? ', api_key=os.environ["RAYSPHERE_API_KEY"]' : "";
   const keywords = (/** @type {object} */ object) =>
     Object.entries(object).flatMap(([name, value]) => (value === undefined ? [] : `    ${name}=${literal(value)},`));
@@ -33,7 +34,7 @@ export function pythonLines({ scene, grid, options }) {
     "grid = raysphere.Grid(",
     ...keywords(grid),
     ")",
-    "image = client.rays(",
+    `image = client.${kind.route}(`,
     `    ${literal(scene.name)}, grid,`,
     ...keywords(options),
     options.channels ? ")[..., 0]" : ")",

@@ -20,7 +20,8 @@ import { advance, dot } from "./vector.js";
  */
 export class SphereFrame {
   raysToSmooth = 4;
-  cost = { rays: 0, computeMs: 0 };
+  probe = "ray";
+  cost = { probes: 0, computeMs: 0 };
   blank = true;
 
   /**
@@ -129,7 +130,7 @@ export class SphereFrame {
       ifMatch: scene.version,
       signal,
     });
-    this.cost.rays += hits.length;
+    this.cost.probes += hits.length;
     this.cost.computeMs += hits.timingMs.compute;
 
     // A ray that starts inside a sphere sees the flat face where the box cuts it.

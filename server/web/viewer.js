@@ -1,31 +1,40 @@
 // The picture of one version of one set: its view, camera and chosen ray, and what each control does to them.
 import { RaysphereError } from "/client/index.js";
+import { whyBlank } from "./blank.js";
 import { AXIS_VIEWS, Camera } from "./camera.js";
+import { chosenMap, offerChannels, showOutside } from "./choices.js";
 import { bindControls, pixelPitch } from "./controls.js";
 import { byId, find, latestSignal, messageOf } from "./dom.js";
 import { pointAtMap, showMap } from "./legend.js";
 import { MapFrame } from "./map.js";
+import { MAP_KINDS } from "./maps.js";
 import { canvasSize, Picture } from "./picture.js";
 import { findPivot } from "./pivot.js";
 import { castRay, overlayRay, segmentThrough, showRay } from "./ray.js";
 import { Scene } from "./scene.js";
+import { NO_SURVEY, surveySet } from "./survey.js";
 import { SphereFrame } from "./trace.js";
-import { dot } from "./vector.js";
+import { advance, dot } from "./vector.js";
 
-/** @import { Profile, SetInfo } from "/client/index.js" */
+/** @import { SetInfo } from "/client/index.js" */
+/** @import { View } from "./picture.js" */
 /** @import { CastRay } from "./ray.js" */
 
 const PIVOT_DELAY_MS = 60; // Lets a turn of the wheel end before the daemon is asked.
+const MAP_MARGINS = [16, 36]; // Pixels beside a map, and above and below it, where the labels are.
 
-const [cut, thicken, mapChoice] = ["#cut", "#thicken", "#view-map"].map((selector) => find(selector, HTMLInputElement));
-const [channel, kernel] = ["#channel", "#kernel"].map((selector) => find(selector, HTMLSelectElement));
-const signals = { ray: latestSignal(), pivot: latestSignal() };
+const [cut, thicken, depth, showAll] = ["#cut", "#thicken", "#depth", "#show-all"].map((selector) =>
+  find(selector, HTMLInputElement),
+);
+const signals = { survey: latestSignal(), ray: latestSignal(), pivot: latestSignal() };
+const isSlice = () => chosenMap()?.kind === MAP_KINDS.slice;
 
 /** Tells that the daemon no longer holds what is shown, or no longer takes the key. */
 export const events = new EventTarget();
 
 /** @type {SetInfo | undefined} */
 let set;
+let survey = NO_SURVEY;
 /** @type {Scene | null} */
 let scene = null;
 /** @type {CastRay | null} */
@@ -40,14 +49,12 @@ const picture = new Picture({
     if (frame) explain("");
     showMap(frame instanceof MapFrame ? frame : null);
   },
-  onDone({ blank }) {
-    if (!blank) return;
-    if (mapChoice.checked) explain("The map is 0 everywhere here. Spheres of radius 0 add nothing to it.");
-    else explain("No sphere covers a pixel here. Use Thicken to show the small ones.");
+  async onDone(frame, signal) {
+    if (frame.blank) explain(await whyBlank(frame, survey, signal));
   },
   onError(error) {
     worthRetrying = isOutdated(error);
-    if (worthRetrying) return;
+    if (worthRetrying) return picture.isEmpty && explain("The set changed while it was drawn. The page keeps trying.");
     worthRetrying =
       error instanceof RaysphereError && (error.status === 0 || error.status >= 500) && error.code !== "deadline";
     picture.clear();
@@ -74,29 +81,37 @@ export function explain(reason) {
 }
 
 /**
- * Drops all that shows the set before. For a new version of that set, the view stays where it was if it can.
+ * Shows a set. For a new version of the set before, the view stays where it was if it can, and the old picture stays
+ * until the new one is whole.
  * @param {SetInfo | undefined} next
  */
-export function viewSet(next) {
-  const [previous, previousScene] = [set, scene];
-  set = next;
-  picture.clear();
+export async function viewSet(next) {
+  const signal = signals.survey();
+  const isSame = next !== undefined && next.name === set?.name;
+  worthRetrying = false;
   setRay(null);
-  explain("");
+  if (!isSame) {
+    [set, survey, showAll.checked] = [undefined, NO_SURVEY, false];
+    picture.clear();
+    explain("");
+    reset();
+  }
+  offerChannels(next, isSame);
+  if (!next) return;
 
-  const chosen = channel.value;
-  channel.replaceChildren(
-    ...["weight", ...(set?.channels ?? [])].map((name) => new Option(name, name, false, name === chosen)),
-  );
-  if (set?.name !== previous?.name) return reset();
-
+  picture.hold();
+  // Without a survey, the whole set is framed. The picture meets the same cause, and reports it.
+  const surveyed = await surveySet(next, signal).catch(() => NO_SURVEY);
+  if (signal.aborted) return;
+  const before = scene;
+  [set, survey] = [next, surveyed];
   buildScene();
-  if (framed && scene && previousScene) {
-    const pivot = scene.toView(previousScene.toSet(camera.pivot));
-    camera = camera.turned({ pivot, scale: (camera.scale * previousScene.unit) / scene.unit });
+  if (framed && scene && before) {
+    const pivot = scene.toView(before.toSet(camera.pivot));
+    camera = camera.turned({ pivot, scale: (camera.scale * before.unit) / scene.unit });
     framed = Math.hypot(...pivot) <= 1 && camera.scale < 2;
   }
-  redraw();
+  redraw("replace");
 }
 
 /** Draws again if the last try failed for a reason that may have passed. */
@@ -106,17 +121,30 @@ export function retry() {
 
 function reset() {
   turned = framed = false;
-  cut.value = thicken.value = "0";
+  cut.value = thicken.value = depth.value = "0";
   buildScene();
   redraw();
 }
 
 function buildScene() {
   signals.pivot();
-  const settings = mapChoice.checked ? {} : { cut: cut.valueAsNumber, thicken: thicken.valueAsNumber };
-  scene = set?.bounds ? new Scene(set, set.bounds, settings) : null;
+  showOutside(set, survey.bulk);
+  const settings = chosenMap() ? {} : { cut: cut.valueAsNumber, thicken: thicken.valueAsNumber };
+  const bounds = (showAll.checked ? null : survey.bulk?.bounds) ?? set?.bounds;
+  scene = set && bounds ? new Scene(set, bounds, settings) : null;
   if (!set || scene) return;
+  picture.clear();
   explain(set.resident ? "This set is empty." : "This set is on disk, but the device has no room for it.");
+}
+
+/**
+ * Slides a camera's pivot along the line of sight, to where the slider puts the slice.
+ * @param {Camera} from
+ * @param {Scene} whole
+ */
+function atChosenDepth(from, whole) {
+  const shift = depth.valueAsNumber * whole.halfAlong(from.ahead) - dot(from.pivot, from.ahead);
+  return new Camera({ ...from, pivot: advance(from.pivot, from.ahead, shift) });
 }
 
 /**
@@ -124,22 +152,29 @@ function buildScene() {
  * @param {Scene} whole
  */
 function cameraFitting(whole) {
-  const angles = turned ? { yaw: camera.yaw, pitch: camera.pitch } : mapChoice.checked ? AXIS_VIEWS.z : {};
+  const angles = turned ? { yaw: camera.yaw, pitch: camera.pitch } : chosenMap() ? AXIS_VIEWS.z : {};
   const fitting = new Camera(angles);
-  if (!mapChoice.checked) return fitting;
-  const room = canvasSize().map((side) => (side * pixelPitch()) / 2);
-  const scale = 1.12 * Math.max(whole.halfAlong(fitting.right) / room[0], whole.halfAlong(fitting.down) / room[1]);
-  return new Camera({ ...angles, scale });
+  if (!chosenMap()) return fitting;
+  const room = canvasSize().map((side, i) => Math.max(side / 2 - MAP_MARGINS[i], side / 4) * pixelPitch());
+  const scale = Math.max(whole.halfAlong(fitting.right) / room[0], whole.halfAlong(fitting.down) / room[1]);
+  const filling = new Camera({ ...angles, scale });
+  return isSlice() ? atChosenDepth(filling, whole) : filling;
 }
 
-function redraw() {
+/** @param {"draw" | "replace"} manner */
+function redraw(manner = "draw") {
   worthRetrying = false;
+  const map = chosenMap();
+  byId("map-title").textContent = map?.kind.title ?? "";
   if (!scene) return;
-  if (!framed) camera = cameraFitting(scene);
+  if (framed) depth.valueAsNumber = dot(camera.pivot, camera.ahead) / scene.halfAlong(camera.ahead);
+  else camera = cameraFitting(scene);
   const [shown, from] = [scene, camera];
-  const choice = { channel: channel.value, profile: /** @type {Profile} */ (kernel.value) };
-  const Frame = mapChoice.checked ? MapFrame : SphereFrame;
-  picture.draw((width, height) => new Frame(shown, from, width, height, choice));
+  /** @type {View} */
+  const view = (width, height) =>
+    map ? new MapFrame(shown, from, width, height, map) : new SphereFrame(shown, from, width, height);
+  if (picture.isEmpty) byId("placeholder").textContent ||= "Drawing…";
+  picture[manner](view);
   overlayRay(ray, camera);
   showAxes();
 }
@@ -167,7 +202,7 @@ function setRay(chosen) {
  * @param {number} y
  */
 async function pick(x, y) {
-  if (mapChoice.checked) return pointAtMap([x, y]);
+  if (chosenMap()) return pointAtMap([x, y]);
   if (!scene) return;
   const segment = segmentThrough(scene, camera, { x, y, pitch: pixelPitch() });
   const signal = signals.ray();
@@ -188,10 +223,11 @@ async function pick(x, y) {
 async function movePivot(x, y) {
   const [shown, from, signal] = [scene, camera, signals.pivot()];
   camera = new Camera({ ...camera, pivot: camera.pointAt(x, y, dot(camera.pivot, camera.ahead)) });
+  if (isSlice()) return; // It runs through the pivot, and must stay where it is.
   await new Promise((resolve) => setTimeout(resolve, PIVOT_DELAY_MS));
   if (!shown || signal.aborted) return;
   // A failure leaves the old depth. The picture meets the same cause, and reports it.
-  const pivot = await findPivot(shown, from, { x, y, opaque: !mapChoice.checked }, signal).catch(() => null);
+  const pivot = await findPivot(shown, from, { x, y, opaque: !chosenMap() }, signal).catch(() => null);
   if (pivot && !signal.aborted) camera = new Camera({ ...camera, pivot });
 }
 
@@ -237,9 +273,23 @@ for (const slider of [cut, thicken]) {
   });
 }
 
-for (const choice of [byId("views"), channel, kernel]) {
-  choice.addEventListener("change", () => {
+depth.addEventListener("input", () => {
+  signals.pivot();
+  if (scene) camera = atChosenDepth(camera, scene);
+  redraw();
+});
+
+showAll.addEventListener("change", () => {
+  framed = false;
+  setRay(null);
+  buildScene();
+  redraw();
+});
+
+for (const id of ["views", "channel", "kernel"]) {
+  byId(id).addEventListener("change", () => {
     picture.clear();
+    if (scene) explain("");
     setRay(null);
     buildScene();
     redraw();
@@ -247,4 +297,4 @@ for (const choice of [byId("views"), channel, kernel]) {
 }
 
 byId("reset").addEventListener("click", reset);
-new ResizeObserver(redraw).observe(byId("stage"));
+new ResizeObserver(() => redraw()).observe(byId("stage"));

@@ -40,6 +40,11 @@ def picture(page: Page) -> Image:
     return pixels(canvas)
 
 
+def look_now(page: Page) -> None:
+    """Spares the wait for the page's next poll."""
+    page.evaluate("dispatchEvent(new Event('hashchange'))")
+
+
 def covered(image: Image) -> NDArray[np.bool_]:
     return image[..., 3] > 0
 
@@ -52,6 +57,11 @@ def cells(page: Page, body: str) -> Any:
     return page.locator(f"{body} tr").evaluate_all(
         "rows => rows.map((row) => [...row.cells].map((cell) => cell.textContent))"
     )
+
+
+def total_shown(page: Page) -> float:
+    """A column map's sum times a pixel's area."""
+    return float(page.locator("#map-facts dd").last.text_content() or "")
 
 
 def run_line(line: Locator, folder: Path | None = None, **settings: object) -> tuple[Any, bytes]:

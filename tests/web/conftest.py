@@ -25,10 +25,17 @@ def daemon():
 
 
 @pytest.fixture
-def page(browser):
+def pixel_ratio():
+    """Above 1, the page always ends on its finest frame of spheres, however slow the machine."""
+    return 1.25
+
+
+@pytest.fixture
+def page(browser, pixel_ratio):
     """Fails the test on an uncaught error, a breach of the content policy, or a request to anywhere but loopback."""
-    # At this pixel ratio the page always ends on its finest frame, however slow the machine.
-    context = browser.new_context(viewport={"width": 1000, "height": 600}, device_scale_factor=1.25, has_touch=True)
+    context = browser.new_context(
+        viewport={"width": 1000, "height": 600}, device_scale_factor=pixel_ratio, has_touch=True
+    )
     context.set_default_timeout(PATIENCE * 1000)
     tab, faults = context.new_page(), []
     tab.on("pageerror", faults.append)

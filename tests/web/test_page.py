@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from support import oracle
 from support.daemon import wait_until
-from support.page import RAYS, cells, changed_share, covered, picture, run_ray_line
+from support.page import RAYS, cells, changed_share, covered, look_now, picture, run_ray_line, total_shown
 from support.scenes import cloud
 
 
@@ -132,6 +132,52 @@ def test_thickening_shows_points_and_cutting_removes_the_top(show, page):
     assert lower.any()
 
 
+def test_far_spheres_are_left_out_and_told_and_each_blank_has_its_own_reason(page, daemon, rng):
+    page.goto(daemon.url)
+    page.get_by_role("radio", name="Column map").check()
+    for name, count, told in (("stray", 1000, "1 sphere lies"), ("strays", 8200, "Some spheres lie")):
+        daemon.api.put(name, np.vstack([cloud(rng, count, 0.01), [0, 0, 1000, 0.03]]))
+        page.goto(f"{daemon.url}/#{name}")
+        expect(page.locator("#outside")).to_contain_text(f"{told} far from the rest, out to z = 1000.")
+        assert covered(picture(page)).mean() > 0.03
+        assert total_shown(page) == pytest.approx(count, rel=1e-4)
+        page.get_by_label("Show all").check()
+        picture(page)
+        assert total_shown(page) == pytest.approx(count + 1, rel=1e-4)
+
+    daemon.api.put("apart", [[0, 0, 0, 1], [0, 0, 9, 1]])
+    page.goto(f"{daemon.url}/#apart")
+    expect(page.locator("#set-name")).to_have_text("apart")
+    page.get_by_label("Look along x").click()
+    page.locator("#picture").hover()
+    page.mouse.wheel(0, -600)
+    for view in ("Column map", "Spheres"):
+        page.get_by_role("radio", name=view).check()
+        expect(page.locator("#placeholder")).to_contain_text("No sphere lies in this view")
+    expect(page.locator("#outside")).to_be_hidden()
+    for _ in range(2):
+        page.locator("#picture").press("-")
+    for _ in range(12):
+        page.locator("#picture").press("Shift+ArrowDown")
+    page.get_by_label("Cut away").fill("0.5")
+    expect(page.locator("#placeholder")).to_contain_text("Cut away has removed")
+
+
+def test_close_hits_are_told_apart_and_thickened_ones_are_marked(page, daemon):
+    beside = [[0, 0, 0, 1], [0, 0, 1e-7, 1], [1.01, 0, -3, 1], [-1.01, 0, -3, 1]]
+    daemon.api.put("close", beside)
+    page.goto(f"{daemon.url}/#close")
+    expect(page.locator("#picture")).not_to_have_attribute("width", "0")
+    page.get_by_label("Look along z").click()
+    page.get_by_label("Thicken").fill("1")
+    page.locator("#picture").press("Enter")
+    _, hits = run_ray_line(page)
+    numbers, ids, distances, *_ = zip(*cells(page, "#hits"), strict=True)
+    assert (numbers, ids) == (("1", "2", "3*", "4*"), tuple(str(hit["id"]) for hit in hits))
+    assert float(distances[0]) < float(distances[1])
+    expect(page.locator("#ray-thickened")).to_contain_text("thickened by")
+
+
 def test_an_empty_set_says_so(page, daemon):
     daemon.api.put("nothing", [])
     page.goto(f"{daemon.url}/#nothing")
@@ -177,3 +223,28 @@ def test_bounds_far_from_the_origin_are_told_apart(show, page):
     show("remote", [[1e9 + 0.25, -123456.5, 0, 0.125]])
     for bounds in ("1000000000.125 to 1000000000.375", "-123456.625 to -123456.375", "-0.125 to 0.125"):
         expect(page.locator("#facts")).to_contain_text(bounds)
+
+
+def test_notices_and_buttons_stay_in_sight_and_a_tap_moves_nothing(page, daemon, rng):
+    for number in range(20):
+        daemon.api.put(f"set-{number}", [], durable=False)
+    page.set_viewport_size({"width": 1000, "height": 500})
+    daemon.api.put("zeta", cloud(rng, 200, 0.2))
+    page.goto(f"{daemon.url}/#zeta")
+    expect(page.locator("#set-name")).to_have_text("zeta")
+    daemon.api.call("PATCH", "/v1/sets/zeta", {"weights": [2] * 200})
+    look_now(page)
+    for part in ("#notice", "#open-generate", "#open-upload", "#sets [aria-current]"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
+
+    page.set_viewport_size({"width": 360, "height": 640})
+    canvas = page.locator("#picture")
+    for top in (60, -100):
+        page.evaluate("top => scrollBy(0, top)", canvas.bounding_box()["y"] - top)
+        expect(page.locator("#notice")).to_be_in_viewport(ratio=0.95)
+        box = canvas.bounding_box()
+        for x, is_on_spheres in ((180, True), (2, False)):
+            page.touchscreen.tap(x, box["y"] + box["height"] / 2)
+            expect(page.locator("#ray")).to_be_visible(visible=is_on_spheres)
+            assert canvas.bounding_box() == box
+    assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -7,10 +7,21 @@ import pytest
 from playwright.sync_api import expect
 
 from support.daemon import wait_until
-from support.page import MARKUP, RAYS, cells, changed_share, covered, fill_dialog, picture, run_ray_line
+from support.page import (
+    MARKUP,
+    RAYS,
+    cells,
+    changed_share,
+    covered,
+    fill_dialog,
+    look_now,
+    picture,
+    pixels,
+    run_ray_line,
+)
 from support.scenes import X_RAY
 
-KEY = "key-for-the-page-test"
+KEY, READ_KEY = "key-for-the-page-test", "key-that-only-reads"
 BALL, PAIR = [[0, 0, 0, 1]], [[50, 50, 50, 1], [50, 50, 53, 1]]
 
 
@@ -52,6 +63,21 @@ def test_changes_and_deletes_are_followed_unasked(show, page, daemon):
     expect(page.locator("#picture")).to_have_attribute("width", "0")
 
 
+def test_a_picture_stays_until_that_of_a_newer_version_is_whole(show, page, daemon):
+    before = show("moving", BALL)
+    held = []
+    page.route(RAYS, lambda route: held.append(route))
+    for overtaken in range(2):
+        version = daemon.api.put("moving", PAIR)["version"]
+        wanted = f'"{version}"'
+        look_now(page)
+        wait_until(lambda wanted=wanted: page.title() and held and held[-1].request.headers["if-match"] == wanted, "it")
+        np.testing.assert_array_equal(pixels(page.locator("#picture")), before, f"overtaken {overtaken} times")
+    page.unroute(RAYS)
+    expect(page.locator("#trace-cost")).to_contain_text(f"Version {version} ")
+    assert covered(pixels(page.locator("#picture"))).any()
+
+
 def test_an_address_that_names_a_missing_set_shows_no_other(page, daemon):
     daemon.api.put("present", BALL)
     page.goto(f"{daemon.url}/#absent")
@@ -90,7 +116,7 @@ def test_a_picture_that_a_busy_daemon_refused_is_drawn_later(show, page):
 
 
 def test_a_set_is_generated_and_deleted_behind_a_key(page, start_daemon):
-    guarded = start_daemon("--api-key", KEY)
+    guarded = start_daemon("--api-key", KEY, "--read-key", READ_KEY)
     page.goto(guarded.url)
     expect(page.locator("#problem")).to_contain_text("needs a key")
     expect(page.get_by_label("API key")).to_be_focused()
@@ -107,6 +133,24 @@ def test_a_set_is_generated_and_deleted_behind_a_key(page, start_daemon):
     assert run_ray_line(page, RAYSPHERE_API_KEY=KEY)[1]
     assert KEY not in page.content() + page.url
 
+    count_sets = """async (key) => {
+      const { Client } = await import("/client/index.js");
+      return Promise.all(["/", "./web/.."].map(async (path) => (await new Client(path, { key }).sets()).length));
+    }"""
+    assert page.evaluate(count_sets, KEY) == [1, 1], "a client's address may be relative to the page"
+
+    expect(page.locator("#queries")).to_contain_text("curl")
+    for key in ("", READ_KEY, KEY):
+        page.get_by_label("API key").fill(key)
+        page.keyboard.press("Enter")
+        expect(page.locator("#sets li")).to_have_count(int(bool(key)))
+        expect(page.get_by_text("Read-only key")).to_be_visible(visible=key == READ_KEY)
+        expect(page.locator("#open-upload")).to_be_enabled(enabled=key != READ_KEY)
+        if not key:
+            expect(page.locator("#problem")).to_contain_text("needs a key")
+            expect(page.locator("#picture")).to_have_attribute("width", "0")
+            assert not re.search("made|curl|2,000", page.locator("body").inner_text())
+
     page.once("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Delete").click()
     expect(page.locator("#placeholder")).to_contain_text("no sets yet")
@@ -120,6 +164,12 @@ def test_the_log_shows_who_asked_and_hides_the_page_itself(page, start_daemon):
     own.api.call("POST", path, {"rays": [X_RAY], "radius": 0.25}, {"X-Client-Name": MARKUP})
     page.goto(own.url)
     picture(page)
+    polls = []
+    page.route(re.compile("/v1/queries"), lambda route: polls.append(route), times=1)
+    wait_until(lambda: page.title() and polls, "a poll of the log")
+    page.evaluate("{ const now = performance.now.bind(performance); performance.now = () => now() + 3.6e6; }")
+    with page.expect_response(re.compile("/v1/queries")):
+        polls[0].continue_()  # To the page, this reply took an hour.
     own.api.send("POST", path, {"rays": [X_RAY], "limit": 0}, {"X-Client-Name": "ada"})
 
     def clients_become(*wanted):
@@ -133,6 +183,7 @@ def test_the_log_shows_who_asked_and_hides_the_page_itself(page, start_daemon):
 
     for label, text, wanted in (
         ("Client", MARKUP, [MARKUP]),
+        ("Client", "AD", ["ada"]),
         ("Status", "400", ["ada"]),
         ("Set", "other", []),
         ("Min ms", "1e9", []),

@@ -88,7 +88,7 @@ def test_each_file_starts_afresh(page, daemon):
 def test_headers_pick_columns_and_channels_and_a_doubt_is_shown(page, daemon):
     page.goto(daemon.url)
     halos = "Pos X,y,z,Rvir,Mass\n" + "".join(f"{row},2,3,500,1e12\n" for row in range(9))
-    fields = {"columns": "x:Pos X, r:Rvir", "channels": "mass", "factor": "0.001"}
+    fields = {"columns": "x:Pos X, r:Rvir", "channels": "mass", "radius_factor": "0,001"}
     fill_dialog(page, "Upload", file=file_of("halos.csv", halos), **fields)
     close_receipt(page)
     header, *rows = cells(page, "#first-rows")
@@ -97,6 +97,57 @@ def test_headers_pick_columns_and_channels_and_a_doubt_is_shown(page, daemon):
     doubtful = "1 0.5 0.25 0.75\n2 0.25 0.5 0.125\n3 0.75 0.125 0.5\n4 0.125 0.75 0.25\n"
     dialog = fill_dialog(page, "Upload", file=file_of("doubtful.txt", doubtful))
     expect(dialog.get_by_role("alert")).to_contain_text("may start with x or with an id")
+
+
+def test_a_typed_radius_serves_only_a_file_without_and_numbers_are_read_as_typed(page, daemon):
+    page.goto(daemon.url)
+    for name, text, radius in (("own", TABLE, 4), ("headed", "x,y,z\n1,2,3\n", 0.5), ("bare", "1 2 3\n", 0.5)):
+        fill_dialog(page, "Upload", file=file_of(name, text), radius="0,5", period="9,5 10 0")
+        expect(page.locator("#receipt")).to_be_visible()
+        expect(page.locator("#receipt-remark")).to_be_visible(visible=name == "own")
+        close_receipt(page)
+        assert stored(daemon, name) == [[1, 2, 3, radius]]
+    assert daemon.api.call("GET", "/v1/sets/bare")["period"] == [9.5, 10, 0]
+
+    for title, fields, complaint in (
+        ("Upload", {"file": file_of("unread", f"{TABLE}1,2,3,-4\n"), "radius": "1"}, "line 3"),
+        ("Upload", {"file": file_of("unsure", "1 2 3\n"), "radius": "1,500"}, "may be 1.500 or 1500"),
+        ("Generate", {"least": "0,0,1"}, 'Least radius needs a number, not "0,0,1"'),
+    ):
+        dialog = fill_dialog(page, title, **fields)
+        expect(dialog.get_by_role("alert")).to_contain_text(complaint)
+        dialog.get_by_role("button", name="Cancel").click()
+    fill_dialog(page, "Generate", name="typed", count="1,000", least="0,25", greatest=".25")
+    expect(page.locator("#notice")).to_have_text("Loaded 1,000 spheres into typed.")
+    assert stored(daemon, "typed")[0][3] == 0.25
+
+
+def test_a_file_without_spheres_says_so_and_a_mended_one_keeps_its_settings(page, daemon):
+    daemon.api.put("kept", [[1, 2, 3, 4]])
+    page.goto(daemon.url)
+    page.on("dialog", lambda question: question.dismiss())
+    for name, text, start in (
+        ("kept.csv", "Run 1 2 3\nx,y,z,r\n,,,\n# 1 2 3 4\n", "There are no spheres"),
+        ("kept.json", '{"spheres": [ ]}', "There are no spheres"),
+        ("kept.txt", f"{TABLE}# The end\n", "Replace"),
+    ):
+        with page.expect_event("dialog") as question:
+            dialog = fill_dialog(page, "Upload", file=file_of(name, text))
+        assert question.value.message.startswith(start)
+        dialog.get_by_role("button", name="Cancel").click()
+    assert stored(daemon, "kept") == [[1, 2, 3, 4]]
+
+    fill_dialog(page, "Upload", file=file_of("bed.csv", "x,y,z,?radius=\n1,2,3,4\n"), name="mended", period="9 9 9")
+    alert = dialog.get_by_role("alert")
+    expect(alert).to_contain_text('"id,x,y,z,r" in the field Columns')
+    expect(alert).to_contain_text('"x,y,z,?radius="')
+    assert not re.search(r"URL|curl|\?columns", alert.text_content())
+    dialog.get_by_label("File").set_input_files(file_of("bed.csv", "x,y,z,r\n1,2,3,four\n"))
+    expect(dialog.get_by_label("Period")).to_have_value("9 9 9")
+    dialog.get_by_role("button", name="Cancel").click()
+    fill_dialog(page, "Upload", file=file_of("bed.csv", TABLE))
+    close_receipt(page)
+    assert daemon.api.call("GET", "/v1/sets/mended")["period"] == [9, 9, 9]
 
 
 def test_cancel_aborts_a_write_that_is_being_sent(page, daemon):
@@ -116,15 +167,15 @@ def test_cancel_aborts_a_write_that_is_being_sent(page, daemon):
 def test_a_cancel_that_comes_too_late_says_so(page, daemon):
     """First the browser knows that all has left. Then it does not, yet the daemon has the file."""
     page.add_init_script("""
-      const { send } = XMLHttpRequest.prototype;
-      XMLHttpRequest.prototype.send = function (body) {
-        XMLHttpRequest.prototype.send = send;
+      const { open } = XMLHttpRequest.prototype;
+      XMLHttpRequest.prototype.open = function (...request) {
+        XMLHttpRequest.prototype.open = open;
         this.upload.addEventListener("load", () => document.querySelector("#upload [name=cancel]").click());
         this.addEventListener("load", (event) => {
           event.stopImmediatePropagation();
           window.deliver = () => this.dispatchEvent(new Event("load"));
-        }, { capture: true, once: true });
-        send.call(this, body);
+        }, { once: true });
+        open.apply(this, request);
       };""")
     page.goto(daemon.url)
     fill_dialog(page, "Upload", file=file_of("late.csv", TABLE))
