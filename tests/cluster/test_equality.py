@@ -138,6 +138,17 @@ def test_rows_need_replicas(cluster):
     cluster.delete("rows")
 
 
+def test_transfer_needs_replicas(cluster):
+    spheres, light = [[3, 0, 0, 1], [6, 0, 0, 1]], {"mode": "transfer", "absorption": "weight", "emission": "weight"}
+    cluster.put("dust", spheres, replicate=True)
+    seen = cluster.rays("dust", [0, 0, 0], [[1, 0, 0], [0, 1, 0]], **light)
+    np.testing.assert_allclose(seen.intensity, [[1 - np.exp(-4)], [0]], rtol=1e-4)
+    cluster.put("dust", spheres)
+    with pytest.raises(raysphere.ApiError, match=r"transfer.*replicate=True"):
+        cluster.rays("dust", [0, 0, 0], [1, 0, 0], **light)
+    cluster.delete("dust")
+
+
 def test_a_mode_without_a_merge_is_refused(cluster):
     cluster.put("unmerged", [[0, 0, 0, 1], [5, 0, 0, 1]])
     with pytest.raises(raysphere.ApiError, match=r"merge mode 'median'.*replicate=True"):

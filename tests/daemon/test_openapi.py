@@ -22,6 +22,7 @@ OPERATIONS = {
 }
 LINE = {"origin": [3, 0, 0], "steps": [[0, 1, 0], [0, 0, 1]], "shape": [2, 1]}
 GRIDS = {"rays": {**LINE, "direction": [1, 0, 0]}, "points": LINE}
+NEEDED = {"transfer": {"absorption": ["mass"], "emission": ["mass", "weight"], "tau": 1}}
 FREE_OBJECTS = ("channels", "options", "request")  # Their keys are the caller's.
 SMALL_LIMITS = ("--max-spheres", 1000, "--max-hits", 10_000, "--max-wraps", 10, "--max-probes", 100_000)
 
@@ -154,6 +155,7 @@ def test_every_choice_of_an_option_is_answered_as_described(api, kind, schema):
     choices = [{name: choice} for name, option in options.items() for choice in option.get("enum", [])]
     choices += [{"fields": [field]} for field in options["fields"]["items"]["enum"]]
     bodies = [{"grid": GRIDS[kind], "mode": mode_for(choice), **choice} for choice in choices]
+    bodies = [body | NEEDED.get(body["mode"], {}) for body in bodies]
     bodies += [{"surfaces": {"samples": 2}, **more} for more in ({"mode": "probes"}, {"mode": "any", "group": 2})]
     bodies += [{"grid": GRIDS[kind], "mode": "sum", "channels": ["mass", "weight"]}]
     if kind == "rays":

@@ -119,3 +119,18 @@ def test_sets_and_log(run):
 def test_errors_are_one_line(run, line, message):
     with pytest.raises(SystemExit, match=f"^raysphere: .*{message}"):
         run(line)
+
+
+def test_transfer_as_a_table_and_as_a_map(run):
+    light = "--absorption weight --emission mass,weight"
+    grid = '{"origin":[3,0,-2],"steps":[[0,5,0],[3,0,0]],"shape":[2,1],"direction":[0,0,1]}'
+    header, *rows = run(f"rays py-cli --grid {grid} --mode transfer {light} --tau 1")
+    assert header == "query,transmission_weight,intensity_mass,intensity_weight,depth"
+    seen = [np.exp(-2), 5 * (1 - np.exp(-2)), 1 - np.exp(-2)]
+    np.testing.assert_allclose(np.loadtxt(rows, delimiter=","), [[0, *seen, 2], [1, 1, 0, 0, np.inf]], rtol=1e-4)
+
+    view = "map py-cli --centre 3,0,0 --shape 1 --width 1 --depth 4 --sampling centre --output map.npy"
+    run(f"{view} {light}")
+    np.testing.assert_allclose(np.load("map.npy"), [[seen[1:]]], rtol=1e-4)
+    run(f"{view} --absorption weight --output map.png")
+    np.testing.assert_allclose(np.load("map.npy"), [[seen[:1]]], rtol=1e-4)

@@ -2,7 +2,7 @@
 
 from typing_extensions import assert_type
 
-from raysphere import Client, Grid, HitList, Hits, Probes, Values
+from raysphere import Client, Grid, HitList, Hits, Probes, Transfer, Values
 
 
 def results_follow_the_mode(client: Client, grid: Grid) -> None:
@@ -10,6 +10,7 @@ def results_follow_the_mode(client: Client, grid: Grid) -> None:
     assert_type(client.rays("set", [0, 0, 0], ends=[1, 0, 0], mode="intervals")[0], HitList)
     assert_type(client.rays("set", grid, mode="sum", profile="top_hat", channels=["mass"]), Values)
     assert_type(client.rays("set", grid, mode="probes"), Probes)
+    assert_type(client.rays("set", grid, mode="transfer", absorption="dust", emission=["red"], tau=1), Transfer)
     assert_type(client.points("set", grid, mode="nearest"), Hits)
     assert_type(client.points("set", grid, mode="any", group=8), Values)
 

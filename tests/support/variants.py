@@ -12,7 +12,7 @@ from support.tour import SET, Replies
 
 SPACES = ["", "period=1,1,0"]
 # What a mode cannot do without. The set has the channel `heat`.
-REQUIRED: dict[str, Document] = {}
+REQUIRED: dict[str, Document] = {"transfer": {"absorption": ["heat"]}}
 # Options that may choose another program. Each is tried with every mode, kind and source, and kept where it is allowed.
 CHOICES: list[Document] = [{}, {"limit": 1}, {"limit": 2}, {"bins": 2}, {"sampling": "area"}]
 CHOICES += [{"bins": 2, "sampling": "area"}]

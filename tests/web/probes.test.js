@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { env } from "node:process";
 import { test } from "node:test";
-import { Client, Grid, Surfaces } from "raysphere";
+import { Client, Grid, revive, Surfaces } from "raysphere";
 import { PerspectiveCamera, Raycaster, Vector2, Vector3 } from "three";
 
 const MAX_HITS = Number(env.MAX_HITS);
@@ -158,6 +158,27 @@ test("a reply past --max-hits is fetched in parts, and a job past --max-probes i
   const vast = Grid.box([0, 0, 0], [1, 1, 1], [1e4, 1e4, 1e4]);
   await assert.rejects(client.points("foam", vast, { mode: "any", group: 1e8 }), { limit: "--max-probes" });
   await assert.rejects(client.rays("foam", IMAGE, { mode: "sum", bins: MAX_HITS + 1 }), { status: 413 });
+});
+
+test("transfer has a record for each pixel, whole, in parts and after JSON", async () => {
+  await client.put("lamp", { spheres: [[0, 0, 0, 1]], weights: [1.5], channels: { red: [3], blue: [6] } });
+  const view = Grid.image({
+    centre: [2, 0, 0],
+    direction: [0, 0, -1],
+    up: [0, 1, 0],
+    width: 8,
+    depth: 6,
+    shape: [1, 2],
+  });
+  const light = { mode: "transfer", absorption: ["weight"], emission: ["red", "blue"], tau: 0.75, sampling: "centre" };
+  const inParts = await client.rays("lamp", view, { ...light, batchSize: 1 });
+  const rounded = (value) => [value].flat().map((number) => Number(number.toFixed(4)));
+  for (const seen of [await client.rays("lamp", view, light), inParts, revive(JSON.parse(JSON.stringify(inParts)))]) {
+    assert.deepEqual(seen.shape, [1, 2]);
+    const { transmission, intensity, depth } = seen.at(0, 0);
+    assert.deepEqual([transmission, intensity, depth].map(rounded), [[0.0498], [1.9004, 3.8009], [2.5]]);
+    assert.deepEqual([...seen][1], { transmission: [1], intensity: [0, 0], depth: Infinity });
+  }
 });
 
 test("parts never mix versions", async () => {

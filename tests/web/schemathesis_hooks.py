@@ -5,8 +5,10 @@ import schemathesis
 MODES_OF_OPTION = {
     "limit": {"hits", "nearest"},
     "fields": {"hits", "nearest"},
-    "group": {"count", "any", "sum", "covered"},
-    **dict.fromkeys(("profile", "channels", "bins", "edges", "sampling"), frozenset({"sum"})),
+    "group": {"count", "any", "sum", "covered", "transfer"},
+    **dict.fromkeys(("profile", "sampling"), frozenset({"sum", "transfer"})),
+    **dict.fromkeys(("channels", "bins", "edges"), frozenset({"sum"})),
+    **dict.fromkeys(("absorption", "emission", "tau"), frozenset({"transfer"})),
 }
 SOURCES = ("rays", "points", "grid", "surfaces")
 

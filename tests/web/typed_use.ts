@@ -29,6 +29,8 @@ const { origins, directions, exclude } = await client.rays("a", new Surfaces(9),
 await client.rays("a", { origins, directions, exclude });
 await client.points("a", Grid.box(0, 1, 4), { exclude: picked.id });
 await client.generate("a", { count: 1, radius: 0.5 }, { period: vector });
+const seen = await client.rays("a", view, { mode: "transfer", absorption: ["dust"], emission: ["light"], tau: 1 });
+export const dimming: number = seen.at(0, 1).transmission[0] * seen.transmission[0];
 
 // @ts-expect-error: an option of another name.
 new Client("/api", { apiKey: "" });

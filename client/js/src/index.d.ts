@@ -311,7 +311,7 @@ export type MadeProbes =
 // Queries
 
 export type PointMode = "hits" | "count" | "any" | "sum" | "nearest" | "probes";
-export type RayMode = Exclude<PointMode, "nearest"> | "intervals" | "covered";
+export type RayMode = Exclude<PointMode, "nearest"> | "intervals" | "covered" | "transfer";
 export type PointField = "id" | "row" | "distance" | "sphere" | "image" | "term" | "gap";
 export type RayField = Exclude<keyof Hit, "gap">;
 export type Profile =
@@ -357,6 +357,12 @@ export interface RayOptions extends RangeOptions {
   edges?: readonly number[] | RealColumn;
   /** Whether a sum is the mean over each pixel, as by default for `Grid.image`, or that of the ray through its centre. */
   sampling?: "centre" | "area";
+  /** For `transfer`, which needs it: a channel for each band, or one for all. Its sum is the optical depth. */
+  absorption?: readonly string[];
+  /** For `transfer`: a channel for each band, whose light the absorption dims. */
+  emission?: readonly string[];
+  /** For `transfer`: an optical depth, whose distance is then the result's `depth`. */
+  tau?: number;
 }
 
 /** For a grid or surfaces. */
@@ -418,6 +424,20 @@ export type Probes<Column extends ProbeColumn, D extends Dtype = Dtype> = Record
   exclude?: Float64Array;
 } & Items<Record<Column, number[]> & { exclude?: number }>;
 
+/** Light through gas. Each flat column has a row for each place in `shape`. */
+export interface Transfer<D extends Dtype = Dtype> extends Items<{
+  transmission: number[];
+  intensity?: number[];
+  depth?: number;
+}> {
+  /** exp(-tau) through the whole range, for each `absorption`. */
+  transmission: RealColumn<D>;
+  /** The light that reaches the start of the range, for each `emission`. */
+  intensity?: RealColumn<D>;
+  /** Where the first absorption reaches `tau`, or Infinity. */
+  depth?: RealColumn<D>;
+}
+
 export interface ResultsByMode<
   Field extends keyof Hit,
   Group extends number = never,
@@ -433,6 +453,7 @@ export interface ResultsByMode<
   sum: Values & { sum: RealColumn<D> };
   covered: Values & { covered: RealColumn<D> };
   probes: Probes<Column, D>;
+  transfer: Transfer<D>;
 }
 
 export type QueryTiming = Record<"queue" | "upload" | "compute" | "download" | "total", number>;

@@ -47,7 +47,7 @@ export function joinResults(replies, arrange = (length) => [length]) {
   }
   const [[name, column]] = Object.entries(columns);
   const shape = arrange(column.length / sizeOf(rowShapes[name]));
-  return revive({ ...head, shape: areProbes(columns) ? shape : [...shape, ...rowShapes[name]] });
+  return revive({ ...head, shape: hasRecords(columns) ? shape : [...shape, ...rowShapes[name]] });
 }
 
 /**
@@ -92,8 +92,14 @@ function nested(column, [length, ...inner], place) {
   return Array.from({ length }, (_, i) => nested(column, inner, place * length + i));
 }
 
-/** @param {object} result */
-const areProbes = (result) => "points" in result || "origins" in result;
+/**
+ * Whether each query has a record of several columns, which share only the leading axes.
+ * @param {object} result
+ */
+const hasRecords = (result) => ["points", "origins", "transmission"].some((name) => name in result);
+
+/** These have a list in each row, even of one number. */
+const BANDED = new Set(["transmission", "intensity"]);
 
 /**
  * A result's columns, which after a trip through JSON are plain arrays.
@@ -113,7 +119,10 @@ const columnsOf = (result) =>
  */
 const rowOf = (columns, rows, row) =>
   Object.fromEntries(
-    columns.map(([name, column]) => [name, nested(column, column.length > rows ? [column.length / rows] : [], row)]),
+    columns.map(([name, column]) => [
+      name,
+      nested(column, column.length > rows || BANDED.has(name) ? [column.length / rows] : [], row),
+    ]),
   );
 
 /**
@@ -161,6 +170,8 @@ function itemAccess(shape, itemOf) {
 export function revive(data) {
   if (!Array.isArray(data?.shape)) throw new TypeError("revive takes a copy of the result of rays or points");
   const { shape, offsets } = data;
+  // JSON has null for infinity.
+  if (Array.isArray(data.depth)) data.depth = data.depth.map((/** @type {number?} */ depth) => depth ?? Infinity);
   const columns = columnsOf(data);
   if (offsets) {
     const listOf = (/** @type {number} */ query) =>
@@ -169,9 +180,9 @@ export function revive(data) {
       );
     return withMethods(data, itemAccess(shape, listOf));
   }
-  if (areProbes(data)) {
-    const probeOf = (/** @type {number} */ query) => rowOf(columns, sizeOf(shape), query);
-    return withMethods(data, itemAccess(shape, probeOf));
+  if (hasRecords(data)) {
+    const recordOf = (/** @type {number} */ query) => rowOf(columns, sizeOf(shape), query);
+    return withMethods(data, itemAccess(shape, recordOf));
   }
   const [[, column]] = columns;
   return withMethods(data, {

@@ -15,7 +15,7 @@ from raysphere._errors import ApiError, Error, FileFormatError, TransportError
 from raysphere._local import local
 from raysphere._probes import Grid, Surfaces
 from raysphere._readers import read_spheres
-from raysphere._results import HitList, Hits, Probes, Values
+from raysphere._results import HitList, Hits, Probes, Transfer, Values
 from raysphere._sets import SetInfo, SphereSet
 from raysphere._version import __version__
 
@@ -31,6 +31,7 @@ __all__ = [
     "SetInfo",
     "SphereSet",
     "Surfaces",
+    "Transfer",
     "TransportError",
     "Values",
     "__version__",

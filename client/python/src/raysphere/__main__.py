@@ -15,6 +15,7 @@ from raysphere._engine import daemon_command
 from raysphere._output import print_csv, save, save_picture
 from raysphere._readers.vectors import read_vectors
 from raysphere._results import Result
+from raysphere._tensors import Array
 
 
 def load(client: Client, /, name: str, file: Path, durable: bool, replace: bool, **reading: Any) -> None:
@@ -75,21 +76,35 @@ def draw_map(client: Client, /, name: str, output: list[Path], linear: bool, sli
     for path in output:
         if path.suffix.lower() not in (".npy", ".png"):
             raise ValueError(f"--output must end in .npy or .png, unlike {path}")
-        if path.suffix.lower() == ".png" and len(options["channels"] or ()) > 1:
+        if (
+            path.suffix.lower() == ".png"
+            and len(options["channels"] or options["emission"] or options["absorption"] or ()) > 1
+        ):
             raise ValueError(f"{path} can show one channel; name just one, or save them all as .npy")
     view = {key: options.pop(key) for key in ("centre", "direction", "up", "width", "depth", "shape")}
     view = _complete_view(view, client.describe(name))
     grid = Grid.image(**view)
-    if sliced and options.pop("sampling") == "area":
-        raise ValueError("--slice gives the values at points, so it takes no --sampling area")
-    image = (client.points if sliced else client.rays)(name, grid, mode="sum", **options)
+    image = _draw(client, name, grid, sliced, options)
     said = view | {"shape": grid.shape, "pixel_area": grid.pixel_area}
     for path in output:
         if path.suffix.lower() == ".png":
-            said["colours"] = save_picture(np.asarray(image).reshape(grid.shape), not linear, path)
+            said["colours"] = save_picture(image.reshape(grid.shape), not linear, path)
         else:
-            save(image, "sum", path)
+            with path.open("wb") as file:
+                np.save(file, image)
     print(json.dumps(said))
+
+
+def _draw(client: Client, name: str, grid: Grid, sliced: bool, options: dict[str, Any]) -> Array:
+    light = {option: options.pop(option) for option in ("absorption", "emission")}
+    if sliced:
+        if options.pop("sampling") == "area" or any(light.values()):
+            raise ValueError("--slice gives the values at points, so it takes no --sampling area or --absorption")
+        return np.asarray(client.points(name, grid, mode="sum", **options))
+    if not any(light.values()):
+        return np.asarray(client.rays(name, grid, mode="sum", **options))
+    seen = client.rays(name, grid, mode="transfer", **options, **light)
+    return seen.get("intensity", seen.transmission)
 
 
 def _complete_view(view: dict[str, Any], info: SetInfo) -> dict[str, Any]:

@@ -120,6 +120,11 @@ def _add_sampling_option(sub: argparse.ArgumentParser, default: Sampling) -> Non
     sub.add_argument("--sampling", choices=get_args(Sampling), help=meaning)
 
 
+def _add_light_options(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("--absorption", type=names, metavar="NAMES", help="channels whose sums are optical depths")
+    sub.add_argument("--emission", type=names, metavar="NAMES", help="channels whose light those dim")
+
+
 def _add_query_options(sub: argparse.ArgumentParser, layout: str, kind: str) -> None:
     _add_sum_options(sub)
     sub.add_argument("file", type=Path, nargs="?", help=f"a table or .npy with the columns {layout}")
@@ -158,11 +163,14 @@ def _add_ray_options(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--bins", type=int, help="a sum for each of so many equal parts of the range")
     sub.add_argument("--edges", type=numbers, metavar="E0,E1,...", help="a sum between each two of these distances")
     _add_sampling_option(sub, "centre")
+    _add_light_options(sub)
+    sub.add_argument("--tau", type=float, help="an optical depth, whose distance is wanted")
 
 
 def _add_map_options(sub: argparse.ArgumentParser) -> None:
     _add_sum_options(sub)
     _add_sampling_option(sub, "area")
+    _add_light_options(sub)
     sub.add_argument("--output", type=Path, action="append", required=True, metavar="FILE", help="may be repeated")
     sub.add_argument(
         "--shape", type=numbers, default=512, metavar="ROWS,COLUMNS", help="or one for both; 512 by default"

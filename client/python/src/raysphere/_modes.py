@@ -6,7 +6,7 @@ A mode is a row here, with its class of result. For type checkers it is also nam
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from raysphere._results import Arrays, Hits, Probes, Receipt, Result, Shape, values_of
+from raysphere._results import Arrays, Hits, Probes, Receipt, Result, Shape, Transfer, values_of
 from raysphere._tensors import Tensors
 
 
@@ -31,5 +31,6 @@ MODES = {
     "sum": Mode(values_of, bundled=True, means=True),
     "covered": Mode(values_of, ("rays",)),
     "probes": Mode(Probes),
+    "transfer": Mode(Transfer, ("rays",), bundled=True, means=True),
 }
 UNKNOWN_MODE = Mode(Arrays)  # The engine says what is wrong with it.

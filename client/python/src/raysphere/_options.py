@@ -46,6 +46,9 @@ class RayOptions(PointOptions, total=False):
     bins: int | None
     edges: ArrayLike | None
     sampling: Sampling | None
+    absorption: str | Sequence[str] | None
+    emission: str | Sequence[str] | None
+    tau: float | None
 
 
 def spelling_out(options: type) -> Callable[[Call], Call]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from raysphere._columns import flat_columns
-from raysphere._results import Arrays, Hits, Result
+from raysphere._results import Arrays, Hits, Result, Transfer
 from raysphere._tensors import Array
 
 _COLOURS = [(0, 0, 8), (70, 20, 110), (190, 55, 80), (250, 150, 30), (255, 255, 220)]  # From least to most.
@@ -34,6 +34,8 @@ def print_csv(result: Result, options: Mapping[str, Any]) -> None:
     """Prints a row for each hit, probe or query."""
     if isinstance(result, Hits):
         columns = result.to_dict()
+    elif isinstance(result, Transfer):
+        columns = _transfer_columns(result, options)
     elif isinstance(result, Arrays):
         columns = {"query": np.arange(len(next(iter(result.values())))), **flat_columns(result)}
     else:
@@ -43,6 +45,16 @@ def print_csv(result: Result, options: Mapping[str, Any]) -> None:
     print(*columns, sep=",")
     for row in zip(*columns.values(), strict=True):
         print(*row, sep=",")
+
+
+def _transfer_columns(result: Transfer, options: Mapping[str, Any]) -> dict[str, Array]:
+    """Such as intensity_blue. Bands are numbered if one channel serves several."""
+    columns = {"query": np.arange(result.transmission[..., 0].size)}
+    for field, option in (("transmission", "absorption"), ("intensity", "emission")):
+        names = options[option] or []
+        for band, name in enumerate(names if len(set(names)) == len(names) else range(len(names))):
+            columns[f"{field}_{name}"] = result[field][..., band].ravel()
+    return columns | ({"depth": result.depth.ravel()} if "depth" in result else {})
 
 
 def _value_names(options: Mapping[str, Any]) -> list[str]:

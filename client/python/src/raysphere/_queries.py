@@ -17,7 +17,7 @@ from raysphere._errors import ApiError
 from raysphere._modes import MODES, UNKNOWN_MODE, Mode
 from raysphere._options import PointOptions, RayOptions, require_known, spelling_out
 from raysphere._probes import Grid, MadeProbes, Surfaces
-from raysphere._results import Answer, Hits, Probes, Result, Shape, Values
+from raysphere._results import Answer, Hits, Probes, Result, Shape, Transfer, Values
 from raysphere._sets import SetInfo
 from raysphere._tensors import Array, Tensors, as_integers, as_reals, as_rows
 
@@ -116,6 +116,17 @@ class Queries(ABC):
         self, name: str, origins: Grid | Surfaces, *, mode: Literal["probes"], **options: Unpack[RayOptions]
     ) -> Probes: ...
 
+    @overload
+    def rays(
+        self,
+        name: str,
+        origins: Rows | Grid | Surfaces,
+        directions: Rows | None = None,
+        *,
+        mode: Literal["transfer"],
+        **options: Unpack[RayOptions],
+    ) -> Transfer: ...
+
     @spelling_out(RayOptions)
     def rays(
         self,
@@ -146,6 +157,7 @@ class Queries(ABC):
                 - "count", "any": `Values`, how many spheres each ray hits, or whether it hits one.
                 - "sum": `Values`, the sum of each sphere's weight times its `profile` along the ray.
                 - "covered": `Values`, the length that lies inside any sphere.
+                - "transfer": `Transfer`, the `emission` that reaches each ray's start through the `absorption`.
                 - "probes": `Probes`, the rays of a `Grid` or `Surfaces` themselves.
             min_distance: Where a ray's range begins, by default at its origin. One value, or for arrays one a ray.
             max_distance: Where it ends, likewise. By default at a `Grid`'s depth, or nowhere. A periodic set needs it.
@@ -156,18 +168,22 @@ class Queries(ABC):
             limit: For "hits": keeps only so many of the nearest. With 1, a ray has its first hit or none.
             fields: For "hits": what each hit carries, by default ["id", "distance", "exit"]. There are also "row",
                 "position", "normal", "sphere", "approach", "impact", "term" and "image", which `Hits` explains.
-            profile: For "sum" and the field "term": how a weight is spread over its sphere. "uniform", the default,
-                gives the weight times the chord. A kernel, which ends at the radius, gives a column density:
-                "top_hat", "cubic_spline", "quartic_spline", "quintic_spline", "wendland_c2", "wendland_c4" or
-                "wendland_c6".
+            profile: For the modes that sum, and the field "term": how a weight is spread over its sphere. "uniform",
+                the default, gives the weight times the chord. A kernel, which ends at the radius, gives a column
+                density: "top_hat", "cubic_spline", "quartic_spline", "quintic_spline", "wendland_c2", "wendland_c4"
+                or "wendland_c6".
             channels: For "sum": the names of channels to sum in place of the weight, which is named "weight". They
                 add a last axis to the result, also if there is only one.
             bins: For "sum": cuts each ray's range into so many equal parts, which add an axis before the channels'.
             edges: In place of `bins`: the rising distances between which to sum.
-            sampling: For "sum" on a `Grid` of parallel rays: "area" gives the mean over each pixel, which keeps the
-                mass of small spheres, and "centre" the ray through its middle. The default is the grid's own.
-            group: For "count", "any", "sum" and "covered": adds up the results of each so many consecutive rays.
-                "any" then counts the rays that hit.
+            absorption: For "transfer", which needs it: the name of a channel for each band, or of one for all. Its sum
+                along a ray is the optical depth, so with a kernel it holds opacity times mass.
+            emission: For "transfer": the name of a channel for each band, such as a luminosity.
+            tau: For "transfer": an optical depth, whose distance along each ray the result then has as `depth`.
+            sampling: For the modes that sum, on a `Grid` of parallel rays: "area" gives the mean over each pixel, which
+                keeps the mass of small spheres, and "centre" the ray through its middle. The default is the grid's own.
+            group: For the modes that give no lists: adds up the results of each so many consecutive rays. "any" then
+                counts the rays that hit.
             dtype: "f32" rounds the result's reals to single precision, which halves its size.
             method: "tree" walks the set's hierarchy and "flat" tests every sphere. By default "auto" chooses.
             if_match: The version that the set must have. With any other, the call fails with status 412.

@@ -291,4 +291,15 @@ class Probes(Arrays):
         super().__init__(tensors, receipts)  # A query takes them back only in one row.
 
 
+class Transfer(Arrays):
+    """Light through gas: the result of the mode "transfer". Each array begins with a grid's shape, or a row a ray."""
+
+    transmission: NDArray[np.floating[Any]]
+    """exp(-tau) through the whole range, with a last axis for each `absorption`."""
+    intensity: NDArray[np.floating[Any]]
+    """If the query has `emission`: the light that reaches the start of the range, with a last axis for each."""
+    depth: NDArray[np.floating[Any]]
+    """If the query has `tau`: the distance at which the first absorption reaches that optical depth, or infinity."""
+
+
 Result = Hits | Values | Arrays

@@ -180,7 +180,8 @@ def _result_bytes(batch: Batch) -> int:
     if options["mode"] == "any" and "group" not in options:
         return 1
     bins = options["bins"] if isinstance(options.get("bins"), int | np.integer) else np.size(options.get("edges", 0))
-    return 8 * max(int(bins), 1) * len(spell(options.get("channels", "")).split(","))
+    names = [spell(options[option]) for option in ("channels", "absorption", "emission", "tau") if option in options]
+    return 8 * max(int(bins), 1) * len(",".join(names).split(","))
 
 
 def _version(answer: Answer) -> int:
