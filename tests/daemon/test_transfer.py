@@ -183,13 +183,15 @@ def test_the_log_has_the_options_and_counts_each_hit_once(api):
     assert (row["options"], row["hit_count"]) == (options, 2)
 
 
-def test_a_deadline_ends_a_march_between_its_slabs(start_daemon, rng):
-    api = start_daemon("--query-timeout", 0.05).api
-    centres = np.geomspace(1, 1e6, 400)
-    spheres = np.column_stack([centres, np.zeros((400, 2)), 1e-8 * centres])
-    put(api, spheres, weight=0.025 / spheres[:, 3], light=1.05 ** np.arange(400) / spheres[:, 3])
-    assert along_x(api, absorption=["weight"])["transmission"] == pytest.approx(np.exp(-20), rel=1e-5)
-    api.refuses(504, "--query-timeout", "POST", f"{SET}/rays", {"rays": [X_RAY], "mode": "transfer", **ONE_BAND})
+def test_a_deadline_ends_a_march_between_its_slabs(start_daemon):
+    """Each of these tiny, glowing spheres takes dozens of slabs to find, and no walk is long enough to pause."""
+    api = start_daemon("--query-timeout", 0.3).api
+    centres, names = np.arange(1.0, 8001), [f"band{index}" for index in range(40)]
+    spheres = np.column_stack([centres, np.zeros((len(centres), 2)), 1e-9 * centres])
+    put(api, spheres, **{name: (centres % 40 == index) * 0.05 / spheres[:, 3] for index, name in enumerate(names)})
+    body = {"rays": [X_RAY], "mode": "transfer", "absorption": names, "emission": names}
+    api.refuses(503, "--query-timeout", "POST", f"{SET}/rays", body)
+    assert api.metrics()['raysphere_kernel_launches_total{kernel="march_rays"}'] > 1
 
 
 @pytest.mark.parametrize(
