@@ -1,6 +1,6 @@
 # `make test-versions` runs the core tests of the daemon against the newest libmicrohttpd, SQLite and PoCL of
-# conda-forge, one at a time, with the binary that was built against the system's. It also runs the wheel on
-# the oldest glibc that it allows. It needs micromamba.
+# conda-forge, and Mesa's rusticl of Debian 13, one at a time, with the binary that was built against the system's.
+# It also runs the wheel on the oldest glibc that it allows. It needs micromamba.
 # A download is kept in build/versions; remove that folder to get newer ones.
 
 VERSIONS := $(CURDIR)/build/versions
@@ -10,12 +10,12 @@ daemon_tests = $(patsubst %,tests/daemon/test_%.py,$(1))
 use_library = mkdir -p $(VERSIONS)/$(1)/alone && ln -sf $(VERSIONS)/$(1)/lib/$(2) $(VERSIONS)/$(1)/alone/ && \
 	export LD_LIBRARY_PATH=$(VERSIONS)/$(1)/alone && ldd $(BUILD)/raysphere | grep -q $(VERSIONS)/$(1)/alone/$(2)
 
-.PHONY: test-versions test-libmicrohttpd test-sqlite test-pocl test-glibc
+.PHONY: test-versions test-libmicrohttpd test-sqlite test-pocl test-rusticl test-glibc
 
 test-versions:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) $(PARALLEL) all venv $(FAULT_LIBRARIES)
-	@$(MAKE) --no-print-directory -j1 test-libmicrohttpd test-sqlite test-pocl test-glibc
+	@$(MAKE) --no-print-directory -j1 test-libmicrohttpd test-sqlite test-pocl test-rusticl test-glibc
 
 $(VERSIONS)/%/.ready:
 	@$(CONDA_CREATE) $*
@@ -35,6 +35,21 @@ test-pocl: $(VERSIONS)/pocl-cpu/.ready all venv
 	@basename $(<D)/conda-meta/pocl-core-*.json .json
 	OCL_ICD_VENDORS=$(<D)/etc/OpenCL/vendors RAYSPHERE_DEVICE=cpu $(PYTEST) \
 	    $(call daemon_tests,area batches bundles generate geometry options periodic sets sums)
+
+# Neither conda-forge nor Debian 12 has a rusticl with doubles. This only unpacks, from apt's mirror or DEBIAN_MIRROR.
+DEBIAN_MIRROR ?= $(firstword $(shell apt-get indextargets --format '$$(REPO_URI)' 'Label: Debian'))
+$(VERSIONS)/rusticl/.ready:
+	@scripts/install-packages mmdebstrap debian-archive-keyring
+	$(RM) -r $(@D) && mkdir -p $(@D)
+	mmdebstrap --quiet --mode=chrootless --variant=extract \
+	    --include=mesa-opencl-icd,libmicrohttpd12t64,libcjson1,libsqlite3-0 trixie $(@D) $(DEBIAN_MIRROR)
+	touch $@
+
+test-rusticl: $(VERSIONS)/rusticl/.ready all venv
+	TEST_BINARY=scripts/on-debian-13 DEBIAN_13=$(<D) DAEMON=$(abspath $(BUILD))/raysphere RAYSPHERE_DEVICE=0 \
+	    OCL_ICD_VENDORS=$(<D)/etc/OpenCL/vendors/rusticl.icd MESA_SHADER_CACHE_DIR=$(CURDIR)/build/cache/mesa \
+	    RUSTICL_ENABLE=llvmpipe RUSTICL_FEATURES=fp64 \
+	    $(PYTHON) -m pytest tests/versions/check_rusticl.py $(call daemon_tests,generate geometry sets sums) $(ARGS)
 
 $(VERSIONS)/oldest-glibc/.ready:
 	@export CONDA_OVERRIDE_GLIBC=$(OLDEST_GLIBC); $(CONDA_CREATE) python=3.10 pip numpy tqdm pocl-cpu

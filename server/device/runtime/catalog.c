@@ -113,13 +113,18 @@ static const struct device_info *best_usable(const struct device_catalog *catalo
     return best;
 }
 
+static const char *what_to_do(const struct device_catalog *catalog)
+{
+    return catalog->hint ? catalog->hint : "`raysphere devices` lists what there is";
+}
+
 static const struct device_info *by_index(const struct device_catalog *catalog, const char *choice, struct error *err)
 {
     unsigned long index = strtoul(choice, NULL, 10);
     if (!*choice || choice[strspn(choice, "0123456789")])
         error_set(err, ERROR_BAD_INPUT, "--device is '%s'; it takes auto, gpu, cpu or an index", choice);
     else if (index >= catalog->count)
-        error_set(err, ERROR_DEVICE, "there is no OpenCL device %s; `raysphere devices` lists them", choice);
+        error_set(err, ERROR_DEVICE, "there is no OpenCL device %s; %s", choice, what_to_do(catalog));
     else if (catalog->devices[index].unusable)
         error_set(err, ERROR_DEVICE, "device %lu (%s) cannot be used: %s", index, catalog->devices[index].name,
                   catalog->devices[index].unusable);
@@ -138,6 +143,6 @@ const struct device_info *device_catalog_choose(const struct device_catalog *cat
     if (!info && any) info = best_usable(catalog, "cpu");
     if (!info)
         error_set(err, ERROR_DEVICE, "found no usable %s device with OpenCL; %s", any ? "gpu or cpu" : choice,
-                  catalog->hint ? catalog->hint : "`raysphere devices` lists what there is");
+                  what_to_do(catalog));
     return info;
 }
