@@ -25,8 +25,7 @@ function placeOf({ clientX, clientY }) {
   /** @type {(place: number, edges: number[], pixels: number) => number} */
   const along = (place, edges, pixels) => {
     const [start, end] = edges.map((edge) => Math.round(edge * devicePixelRatio));
-    // A display's pixel that two of the canvas's share equally shows the first.
-    const share = (Math.floor(place * devicePixelRatio + 1e-3) + 0.499 - start) / (end - start);
+    const share = (Math.floor(place * devicePixelRatio + 1e-3) + 0.5 - start) / (end - start);
     return (share - 0.5) * pixels * pixelPitch();
   };
   return [along(clientX, [left, right], canvas.clientWidth), along(clientY, [top, bottom], canvas.clientHeight)];
