@@ -50,10 +50,11 @@ find_core(__global const double4 *spheres, __global const uint *rows, uint first
     if (get_local_id(0) == 0) *core = (struct core){{x, y, z}, reach};
 }
 
-/* Each work-group gives the extent of its share of the core; a NULL core holds everything. */
+/* Each work-group gives the extent of its share of the core; a NULL core holds everything. The axes are x, y and
+ * z, or with `across_cell` the cell's normals. */
 KERNEL(GROUP)
 measure_core(__global const double4 *spheres, __global const uint *rows, uint first, uint count, struct cell cell,
-             __global const struct core *core, __global struct extent *extents)
+             __global const struct core *core, uint across_cell, __global struct extent *extents)
 {
     /* Negated low bounds make every reduction a maximum. */
     __local double maxima[7][GROUP + 1];
@@ -64,6 +65,7 @@ measure_core(__global const double4 *spheres, __global const uint *rows, uint fi
     for (uint i = get_global_id(0); i < count; i += get_global_size(0)) {
         double4 sphere = wrapped(spheres[row_at(rows, first + i)], cell);
         if (!is_in_core(core, sphere)) continue;
+        if (across_cell) sphere.xyz = along_normals(sphere.xyz, cell);
         low = min(low, sphere.xyz - sphere.w);
         high = max(high, sphere.xyz + sphere.w);
         max_radius = larger(max_radius, sphere.w);

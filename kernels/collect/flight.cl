@@ -69,7 +69,12 @@ INLINE void collect(const struct scene *scene, struct walker *walker, struct col
     if (at_home && place == collector->left) return;
     double4 sphere = scene->exact[place];
     double radius = sphere.w + probe_radius(scene->search, scene->io, walker->probe_index);
-    struct contact line = pass_centre(&walker->probe, offset_in_flight(scene, walker, sphere.xyz, walker->image), true);
+    double3 offset = offset_in_flight(scene, walker, sphere.xyz, walker->image);
+    if (PERIODIC && collector->marks & AT_ORIGIN)
+        offset = exact_offset(offset, walker->probe.origin, walker->image, radius,
+                              PROBE_ROW(const double, scene->search, scene->io, PROBE_ORIGIN, walker->probe_index),
+                              scene->given, scene->rows + place, scene->search->cell);
+    struct contact line = pass_centre(&walker->probe, offset, true);
     double room = radius * radius - line.impact_squared;
     if (room < 0) return;
 

@@ -1,5 +1,6 @@
-/* Lists the images of a periodic part that a probe touches, each once: those along x, for each of them those along y
- * that the ray meets while it is in that one, and so on. Only the ray moves; the set is not copied. */
+/* Lists the images of a periodic part that a probe touches, each once: those along the cell's first normal, for each of
+ * them those along the second that the ray meets while it is in that one, and so on. Only the ray moves; the set is not
+ * copied. The axes x, y and z here are the normals. */
 #include "kernels/geometry/contact.cl"
 #include "kernels/geometry/lattice.cl"
 
@@ -12,11 +13,12 @@ struct axis {
     double origin, unit, half_size, period;
 };
 
-#define AXIS(name, index)                                                                                   \
-    (struct axis)                                                                                           \
-    {                                                                                                       \
-        probe->origin.name - part->centre[index], probe->unit.name,                                         \
-            part->half_size[index] + radius + 1e-7 * search->cell.period[index], search->cell.period[index] \
+#define AXIS(name, index)                                                                                        \
+    (struct axis)                                                                                                \
+    {                                                                                                            \
+        along_normals(probe->origin, search->cell).name - part->cell_centre[index],                              \
+            along_normals(probe->unit, search->cell).name,                                                       \
+            part->cell_half_size[index] + radius + 1e-7 * search->cell.period[index], search->cell.period[index] \
     }
 
 /* The images along one axis, in the order that the ray comes to them. */
@@ -27,6 +29,7 @@ struct images {
 
 struct image_cursor {
     struct images x, y, z;
+    struct interval bounded; /* Where the ray is within the open sides. */
 };
 
 INLINE struct images images_along(struct axis axis, struct interval stretch)
@@ -57,11 +60,13 @@ INLINE bool step_along(struct axis axis, struct images *images, struct interval 
     return false;
 }
 
-INLINE struct interval clip_if_open(struct axis axis, struct interval stretch)
+/* server/engine/wraps.c counts on these margins. */
+INLINE struct interval clip_if_open(struct axis axis, bool tilted, double blur, struct interval stretch)
 {
     if (axis.period > 0) return stretch;
-    double half_size = axis.half_size + 0x1p-44 * (axis.half_size + fabs(axis.origin));
-    if (axis.unit == 0) return fabs(axis.origin) <= half_size ? stretch : (struct interval){INFINITY, -INFINITY};
+    double half_size = axis.half_size + BOUNDS_MARGIN * (axis.half_size + (tilted ? blur : fabs(axis.origin)));
+    if (fabs(axis.unit) <= (tilted ? PARALLEL_SINE : 0))
+        return fabs(axis.origin) <= half_size ? stretch : (struct interval){INFINITY, -INFINITY};
     double lead = copysign(half_size, axis.unit);
     return (struct interval){larger(stretch.from, (-lead - axis.origin) / axis.unit),
                              smaller(stretch.to, (lead - axis.origin) / axis.unit)};
@@ -72,7 +77,11 @@ INLINE struct interval clip_if_open(struct axis axis, struct interval stretch)
 INLINE struct interval clip_to_open_sides(const struct search *search, const struct probe *probe, double radius,
                                           __global const struct part *part, struct interval stretch)
 {
-    return clip_if_open(AXIS(z, 2), clip_if_open(AXIS(y, 1), clip_if_open(AXIS(x, 0), stretch)));
+    bool tilted = IS_TILTED(search->cell);
+    double blur = inner(fabs(probe->origin), 1);
+    stretch = clip_if_open(AXIS(x, 0), tilted, blur, stretch);
+    stretch = clip_if_open(AXIS(y, 1), tilted, blur, stretch);
+    return clip_if_open(AXIS(z, 2), tilted, blur, stretch);
 }
 
 INLINE double3 image_of(const struct image_cursor *cursor)
@@ -83,7 +92,9 @@ INLINE double3 image_of(const struct image_cursor *cursor)
 INLINE struct image_cursor open_images(const struct search *search, const struct probe *probe, double radius,
                                        __global const struct part *part, struct interval own)
 {
-    return (struct image_cursor){.x = images_along(AXIS(x, 0), own)};
+    struct interval bounded = clip_to_open_sides(search, probe, radius, part, RAYS ? own : (struct interval){0, 0});
+    if (!RAYS && bounded.from > bounded.to) return (struct image_cursor){0};
+    return (struct image_cursor){.x = images_along(AXIS(x, 0), bounded), .bounded = bounded};
 }
 
 /* `own` is the stretch of the ray to search, whose end may have come closer since the cursor was opened. */
@@ -92,7 +103,8 @@ INLINE bool next_image(const struct search *search, const struct probe *probe, d
 {
     while (!step_along(AXIS(z, 2), &cursor->z, cursor->y.inside, own.to)) {
         while (!step_along(AXIS(y, 1), &cursor->y, cursor->x.inside, own.to)) {
-            if (!step_along(AXIS(x, 0), &cursor->x, own, own.to)) return false;
+            struct interval left = {cursor->bounded.from, smaller(cursor->bounded.to, own.to)};
+            if (!step_along(AXIS(x, 0), &cursor->x, left, own.to)) return false;
             cursor->y = images_along(AXIS(y, 1), cursor->x.inside);
             ++*steps;
         }

@@ -12,16 +12,21 @@ INLINE double term_of_hit(__global const struct profile *profile, const struct p
 }
 
 /* The fields that the walk does not keep, worked out again from the probe and the stored sphere. */
-INLINE void put_geometry(struct output out, const struct hit *hit, double4 sphere, ulong row)
+INLINE void put_geometry(struct output out, __global const struct hit *hit, __global const double4 *spheres,
+                         const struct basis *basis, ulong row)
 {
     const struct search *search = out.search;
+    double4 sphere = spheres[hit->row];
     bool rays = search->options.kind == KIND_RAYS;
     struct probe probe = load_probe(search, out.io, hit->probe, rays, search->periodic);
     double3 origin = given_origin(search, out.io, hit->probe), offset = sphere.xyz - origin, image = 0;
     if (search->periodic) {
         double3 centre = wrap(sphere.xyz, search->cell);
-        image = unpack_image(hit->image);
-        offset = offset_to_image(probe.origin, centre, image, search->cell);
+        image = unpack_image(hit->image, periods_in(hit->distance * probe.unit, search->cell));
+        offset = exact_offset(offset_to_image(probe.origin, centre, image, search->cell), probe.origin, image,
+                              sphere.w + probe_radius(search, out.io, hit->probe),
+                              PROBE_ROW(const double, search, out.io, PROBE_ORIGIN, hit->probe), spheres, &hit->row,
+                              search->cell);
         image += periods_in(origin - probe.origin, search->cell) - periods_in(sphere.xyz - centre, search->cell);
     }
     struct contact contact = pass_centre(&probe, offset, rays);
@@ -38,8 +43,10 @@ INLINE void put_geometry(struct output out, const struct hit *hit, double4 spher
                   term_of_hit(profile_of(search, out.io), &probe, offset,
                               sphere.w + probe_radius(search, out.io, hit->probe), rays));
     if (search->columns[FIELD_IMAGE] == ABSENT) return;
-    vstore3(convert_long3_sat(image), row, AT(long, out.columns, search->columns[FIELD_IMAGE]));
-    if (!(largest_magnitude(image) <= 0x1p50)) atomic_or(&status_of(out)->overflow, 1);
+    vstore3(convert_long3_sat(COMBINE(basis->counts, image)), row, AT(long, out.columns, search->columns[FIELD_IMAGE]));
+    double3 most = fabs(image.x * TRIPLE(basis->counts[0])) + fabs(image.y * TRIPLE(basis->counts[1])) +
+                   fabs(image.z * TRIPLE(basis->counts[2]));
+    if (!(largest_magnitude(most) <= 0x1p50)) atomic_or(&status_of(out)->overflow, 1);
 }
 
 /* A work-item takes a place in the ordered lists; or, if `search.one_slot_each`, a probe and its slot of the pool. */
@@ -47,7 +54,7 @@ KERNEL(GROUP)
 report_hits(struct search search, __global uchar *io, __global const struct hit *restrict hits,
             __global const uint *restrict starts, __global const uint *restrict order,
             __global const double4 *restrict spheres, __global const long *restrict ids,
-            __global const uint *restrict places_in_order, __global uchar *columns)
+            __global const uint *restrict places_in_order, __global uchar *columns, struct basis basis)
 {
     struct output out = {&search, io, columns};
     uint item = get_global_id(0);
@@ -58,7 +65,8 @@ report_hits(struct search search, __global uchar *io, __global const struct hit 
         return;
     }
     if (!search.one_slot_each) fetch_later_hit(hits, order, item, status_of(out)->hits);
-    struct hit hit = hits[search.one_slot_each ? item : order[item]];
+    __global const struct hit *stored = &hits[search.one_slot_each ? item : order[item]];
+    struct hit hit = *stored;
     uint rank = search.one_slot_each ? 0 : item - starts[hit.probe * search.slices];
     if (rank >= search.limit) return;
 
@@ -70,5 +78,5 @@ report_hits(struct search search, __global uchar *io, __global const struct hit 
     put_field(out, search.columns[FIELD_GAP], row, hit.distance);
     put_field(out, search.columns[FIELD_DISTANCE], row, search.options.kind == KIND_RAYS ? hit.distance : hit.exit);
     put_field(out, search.columns[FIELD_EXIT], row, hit.exit);
-    if (spheres) put_geometry(out, &hit, spheres[hit.row], row);
+    if (spheres) put_geometry(out, stored, spheres, &basis, row);
 }

@@ -5,6 +5,7 @@
  *     ON_CPU      1 if the device is a CPU, whose compiler makes vectors of loops and not of work-items
  *     RAYS        1 for a walk of rays, 0 for one of points
  *     PERIODIC    1 for a walk in a set that repeats
+ *     MAY_TILT    1 if the cell may be tilted. Only a GPU has walks for each kind of cell, since their size slows it
  *     MEANS       1 for a walk with `sampling=area`
  *     BUNDLED     1 for a walk that neighbouring probes share
  *     WALK_GROUP  The work-items in a work-group of a walk */

@@ -76,6 +76,8 @@ struct tally {
 struct part {
     double centre[3], inverse_scale;
     double half_size[3]; /* Of their bounds, which are centred on `centre`. */
+    /* Unless the part is nested, the same along the normals of the cell, which in an open set are x, y and z. */
+    double cell_centre[3], cell_half_size[3];
     u32 first, count;
     u32 root, parent; /* A node; and, for a nested part, the part that it lies in. */
 };
@@ -90,8 +92,28 @@ struct extent {
     u64 count;
 };
 
+/* How space repeats, in the most compact basis: its edges are whole combinations of the given ones. Unless the cell is
+ * tilted, they lie along x, y and z, and are the given ones. */
 struct cell {
-    double period[3]; /* 0: the axis is open. */
+    double edges[3][3];      /* Zeros leave a direction open. */
+    double remainders[3][3]; /* What rounding took off them. */
+    /* Unit vectors, each at right angles to the other two edges. Those of open directions are so to all the edges, and
+     * to each other. */
+    double normals[3][3];
+    double period[3];  /* From one cell to the next along its normal, or 0 if that is open. */
+    double lengths[3]; /* Of the edges. */
+    double spread;     /* The scale of the rounding errors of wrapped positions. */
+    u32 tilted, unused;
+};
+
+/* A slab's bounds are widened by this share of the lengths involved. */
+#define BOUNDS_MARGIN 0x1p-44
+/* No ray is exactly parallel to a tilted slab, so one within this angle is taken to be. */
+#define PARALLEL_SINE 0x1p-48
+
+/* Each edge of a struct cell, counted in the edges that were given. */
+struct basis {
+    double counts[3][3];
 };
 
 struct generator {
@@ -104,7 +126,7 @@ struct hit {
     u32 row;         /* Rows are in id order, so this breaks ties. */
     u32 probe;
     double exit; /* For a point, the distance to the centre. */
-    u64 image;   /* Periods along x, y and z, IMAGE_BITS each, between the wrapped sphere and the one hit. */
+    u64 image;   /* The cells between the wrapped sphere and the one hit: see pack_image. */
 } ALIGNED(16);
 
 /* Whose hits a page of the pool holds. */
@@ -129,6 +151,7 @@ struct status {
     u32 strays;      /* Strays are the probes that bundles have left to walk alone. */
     u32 parked;      /* Walkers that the next launch is to go on with. */
     u32 at_eye;      /* How many probes from the end the first one is whose grid point lies at the eye. */
+    u32 too_long;    /* Likewise for a made ray that stays in a slab for longer than its source allows. */
 };
 
 #define ABSENT 0xffffffffffffffffUL
@@ -173,6 +196,7 @@ struct search {
     u32 max_work, max_walker_work; /* Past these, walkers give up. */
     u32 max_hits; /* Room in the buffers after the pool. With more hits, the kernels that use them do nothing. */
     u32 periodic, excludes;
+    u32 on_surfaces;       /* Each probe lies on the sphere that it excludes, as that was given. */
     u32 by_gap;            /* Points meet every sphere, and order them by the gap to the surface. */
     u32 keeps_hits;        /* Walkers store them in the pool. */
     u32 count_size;        /* Bytes in a result that is a count, or 0 if the results are something else. */

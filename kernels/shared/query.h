@@ -115,6 +115,9 @@ struct probe_source {
     double offset; /* Of surfaces. */
     u64 samples, seed;
 
+    /* Unless 0, how long a ray may stay within a slab's bounds, and how far from its origin. */
+    double longest, farthest;
+
     u64 first;
     u32 kind;
     u32 from_eye; /* A grid's rays share their origin, and not their direction. */

@@ -18,6 +18,10 @@ INLINE bool meets(const struct scene *scene, uint probe_index, const struct prob
     double3 offset =
         PERIODIC ? offset_to_image(probe->origin, sphere.xyz, image, search->cell) : sphere.xyz - probe->origin;
     double radius = sphere.w + probe_radius(search, scene->io, probe_index);
+    if (PERIODIC)
+        offset = exact_offset(offset, probe->origin, image, radius,
+                              PROBE_ROW(const double, search, scene->io, PROBE_ORIGIN, probe_index), scene->given,
+                              scene->rows + place, search->cell);
     *meeting = (struct meeting){.centre = sphere.xyz, .radius = radius};
     if (SHRINKING && search->by_gap) {
         meeting->contact = measure_gap(offset, radius);

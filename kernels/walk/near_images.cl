@@ -17,16 +17,27 @@ INLINE bool step_in_layer(struct image_block *block)
     return ++block->current.z <= block->last.z;
 }
 
-/* False once all other images are out of reach. Along an axis, a sphere's `limit` nearest images lie within
- * 2 + limit / 2 of the first, and if none within 1 has counted, then none will. */
+/* How many cells from the first the search may have to go, along any edge. In a rectangular cell, a sphere's `limit`
+ * nearest images lie within 2 + limit / 2, and if none within 1 has counted, then none will. A compact basis leans only
+ * so far, which makes that at most five times as many; its nearest image lies within 2, and the next within 3. */
+INLINE double farthest_layer(const struct search *search, bool has_hits)
+{
+    if (IS_TILTED(search->cell)) return has_hits ? 7 + 2.5 * search->limit : 2 + search->excludes;
+    return has_hits ? 2 + search->limit / 2 : 1;
+}
+
+/* False once all other images are out of reach. */
 INLINE bool next_near_image(const struct scene *scene, const struct walker *walker, __global const struct part *part,
                             struct image_block *block)
 {
     if (step_in_layer(block)) return true;
-    double3 period = TRIPLE(scene->search->cell.period), centre = TRIPLE(part->centre) - walker->probe.origin;
-    double3 half_size = TRIPLE(part->half_size) * (1 + 1e-7) + 1e-7 * period + DOUBLE_MARGIN * fabs(centre);
+    const struct search *search = scene->search;
+    double3 period = TRIPLE(search->cell.period);
+    double3 centre = TRIPLE(part->cell_centre) - along_normals(walker->probe.origin, search->cell);
+    double3 half_size = TRIPLE(part->cell_half_size) * (1 + 1e-7) + 1e-7 * period + DOUBLE_MARGIN * fabs(centre);
+    if (IS_TILTED(search->cell)) half_size += DOUBLE_MARGIN * inner(fabs(walker->probe.origin), 1);
     double3 low = convert_double3(block->low), high = convert_double3(block->high);
-    double most = walker->count ? 2 + scene->search->limit / 2 : 1;
+    double most = farthest_layer(search, walker->count);
     double3 below = (period > 0) & (low > -most) ? (1 - low) * period - centre - half_size : INFINITY;
     double3 above = (period > 0) & (high < most) ? (1 + high) * period + centre - half_size : INFINITY;
     double3 sides = below < above ? below : above, open = period > 0 ? 0 : fabs(centre) - half_size;

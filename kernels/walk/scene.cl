@@ -10,9 +10,9 @@ struct path;
         __global const struct node *restrict nodes, __global const float4 *restrict rough,                             \
         __global const double4 *restrict exact, __global const uint *restrict rows, __global const long *restrict ids, \
         __global const uchar *restrict attributes, __global const uint4 *restrict child_layers,                        \
-        __global const uint *restrict twins
-#define SCENE_ARGUMENTS                                                                  \
-    &search, parts, nodes, rough, exact, rows, ids, attributes, child_layers, twins, io, \
+        __global const uint *restrict twins, __global const double4 *restrict given
+#define SCENE_ARGUMENTS                                                                         \
+    &search, parts, nodes, rough, exact, rows, ids, attributes, child_layers, twins, given, io, \
         AT(struct status, io, search.status)
 
 struct scene {
@@ -25,7 +25,8 @@ struct scene {
     __global const long *ids;
     __global const uchar *attributes;
     __global const uint4 *child_layers; /* Two for each node. NULL in a set without layers. */
-    __global const uint *twins; /* See first_twin. NULL if there are none, and for all but surfaces and paths. */
+    __global const uint *twins;    /* See first_twin. NULL if there are none, and for all but surfaces and paths. */
+    __global const double4 *given; /* The spheres by row, before any wrapping. */
     __global uchar *io;
     __global struct status *status;
     __global struct hit *pool;
@@ -105,13 +106,19 @@ INLINE bool has_excluded_id(const struct scene *scene, uint probe_index, uint pl
     return id_of(scene, row) == excluded || (scene->twins && id_of(scene, scene->twins[row]) == excluded);
 }
 
-/* Of the sphere that a probe excludes, only the image nearest to its origin. */
+/* Of the sphere that a probe excludes, only the image that it lies on, or else the one nearest to its origin. */
 INLINE bool is_excluded(const struct scene *scene, uint probe_index, double3 origin, uint place, double3 centre,
                         double3 image)
 {
     const struct search *search = scene->search;
     if (!search->excludes || !has_excluded_id(scene, probe_index, place)) return false;
-    return !PERIODIC || all(image == periods_in(origin - centre, search->cell));
+    if (!PERIODIC) return true;
+    if (!search->on_surfaces) return all(image == nearest_image(origin - centre, search->cell));
+    uint row = scene->rows[place];
+    bool is_named = id_of(scene, row) == *PROBE_ROW(const long, search, scene->io, PROBE_EXCLUDE, probe_index);
+    double3 outward =
+        given_origin(search, scene->io, probe_index) - scene->given[is_named ? row : first_twin(scene, row)].xyz;
+    return all(image == periods_in((origin - centre) - outward, search->cell));
 }
 
 INLINE bool starts_inside(const struct contact *contact, double from)

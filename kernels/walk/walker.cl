@@ -8,7 +8,7 @@
 struct rank {
     double distance;
     uint row;
-    ulong image; /* Only two gaps to one sphere can tie, so it is 0 but in a shrinking search. */
+    ulong image; /* Two images of one sphere can tie. Only a limit has to choose, so without one it is 0. */
 };
 
 /* Never assign a whole one, nor a whole rank. NVIDIA's compiler then keeps it in memory and not in registers, which
@@ -51,8 +51,7 @@ INLINE void reset_walker(struct walker *walker, uint index, uint probe_index)
 
 INLINE bool precedes(struct rank rank, struct rank other)
 {
-    bool wins_tie =
-        rank.row < other.row || (SHRINKING && PERIODIC && rank.row == other.row && rank.image < other.image);
+    bool wins_tie = rank.row < other.row || (LIMITED && PERIODIC && rank.row == other.row && rank.image < other.image);
     return rank.distance < other.distance || (rank.distance == other.distance && wins_tie);
 }
 
@@ -72,6 +71,8 @@ INLINE void take_slice(const struct scene *scene, struct walker *walker, uint sl
         double closest = inner(TRIPLE(scene->parts->centre) - walker->probe.origin, walker->probe.unit);
         double reach = inner(TRIPLE(scene->parts->half_size), fabs(walker->probe.unit));
         whole = (struct interval){larger(whole.from, closest - reach), smaller(whole.to, closest + reach)};
+    } else {
+        whole = clip_to_open_sides(scene->search, &walker->probe, 0, scene->parts, whole);
     }
     double step = larger(whole.to - whole.from, 0) / scene->search->slices;
     if (slice > 0) walker->own_from = whole.from + step * slice;
@@ -80,7 +81,7 @@ INLINE void take_slice(const struct scene *scene, struct walker *walker, uint sl
 
 INLINE struct rank rank_of(const struct walker *walker, const struct contact *contact, uint row)
 {
-    return (struct rank){contact->distance, row, SHRINKING && PERIODIC ? pack_image(walker->image) : 0};
+    return (struct rank){contact->distance, row, LIMITED && PERIODIC ? pack_image(walker->image) : 0};
 }
 
 INLINE bool owns(const struct walker *walker, const struct contact *contact, uint row)

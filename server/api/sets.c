@@ -11,6 +11,21 @@ static cJSON *describe_bounds(const struct set_info *set)
                                    document_add(bounds, NULL, document_vector(set->high)));
 }
 
+static cJSON *describe_period(const struct cell_edges *cell)
+{
+    double period[3];
+    return cell_repeats(cell) && cell_is_rectangular(cell, period) ? document_vector(period) : cJSON_CreateNull();
+}
+
+static cJSON *describe_cell(const struct cell_edges *cell)
+{
+    if (!cell_repeats(cell)) return cJSON_CreateNull();
+    cJSON *edges = cJSON_CreateArray();
+    bool complete = true;
+    for (size_t i = 0; complete && i < 3; i++) complete = document_add(edges, NULL, document_vector(cell->rows[i]));
+    return document_if(edges, complete);
+}
+
 static cJSON *describe_channels(const struct channel_names *channels)
 {
     cJSON *list = cJSON_CreateArray();
@@ -22,13 +37,13 @@ static cJSON *describe_channels(const struct channel_names *channels)
 
 static cJSON *describe(const struct set_info *set)
 {
-    bool periodic = set->period[0] > 0 || set->period[1] > 0 || set->period[2] > 0;
     cJSON *object = cJSON_CreateObject();
     bool complete = document_add(object, "name", cJSON_CreateString(set->name)) &&
                     document_add(object, "count", document_integer(set->count)) &&
                     document_add(object, "version", document_integer(set->version)) &&
                     document_add(object, "bounds", describe_bounds(set)) &&
-                    document_add(object, "period", periodic ? document_vector(set->period) : cJSON_CreateNull()) &&
+                    document_add(object, "period", describe_period(&set->cell)) &&
+                    document_add(object, "cell", describe_cell(&set->cell)) &&
                     document_add(object, "channels", describe_channels(&set->channels)) &&
                     document_add(object, "durable", cJSON_CreateBool(set->durable)) &&
                     document_add(object, "resident", cJSON_CreateBool(set->resident)) &&

@@ -69,6 +69,13 @@ const struct probes no_probes = {
     .columns = {[PROBE_MAX_DISTANCE].shared.reals = {INFINITY}, [PROBE_EXCLUDE].shared.id = -1},
 };
 
+size_t probes_distinct(const struct probes *probes, unsigned columns)
+{
+    for (enum probe_column column = 0; column < NUM_PROBE_COLUMNS; column++)
+        if ((columns & BIT(column)) && probes->columns[column].rows) return probes->count;
+    return 1;
+}
+
 bool probes_take_stretch(struct probes *probes, uint64_t total, struct error *err)
 {
     const char *name = probes->source.kind == SOURCE_GRID ? "grid" : "surfaces";

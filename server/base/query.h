@@ -24,7 +24,8 @@ enum collector {
     COLLECT_PATH,
     COLLECT_COUNT,
     COLLECT_SUM,
-    COLLECT_BINS
+    COLLECT_BINS,
+    COLLECT_KTH
 };
 
 /* What turns the walk's findings into results: the table in device/search/reducers.c. */
@@ -106,6 +107,9 @@ extern const size_t probe_column_sizes[NUM_PROBE_COLUMNS];
 
 /* No probes, and the default in each column. */
 extern const struct probes no_probes;
+
+/* How many probes need a look, if only these columns matter. */
+size_t probes_distinct(const struct probes *probes, unsigned columns);
 
 /* Settles the count of made probes, whose source has `total`. Refuses a stretch that passes its end. */
 bool probes_take_stretch(struct probes *probes, uint64_t total, struct error *err);

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "base/block.h"
+#include "base/cell.h"
 
 #define SET_NAME_SIZE 65 /* With the NUL. */
 #define MAX_ID ((INT64_C(1) << 53) - 1)
 #define MAX_MAGNITUDE 1e100
+#define MAX_NEIGHBOURS 256
 
 #define MAX_CHANNELS 64
 #define CHANNEL_NAME_SIZE 33 /* With the NUL. */
@@ -110,8 +112,8 @@ struct table_notes {
     const size_t *lines;  /* Each row's, counted from 1, for an error to name. NULL unless the table has ids. */
 };
 
-/* Each value is in range by itself. What needs the whole set (repeated ids, radii against the period, the number of
- * spheres) is the engine's to refuse. */
+/* Each value is in range by itself. What needs the whole set (repeated ids, the number of spheres)
+ * is the engine's to refuse. */
 struct set_write {
     enum write_kind kind;
     struct sphere_list list; /* PUT and PATCH. A patch with spheres has ids. */
@@ -120,8 +122,9 @@ struct set_write {
     size_t deleted_count;
     const struct channel_names *dropped; /* PATCH. NULL: none. */
     struct table_notes notes;            /* PUT. */
-    double period[3];                    /* PUT and GENERATE; 0 leaves an axis open. */
-    bool durable;                        /* PUT and GENERATE. */
+    struct cell_edges cell;              /* PUT and GENERATE. */
+    unsigned neighbours; /* PUT and GENERATE. If not 0, the radii are all 0, and come from this many neighbours. */
+    bool durable;        /* PUT and GENERATE. */
 };
 
 /* False for a patch with neither spheres nor deletions. */
@@ -137,7 +140,7 @@ struct set_info {
     uint64_t version, count;
     double low[3], high[3]; /* Radii included. Meaningless unless the set is resident and not empty. */
     double max_radius;      /* Likewise. */
-    double period[3];
+    struct cell_edges cell;
     bool durable;
     bool resident; /* False for a stored set that the device has no room for. */
     uint64_t device_bytes;

@@ -2,7 +2,7 @@
 #include "engine/chunk_plan.h"
 
 #include "engine/jobs.h"
-#include "engine/query_checks.h"
+#include "engine/wraps.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -9,7 +9,7 @@ bool job_may_go_on(const struct engine *engine, struct job *job, double needed_m
     if (job->abandoned && job->abandoned(job->context))
         return fail(&job->error, ERROR_ABANDONED, "the client left before the answer was ready");
     if (job->kind == JOB_WRITE && engine->stop_ms < INFINITY)
-        return fail(&job->error, ERROR_UNAVAILABLE, "the engine is stopping, and the write was not begun");
+        return fail(&job->error, ERROR_UNAVAILABLE, "the engine is stopping, and the write was not made");
     if (job->kind == JOB_QUERY && end_ms >= job->deadline_ms)
         return fail_limit(&job->error, "--query-timeout", ERROR_DEADLINE,
                           "the query takes longer than %g s (--query-timeout); ask for less at a time", timeout);

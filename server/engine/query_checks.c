@@ -2,19 +2,11 @@
 #include "engine/query_checks.h"
 
 #include "base/tallies.h"
-#include "base/vector.h"
+#include "engine/wraps.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-
-/* What a packed image has bits for, with some to spare. */
-#define MOST_WRAPS 1000000
-
-uint64_t wraps_limit(const struct engine *engine)
-{
-    return MIN(engine->config.max_wraps, MOST_WRAPS);
-}
 
 static bool count_surfaces(struct job *job)
 {
@@ -95,93 +87,19 @@ bool query_bind(const struct engine *engine, struct job *job)
     return true;
 }
 
-/* How many probes need a look, if only these columns matter. */
-static size_t distinct_probes(const struct probes *probes, unsigned columns)
+static bool bins_have_ends(struct job *job)
 {
-    for (enum probe_column column = 0; column < NUM_PROBE_COLUMNS; column++)
-        if ((columns & BIT(column)) && probes->columns[column].rows) return probes->count;
-    return 1;
-}
-
-static bool radii_suit_period(struct job *job)
-{
-    const struct set_info *info = &job->target->info;
     const struct probes *probes = &job->query.probes;
-    for (size_t i = 0, count = distinct_probes(probes, BIT(PROBE_RADIUS)); i < count; i++) {
-        double radius = probe_real(probes, PROBE_RADIUS, i);
-        for (size_t axis = 0; axis < 3; axis++) {
-            if (info->period[axis] == 0 || 2 * (info->max_radius + radius) < info->period[axis]) continue;
-            error_set(&job->error, ERROR_BAD_INPUT,
-                      "radius %g plus the largest sphere's, %g, must stay below half the period %g", radius,
-                      info->max_radius, info->period[axis]);
-            return probes->columns[PROBE_RADIUS].rows && error_set_index(&job->error, i);
-        }
-    }
+    if (!job->query.options.bins || job->query.options.has_edges) return true;
+    for (size_t i = 0, count = probes_distinct(probes, BIT(PROBE_SEGMENT) | BIT(PROBE_MAX_DISTANCE)); i < count; i++)
+        if (isinf(probe_real(probes, PROBE_MAX_DISTANCE, i)) && !*(const uint8_t *)probe_row(probes, PROBE_SEGMENT, i))
+            return fail_at(&job->error, i, ERROR_BAD_INPUT,
+                           "rays[%zu] needs an end or a max_distance, because bins cuts its range into parts", i);
     return true;
-}
-
-/* How many periods a ray that has an end crosses, on all axes together. For one whose direction the device chooses, the
- * most that it could. */
-static double count_wraps(const struct probes *probes, size_t index, const double period[3])
-{
-    double range = probe_real(probes, PROBE_MAX_DISTANCE, index);
-    double frequency[3];
-    for (size_t axis = 0; axis < 3; axis++) frequency[axis] = period[axis] > 0 ? 1 / period[axis] : 0;
-    if (probes->source.from_eye || probes->source.kind == SOURCE_SURFACES)
-        return range * length_of(vector_at(frequency));
-
-    struct vector way = vector_at(probe_row(probes, PROBE_VECTOR, index));
-    if (*(const uint8_t *)probe_row(probes, PROBE_SEGMENT, index)) {
-        way = moved(way, -1, vector_at(probe_row(probes, PROBE_ORIGIN, index)));
-        range = fmin(range, length_of(way));
-    }
-    double unit[3], wraps = 0;
-    vector_store(unit_along(way), unit);
-    for (size_t axis = 0; axis < 3; axis++)
-        if (period[axis] > 0) wraps += fabs(unit[axis]) * range / period[axis];
-    return wraps;
-}
-
-/* To the walk, a ray of `sampling=area` is as thick as its pixel's diagonal, in every direction. This is how many
- * cells it then stands in at a time. */
-static double cells_per_pixel(const struct query *query, const double period[3])
-{
-    const struct probe_source *grid = &query->probes.source;
-    if (query->options.sampling != SAMPLING_AREA) return 1;
-    double diagonal = hypot(length_of(vector_at(grid->steps[0])), length_of(vector_at(grid->steps[1]))), cells = 1;
-    for (size_t axis = 0; axis < 3; axis++)
-        if (period[axis] > 0) cells *= 1 + floor(diagonal / period[axis]);
-    return cells;
 }
 
 bool query_check_probes(const struct engine *engine, struct job *job)
 {
-    const struct query *query = &job->query;
-    const struct probes *probes = &query->probes;
-    bool periodic = tree_is_periodic(&job->target->tree), has_bins = query->options.bins && !query->options.has_edges;
-    if (query->options.mode == MODE_PROBES) return true;
-    if (periodic && !radii_suit_period(job)) return false;
-    if (query->options.kind == KIND_POINTS || mode_has_paths(query->options.mode) || !(periodic || has_bins))
-        return true;
-
-    uint64_t max_wraps = wraps_limit(engine);
-    double cells = cells_per_pixel(query, job->target->info.period);
-    for (size_t i = 0, count = distinct_probes(probes, FIRST_BITS(PROBE_RADIUS)); i < count; i++) {
-        if (isinf(probe_real(probes, PROBE_MAX_DISTANCE, i)) &&
-            !*(const uint8_t *)probe_row(probes, PROBE_SEGMENT, i)) {
-            if (has_bins)
-                return fail_at(&job->error, i, ERROR_BAD_INPUT,
-                               "rays[%zu] needs an end or a max_distance, because bins cuts its range into parts", i);
-            return fail_at(&job->error, i, ERROR_BAD_INPUT,
-                           "rays[%zu] needs an end or a max_distance, because set %s is periodic", i, job->set);
-        }
-        double wraps = periodic ? count_wraps(probes, i, job->target->info.period) * cells + (cells - 1) : 0;
-        if (wraps <= (double)max_wraps) continue;
-        error_set(&job->error, ERROR_TOO_LARGE,
-                  "%srays[%zu] crosses %.6g periods; the limit is %" PRIu64 " (--max-wraps)",
-                  cells > 1 ? "the pixel of " : "", i, wraps, max_wraps);
-        error_set_index(&job->error, i);
-        return error_set_limit(&job->error, "--max-wraps");
-    }
-    return true;
+    if (job->query.options.mode == MODE_PROBES) return true;
+    return bins_have_ends(job) && (!tree_is_periodic(&job->target->tree) || probes_suit_cell(engine, job));
 }

@@ -8,6 +8,3 @@ bool query_bind(const struct engine *engine, struct job *job);
 
 /* The rules for each probe, which take time, and so are for a worker to check. */
 bool query_check_probes(const struct engine *engine, struct job *job);
-
-/* The most cells that a ray, or one flight of a path, may cross. */
-uint64_t wraps_limit(const struct engine *engine);

@@ -18,17 +18,6 @@ static bool within_max_spheres(const struct engine *engine, uint64_t count, stru
                       "the set would have %" PRIu64 " spheres; the limit is %" PRIu64 " (--max-spheres)", count, most);
 }
 
-static bool radii_suit_period(const struct set_info *info, struct error *err)
-{
-    for (size_t axis = 0; axis < 3; axis++)
-        if (info->period[axis] > 0 && 2 * info->max_radius >= info->period[axis])
-            return fail(err, ERROR_BAD_INPUT,
-                        "a sphere has radius %g, which must stay below half the period %g of the %c axis; put the set "
-                        "with period= and a longer one, or 0 to leave that axis open",
-                        info->max_radius, info->period[axis], "xyz"[axis]);
-    return true;
-}
-
 static bool puts_on_disk(const struct engine *engine, const struct set_write *write)
 {
     return (write->kind == WRITE_PUT || write->kind == WRITE_GENERATE) && write->durable &&
@@ -46,8 +35,20 @@ static struct set *new_version(struct engine *engine, struct job *job, const str
 
     struct set_info info = {.durable = patch ? job->info.durable : puts_on_disk(engine, write)};
     memcpy(info.name, job->set, sizeof info.name);
-    memcpy(info.period, patch ? job->info.period : write->period, sizeof info.period);
+    info.cell = patch ? job->info.cell : write->cell;
     return registry_make_room(&engine->registry, &job->error) ? set_new(engine->device, &info, &job->error) : NULL;
+}
+
+struct turn {
+    const struct engine *engine;
+    struct job *job;
+};
+
+static bool write_may_go_on(void *context, double share_done)
+{
+    (void)share_done;
+    const struct turn *turn = context;
+    return job_may_go_on(turn->engine, turn->job, 0);
 }
 
 static void write_set(struct worker *worker, struct job *job, struct set *old)
@@ -55,8 +56,9 @@ static void write_set(struct worker *worker, struct job *job, struct set *old)
     struct engine *engine = worker->engine;
     struct error *err = &job->error;
     struct set *set = new_version(engine, job, old);
-    bool ok = set && build_set(worker->streams[0], &job->write, old, set, &job->write_timing, err) &&
-              within_max_spheres(engine, set->info.count, err) && radii_suit_period(&set->info, err);
+    struct pacer pacer = {.may_go_on = write_may_go_on, .context = &(struct turn){engine, job}};
+    bool ok = set && build_set(worker->streams[0], &job->write, old, set, &pacer, &job->write_timing, err) &&
+              within_max_spheres(engine, set->info.count, err);
     double built_ms = now_ms();
     if (!ok || !store_version(engine->store, worker->streams[0], &job->write, old, set, err)) {
         check_device(engine, worker->streams[0], err);

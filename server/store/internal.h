@@ -10,6 +10,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "columns are stored as
 
 #define DELETED_IDS "deleted" /* The name under which a patch's deletions are stored, as if they were a column. */
 
+#define CELL_COLUMNS "cell_ax, cell_ay, cell_az, cell_bx, cell_by, cell_bz, cell_cx, cell_cy, cell_cz"
+
 struct store {
     struct database *database;
     bool has_file;

@@ -62,9 +62,9 @@ static bool read_description(sqlite3_stmt *row, void *item, struct arena *arena,
     sql_copy_text(row, 0, info->name, sizeof info->name);
     info->version = sqlite3_column_int64(row, 1);
     info->count = sqlite3_column_int64(row, 2);
-    for (int axis = 0; axis < 3; axis++) info->period[axis] = sqlite3_column_double(row, 3 + axis);
+    for (int i = 0; i < 9; i++) info->cell.rows[i / 3][i % 3] = sqlite3_column_double(row, 4 + i);
     info->durable = true;
-    set->stranded = sqlite3_column_int(row, 6);
+    set->stranded = sqlite3_column_int(row, 3);
 
     struct arena scratch = {0};
     struct sphere_list layout = {0};
@@ -77,7 +77,7 @@ static bool read_description(sqlite3_stmt *row, void *item, struct arena *arena,
 
 static bool list_sets(sqlite3 *reader, void *sets, struct error *err)
 {
-    const char *sql = "SELECT name, version, count, cell_ax, cell_by, cell_cz, built IS NULL FROM sets"
+    const char *sql = "SELECT name, version, count, built IS NULL, " CELL_COLUMNS " FROM sets"
                       " ORDER BY built IS NULL, built, version";
     return sql_read_items(reader, sql, NULL, sets, err);
 }

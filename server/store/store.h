@@ -31,7 +31,7 @@ bool store_check_writable(struct store *store, struct error *err);
 bool store_next_version(struct store *store, uint64_t *version, struct error *err);
 
 struct stored_set {
-    struct set_info info; /* With its name, version, count, period and channels. */
+    struct set_info info; /* With its name, version, count, cell and channels. */
     bool stranded;        /* The device had no room for it at the last start. */
 };
 
@@ -53,7 +53,7 @@ typedef bool store_row_source(void *context, size_t first, size_t count, struct 
 
 /* One version of a set. */
 struct set_contents {
-    const struct set_info *info;      /* Its name, version, count and period. */
+    const struct set_info *info;      /* Its name, version, count and cell. */
     const struct sphere_list *layout; /* The columns that `source` gives. */
     store_row_source *source;
     void *context;

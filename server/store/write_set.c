@@ -121,10 +121,14 @@ static bool note_columns(sqlite3 *writer, const struct set_contents *set, struct
 static bool publish(sqlite3 *writer, const struct write *write, struct error *err)
 {
     const struct set_info *info = write->set->info;
+    const double(*edges)[3] = info->cell.rows;
     const struct sql_value values[] = {
         sql_text(info->name),           sql_integer(info->version),
-        sql_integer(info->count),       sql_real(info->period[0]),
-        sql_real(info->period[1]),      sql_real(info->period[2]),
+        sql_integer(info->count),       sql_real(edges[0][0]),
+        sql_real(edges[0][1]),          sql_real(edges[0][2]),
+        sql_real(edges[1][0]),          sql_real(edges[1][1]),
+        sql_real(edges[1][2]),          sql_real(edges[2][0]),
+        sql_real(edges[2][1]),          sql_real(edges[2][2]),
         sql_integer(write->patch_load), sql_integer(write->set->has_new_tree),
     };
     return (write->patch ? forget_columns(writer, write, err) : empty_set(writer, info->name, err)) &&
@@ -134,8 +138,8 @@ static bool publish(sqlite3 *writer, const struct write *write, struct error *er
                    " WHERE version = ?2",
                    values, err) &&
            sql_run(writer,
-                   "REPLACE INTO sets (name, version, count, cell_ax, cell_by, cell_cz, patch_load, built)"
-                   " VALUES (?, ?, ?, ?, ?, ?, ?,"
+                   "REPLACE INTO sets (name, version, count, " CELL_COLUMNS ", patch_load, built)"
+                   " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
                    " CASE WHEN ? THEN ?2 ELSE (SELECT built FROM sets WHERE name = ?1) END)",
                    values, err);
 }

@@ -11,6 +11,7 @@ const struct quantity any_id = {0, MAX_ID, true, "a whole number from 0 to 2^53-
 const struct quantity any_mask = {0, UINT32_MAX, true, "a whole number from 0 to 2^32-1"};
 const struct quantity any_unsigned = {0, 0x1p64, true, "a whole number from 0 to 2^64-1"};
 const struct quantity any_limit = {1, 0x1p64, true, "a whole number from 1 to 2^64-1"};
+const struct quantity any_neighbours = {1, MAX_NEIGHBOURS, true, "a whole number from 1 to 256"};
 static const struct quantity id_or_none = {-1, MAX_ID, true, "an id from 0 to 2^53-1, or -1 for none"};
 
 const struct row_type point_row = {.width = 3, .parts = {&any_real, &any_real, &any_real}, .part_names = "x,y,z"};
@@ -18,6 +19,10 @@ const struct row_type direction_row = {
     .width = 3, .parts = {&any_real, &any_real, &any_real}, .part_names = "x,y,z", .nonzero = true};
 const struct row_type sphere_row = {
     .width = 4, .parts = {&any_real, &any_real, &any_real, &any_radius}, .part_names = "x,y,z,r"};
+const struct row_type centre_or_sphere_row = {.width = 4,
+                                              .parts = {&any_real, &any_real, &any_real, &any_radius},
+                                              .part_names = "x,y,z,r",
+                                              .shorter = &point_row};
 const struct row_type period_row = {
     .width = 3, .parts = {&any_length, &any_length, &any_length}, .part_names = "Lx,Ly,Lz"};
 const struct row_type radius_range_row = {.width = 2, .parts = {&any_radius, &any_radius}, .part_names = "low,high"};

@@ -3,7 +3,8 @@
 
 #include "base/spheres.h"
 
-extern const struct quantity any_real, any_length, any_radius, any_id, any_mask, any_unsigned, any_limit;
+extern const struct quantity any_real, any_length, any_radius, any_id, any_mask, any_unsigned, any_limit,
+    any_neighbours;
 
 static inline bool quantity_admits(const struct quantity *quantity, double value)
 {
@@ -20,18 +21,21 @@ struct row_type {
     enum element element;
     size_t width;
     const struct quantity *parts[WIDEST_ROW];
-    const char *part_names; /* Of a list. */
-    bool nonzero;           /* The parts may not all be 0. */
-    bool endless;           /* Infinity is allowed too, where the format has it. */
+    const char *part_names;         /* Of a list. */
+    bool nonzero;                   /* The parts may not all be 0. */
+    bool endless;                   /* Infinity is allowed too, where the format has it. */
+    const struct row_type *shorter; /* NULL, or what all the rows of a tensor may be instead. */
 };
 
 extern const struct row_type point_row, direction_row, sphere_row, period_row, radius_range_row;
+extern const struct row_type centre_or_sphere_row;
 extern const struct row_type id_row, excluded_row, mask_row, weight_row;
 
 /* Rows of one type, in the body or the arena. */
 struct column {
     const void *data; /* NULL if the request has no such column. */
     size_t count;
+    bool short_rows; /* They are of the shorter type. */
 };
 
 static inline size_t row_size(const struct row_type *type)

@@ -3,7 +3,7 @@
 #include "wire/number.h"
 #include "wire/tensors/write.h"
 
-#define PERIOD_TEXT_SIZE (3 * LONGEST_NUMBER + sizeof "[]")
+#define CELL_TEXT_SIZE (9 * LONGEST_NUMBER + sizeof "[[],[],[]]")
 
 struct sphere_stream {
     struct wire_stream base;
@@ -17,12 +17,20 @@ static char *print_reals(char *out, const double *values, size_t count)
     return PUT(out, "]");
 }
 
-static char *print_period(char *out, const double period[3])
+static char *print_period(char *out, const struct cell_edges *cell)
 {
-    return vector_is_zero(period) ? PUT(out, "null") : print_reals(out, period, 3);
+    double period[3];
+    return cell_repeats(cell) && cell_is_rectangular(cell, period) ? print_reals(out, period, 3) : PUT(out, "null");
 }
 
-static char *print_cell(char *out, const struct set_column *column, size_t row)
+static char *print_edges(char *out, const struct cell_edges *cell)
+{
+    if (!cell_repeats(cell)) return PUT(out, "null");
+    for (size_t i = 0; i < 3; i++) out = print_reals(stpcpy(out, i ? "," : "["), cell->rows[i], 3);
+    return PUT(out, "]");
+}
+
+static char *print_value(char *out, const struct set_column *column, size_t row)
 {
     const struct column_type *type = column->type;
     if (type->element == ELEMENT_INT64) return number_print_integer(out, ((const int64_t *)column->values)[row]);
@@ -58,7 +66,7 @@ static char *print_rows(struct wire_stream *base, char *out)
         return open_column(base, PUT(out, "]"));
     }
     if (stream->row) *out++ = ',';
-    return print_cell(out, &stream->list->columns[stream->column], stream->row++);
+    return print_value(out, &stream->list->columns[stream->column], stream->row++);
 }
 
 struct wire_stream *wire_spheres_json(const struct set_info *info, const struct sphere_list *list, struct arena *arena,
@@ -68,7 +76,8 @@ struct wire_stream *wire_spheres_json(const struct set_info *info, const struct 
     if (!stream) return NULL;
     *stream = (struct sphere_stream){.base = {.step = open_column, .bound = LONGEST_STEP}, .list = list};
     char *out = wire_stream_begin(&stream->base, info->name, info->version);
-    stream->base.held_end = print_period(PUT(out, ",\"period\":"), info->period);
+    out = print_period(PUT(out, ",\"period\":"), &info->cell);
+    stream->base.held_end = print_edges(PUT(out, ",\"cell\":"), &info->cell);
     for (size_t i = 0; i < list->column_count; i++)
         stream->base.bound += COLUMN_NAME_SIZE + strlen(",\"\":[]") +
                               list->count * (strlen("[]") + list->columns[i].type->width * LONGEST_NUMBER);
@@ -93,9 +102,11 @@ bool wire_spheres_binary(const struct set_info *info, const struct sphere_list *
 
     struct tensor_reply reply = {.body = body};
     if (!tensors_begin(&reply, info->name, info->version, list->column_count, arena, err)) return false;
-    char period[PERIOD_TEXT_SIZE];
-    *print_period(period, info->period) = '\0';
-    tensors_add_text(&reply, "period", period);
+    char text[CELL_TEXT_SIZE];
+    *print_period(text, &info->cell) = '\0';
+    tensors_add_text(&reply, "period", text);
+    *print_edges(text, &info->cell) = '\0';
+    tensors_add_text(&reply, "cell", text);
     for (size_t i = 0; i < list->column_count; i++) {
         const struct column_type *type = list->columns[i].type;
         tensors_add(&reply, list->columns[i].name, type->element == ELEMENT_DOUBLE ? DTYPE_F64 : DTYPE_I64,

@@ -98,10 +98,8 @@ def test_patch_keeps_the_period(api):
 
 def test_what_a_period_rules_out_is_refused(api):
     path = "/v1/sets/scene"
-    before = api.put("scene", [[0, 0, 0, 1]], period=[4, 0, 9])
-    api.refuses(400, "period", "PUT", path, {"spheres": [[0, 0, 0, 2]], "period": [4, 0, 9]})
-    api.refuses(400, "period", "PATCH", path, {"spheres": [[0, 0, 0, 2]], "ids": [1]})
-    api.refuses(400, "period", "POST", f"{path}/points", {"points": [[0, 0, 0]], "radius": 1})
+    api.put("scene", [[0, 0, 0, 1]], period=[4, 0, 9])
     api.refuses(400, "max_distance", "POST", f"{path}/rays", {"rays": [X_RAY]})
     api.refuses(413, "--max-wraps", "POST", f"{path}/rays", {"rays": [X_RAY], "max_distance": 1e50})
-    assert api.call("GET", path)["version"] == before["version"]
+    problem = api.refuses(413, "--max-wraps", "POST", f"{path}/points", {"points": [[0, 0, 0]] * 2, "radius": [1, 400]})
+    assert problem["index"] == 1

@@ -152,7 +152,7 @@ static struct shape check_tree(struct test *test, scene *make, size_t count)
     struct set_column column = column_named("spheres");
     column.values = spheres;
     table_upload(test->stream, stream_keep, &(struct sphere_list){count, 1, &column}, WHOLE_SET, &table);
-    tree_build(test->stream, &table, (double[]){0, 0, 0}, &tree);
+    tree_build(test->stream, &table, &(struct cell_edges){0}, &tree);
 
     const struct part *parts = from_device(test, tree.parts, (tree.part_count + tree.nested_count) * sizeof *parts);
     struct built built = {.test = test, .count = count, .spheres = spheres, .seen = host_memory(test, count)};

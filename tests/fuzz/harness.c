@@ -94,7 +94,9 @@ static void check_write(const struct set_write *write)
     for (size_t i = 0; i < list->column_count; i++) check_column(write, i);
     require_ids(sphere_list_ids(list), list->count, 0);
     require_ids(write->deleted, write->deleted_count, 0);
-    require_within(write->period, 3, 0, MAX_MAGNITUDE);
+    for (size_t i = 0; i < 3; i++) require_within(write->cell.rows[i], 3, -MAX_MAGNITUDE, MAX_MAGNITUDE);
+    REQUIRE(cell_check(&write->cell, &(struct error){0}) && write->neighbours <= MAX_NEIGHBOURS);
+    for (size_t i = 0; write->neighbours && i < list->count; i++) REQUIRE(spheres[4 * i + 3] == 0);
     require_within(&write->recipe.radius[0], 1, 0, write->recipe.radius[1]);
     for (size_t i = 0; i < 3; i++) require_within(&write->recipe.low[i], 1, -MAX_MAGNITUDE, write->recipe.high[i]);
 }

@@ -10,7 +10,7 @@ from support.daemon import ROOT
 from support.scenes import cloud
 from support.tour import SET, Replies
 
-SPACES = ["", "period=1,1,0"]
+SPACES = ["", "period=1,1,0", "cell=1,0,0,0.5,0.9,0.1,0,0,0"]
 # What a mode cannot do without. The set has the channel `heat`.
 REQUIRED: dict[str, Document] = {"transfer": {"absorption": ["heat"]}}
 # Options that may choose another program. Each is tried with every mode, kind and source, and kept where it is allowed.
@@ -65,6 +65,10 @@ def every_write(api: Client) -> Replies:
     api.binary("PATCH", SET, spheres=outliers, ids=np.array([2**40, 1, 99]), delete=np.array([0, 2, 2**41]))
     yield "patched", {"spheres": api.binary("GET", f"{SET}/spheres")["spheres"]}
     yield "patched", api.binary("POST", f"{SET}/rays?method=tree", **rays)
+
+    for space in SPACES:
+        api.binary("PUT", f"{SET}?neighbours=5&{space}", spheres=rng.uniform(0, 1, (12, 3)))
+        yield f"{space}, neighbours", {"spheres": api.binary("GET", f"{SET}/spheres")["spheres"]}
 
     crowded = np.vstack([cloud(rng, 6, 0.4), cloud(rng, 34, 0.3) * 1e-8 + [0.5, 0.5, 0.25, 0]])
     api.binary("PUT", SET, spheres=crowded, layers=rng.integers(4, size=40))

@@ -2,8 +2,8 @@
 #include "device/search/paths.h"
 
 #include "base/tallies.h"
-#include "base/vector.h"
 #include "device/runtime/primitives.h"
+#include "device/set/lattice.h"
 
 #include <float.h>
 #include <math.h>
@@ -19,12 +19,13 @@ struct path_rules path_rules_for(const struct search_request *request)
                                .first = query->options.first + query->probes.source.first + request->first};
     double frequencies[3];
     for (size_t axis = 0; axis < 3; axis++) {
-        double low = tree->extent.low[axis], high = tree->extent.high[axis];
-        rules.bounds.centre[axis] = (low + high) / 2;
-        rules.bounds.half_size[axis] = (high - low) / 2 + 2 * DBL_EPSILON * fmax(fabs(low), fabs(high));
+        double low = tree->cell_low[axis], high = tree->cell_high[axis];
+        rules.bounds.cell_centre[axis] = (low + high) / 2;
+        rules.bounds.cell_half_size[axis] = (high - low) / 2 + 2 * DBL_EPSILON * fmax(fabs(low), fabs(high));
         frequencies[axis] = tree->cell.period[axis] > 0 ? 1 / tree->cell.period[axis] : 0;
     }
-    if (tree_is_periodic(tree)) rules.first_leg = fmin(LEG_CELLS, rules.max_wraps) / length_of(vector_at(frequencies));
+    if (tree_is_periodic(tree))
+        rules.first_leg = fmin(LEG_CELLS, rules.max_wraps) / lattice_most_crossing(&tree->cell, frequencies);
     return rules;
 }
 

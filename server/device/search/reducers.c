@@ -94,7 +94,8 @@ static void reduce_hits(struct run *run, cl_mem order)
     cl_mem spheres = search->options.fields & GEOMETRY_FIELDS ? table->spheres : NULL;
     LAUNCH(run->stream, KERNEL_REPORT_HITS, search->one_slot_each ? search->probe_count : search->max_hits,
            RECORD(*search), BUFFER(run->answers.io), BUFFER(run->walks.found.pool), BUFFER(run->starts), BUFFER(order),
-           BUFFER(spheres), BUFFER(table->ids), BUFFER(table->order.places), BUFFER(run->answers.columns));
+           BUFFER(spheres), BUFFER(table->ids), BUFFER(table->order.places), BUFFER(run->answers.columns),
+           RECORD(run->request->tree->basis));
 }
 
 static void reduce_intervals(struct run *run, cl_mem order)

@@ -6,6 +6,8 @@
 #include "device/search/io_buffer.h"
 #include "device/search/reducers.h"
 
+#include <math.h>
+
 static cl_mem twins_for(struct stream *stream, const struct search_request *request)
 {
     const struct query *query = request->query;
@@ -21,7 +23,7 @@ static void make_probes(struct run *run)
     source.first += run->request->first;
     LAUNCH(run->stream, KERNEL_MAKE_PROBES, run->search->probe_count, RECORD(*run->search), RECORD(source),
            BUFFER(run->answers.io), BUFFER(table->spheres), BUFFER(table->ids), BUFFER(table->order.rows),
-           BUFFER(run->twins));
+           BUFFER(run->twins), BUFFER(run->request->tree->parts));
 }
 
 static void read_status(struct run *run)
@@ -63,6 +65,16 @@ static enum search_verdict judge(const struct run *run, bool rows_are_final)
         error_set(&run->stream->error, ERROR_BAD_INPUT,
                   "grid.eye lies at the grid's point for rays[%zu], which so has no direction", index);
         error_set_index(&run->stream->error, index);
+    }
+    if (status->too_long && !stream_failed(run->stream)) {
+        size_t index = run->request->first + run->request->count - status->too_long;
+        error_set(&run->stream->error, ERROR_TOO_LARGE,
+                  "rays[%zu] runs so nearly along the slab that it may cross more than --max-wraps cells; give a "
+                  "max_distance of at most %.3g",
+                  index,
+                  0.99 * fmin(run->request->query->probes.source.longest, run->request->query->probes.source.farthest));
+        error_set_index(&run->stream->error, index);
+        error_set_limit(&run->stream->error, "--max-wraps");
     }
     if (stream_failed(run->stream)) return SEARCH_FAILED;
     if (run->walks.stopped) return SEARCH_STOPPED;

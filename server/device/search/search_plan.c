@@ -220,7 +220,7 @@ program_id plan_program(const struct search_plan *plan, enum kernel walk)
 {
     const struct query_options *options = &plan->search.options;
     return program_of_walk(walk, plan->collector,
-                           (options->kind == KIND_RAYS) * SWITCH_RAYS | plan->search.periodic * SWITCH_PERIODIC |
+                           (options->kind == KIND_RAYS) * SWITCH_RAYS | plan->cell_switches |
                                (options->sampling == SAMPLING_AREA) * SWITCH_MEANS);
 }
 
@@ -229,6 +229,7 @@ program_id plan_program(const struct search_plan *plan, enum kernel walk)
 static bool may_bundle(const struct search_request *request, const struct search_plan *plan)
 {
     if (plan->search.options.mode == MODE_TRANSFER && plan->search.options.skip_inside) return false;
+    if (request->tree->cell.tilted) return false;
     return request->pacer && !request->query->probes.columns[PROBE_RADIUS].rows &&
            (request->count >= request->budget.fewest_bundled || request->query->options.sampling == SAMPLING_AREA) &&
            plan_program(plan, KERNEL_WALK_BUNDLES) != NO_PROGRAM;
@@ -245,6 +246,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
     size_t group = MAX(options->group, 1);
     struct search_plan plan = {
         .collector = collector_for(options),
+        .cell_switches = cell_switches(&request->tree->cell, device),
         .budgeted_pages = pages_in_budget(request),
         .continues_group = request->first % group != 0,
         .leaves_group_open = (request->first + request->count) % group != 0,
@@ -266,6 +268,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
                 .max_walker_work = request->budget.walker_work,
                 .periodic = tree_is_periodic(request->tree),
                 .excludes = query->probes.columns[PROBE_EXCLUDE].rows || query->probes.source.kind == SOURCE_SURFACES,
+                .on_surfaces = query->probes.source.kind == SOURCE_SURFACES,
                 .by_gap = mode->by_gap,
                 .keeps_hits = keeps_hits(options),
                 .count_size = mode->reducer == REDUCE_COUNTS ? (u32)fields_size(options) : 0,

@@ -8,6 +8,7 @@ struct search_plan {
     enum collector collector;
     size_t walkers, items; /* The work-items of the walk, which each run one walker after another. */
     size_t most_slices;    /* That a heavy probe could be shared among. */
+    unsigned cell_switches;
     size_t budgeted_pages; /* What the scratch budget allows. The pool may need fewer. */
     u64 slabs;             /* In mode transfer, where the io buffer has the stretch of each ray that is walked next. */
     bool may_bundle;

@@ -4,13 +4,6 @@
 #include "device/search/io_buffer.h"
 #include "kernels/shared/paths.h"
 
-#define SCENE(walks, search)                                                                                           \
-    RECORD(search), BUFFER((walks)->io), BUFFER((walks)->request->tree->parts), BUFFER((walks)->request->tree->nodes), \
-        BUFFER(tree_rough((walks)->request->tree, (search).flat_span)), BUFFER((walks)->request->tree->exact),         \
-        BUFFER((walks)->request->tree->rows), BUFFER((walks)->request->table->ids),                                    \
-        BUFFER((walks)->request->table->attributes), BUFFER((walks)->request->table->child_layers),                    \
-        BUFFER((walks)->twins)
-
 /* Lone walkers with several sums add to them in place. */
 static void make_room(struct stream *stream, const struct search_plan *plan, bool bundles, struct findings *findings)
 {

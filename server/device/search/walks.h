@@ -24,6 +24,14 @@ struct walks {
     bool stopped;         /* By the pacer. */
 };
 
+/* The arguments for a kernel's SCENE_PARAMETERS. */
+#define SCENE(walks, search)                                                                                           \
+    RECORD(search), BUFFER((walks)->io), BUFFER((walks)->request->tree->parts), BUFFER((walks)->request->tree->nodes), \
+        BUFFER(tree_rough((walks)->request->tree, (search).flat_span)), BUFFER((walks)->request->tree->exact),         \
+        BUFFER((walks)->request->tree->rows), BUFFER((walks)->request->table->ids),                                    \
+        BUFFER((walks)->request->table->attributes), BUFFER((walks)->request->table->child_layers),                    \
+        BUFFER((walks)->twins), BUFFER((walks)->request->table->spheres)
+
 /* False if a walk is known not to have come to its end. Bundles change the plan's slices. */
 bool run_walks(struct walks *walks, struct search_plan *plan);
 

@@ -1,7 +1,9 @@
 /* Launches the kernels of place_spheres.cl, nest_parts.cl and build_tree.cl. */
 #include "device/set/tree.h"
 
+#include "base/vector.h"
 #include "device/runtime/primitives.h"
+#include "device/set/lattice.h"
 
 #include <float.h>
 #include <math.h>
@@ -40,30 +42,50 @@ static struct extent join_extents(const struct extent *shares, size_t count)
 }
 
 /* Of the spheres from `first` on that lie in `core`. */
-static struct extent measure(struct build *build, size_t first, struct cell cell, cl_mem core)
+static struct extent measure(struct build *build, size_t first, struct cell cell, cl_mem core, bool across_cell)
 {
     struct stream *stream = build->stream;
     size_t count = build->table->count - first, groups = MIN(howmany(count, SCAN_BLOCK), MEASURING_GROUPS);
     LAUNCH(stream, KERNEL_MEASURE_CORE, groups * GROUP, BUFFER(build->table->spheres),
            BUFFER(first ? build->tree->rows : NULL), UINT(first), UINT(count), RECORD(cell), BUFFER(core),
-           BUFFER(build->extents));
+           UINT(across_cell), BUFFER(build->extents));
     stream_read(stream, build->extents, 0, groups * sizeof(struct extent), stream->staging);
     return stream_wait(stream) ? join_extents(stream->staging, groups) : (struct extent){0};
+}
+
+static void centre_on(const struct extent *extent, double centre[3], double half_size[3])
+{
+    for (size_t axis = 0; axis < 3; axis++) {
+        double low = extent->low[axis], high = extent->high[axis];
+        centre[axis] = (low + high) / 2;
+        /* The bounds were rounded, and may have lost a radius altogether. */
+        half_size[axis] = (high - low) / 2 + 2 * DBL_EPSILON * fmax(fabs(low), fabs(high));
+    }
 }
 
 static struct part frame_around(const struct extent *extent, size_t first, size_t root)
 {
     struct part part = {.first = (u32)first, .count = (u32)extent->count, .root = (u32)root};
-    double scale = SMALLEST_SCALE;
-    for (size_t axis = 0; axis < 3; axis++) {
-        double low = extent->low[axis], high = extent->high[axis];
-        part.centre[axis] = (low + high) / 2;
-        /* The bounds were rounded, and may have lost a radius altogether. */
-        part.half_size[axis] = (high - low) / 2 + 2 * DBL_EPSILON * fmax(fabs(low), fabs(high));
-        scale = fmax(scale, part.half_size[axis]);
-    }
-    part.inverse_scale = 1 / scale;
+    centre_on(extent, part.centre, part.half_size);
+    part.inverse_scale = 1 / fmax(largest_magnitude(vector_at(part.half_size)), SMALLEST_SCALE);
     return part;
+}
+
+/* `extent` is along the cell's normals. A tilted cell's bounds leave room for the rounding of every position in them,
+ * and for rays that are only taken to be parallel to a slab. */
+static void bound_in_cell(struct tree *tree, const struct extent *extent, struct part *part)
+{
+    struct cell *cell = &tree->cell;
+    centre_on(extent, part->cell_centre, part->cell_half_size);
+    for (size_t axis = 0; cell->tilted && axis < 3; axis++)
+        if (cell->period[axis] == 0) cell->spread += fabs(part->cell_centre[axis]) + part->cell_half_size[axis];
+    for (size_t axis = 0; axis < 3; axis++) {
+        if (cell->tilted)
+            part->cell_half_size[axis] +=
+                BOUNDS_MARGIN * cell->spread + PARALLEL_SINE * MOST_CELLS_AWAY * cell->period[0];
+        tree->cell_low[axis] = fmin(tree->cell_low[axis], part->cell_centre[axis] - part->cell_half_size[axis]);
+        tree->cell_high[axis] = fmax(tree->cell_high[axis], part->cell_centre[axis] + part->cell_half_size[axis]);
+    }
 }
 
 /* Makes the next part from the core of the spheres from `first` on, and returns how many it took. */
@@ -76,13 +98,15 @@ static size_t place_part(struct build *build, size_t first)
     if (core)
         LAUNCH(stream, KERNEL_FIND_CORE, GROUP, BUFFER(spheres), BUFFER(first ? tree->rows : NULL), UINT(first),
                UINT(count), RECORD(tree->cell), BUFFER(core));
-    struct extent extent = measure(build, first, tree->cell, core);
+    struct extent extent = measure(build, first, tree->cell, core, false);
     if (first == 0) {
         bool is_whole = extent.count == count && !tree_is_periodic(tree);
-        tree->extent = is_whole ? extent : measure(build, 0, (struct cell){0}, NULL);
+        tree->extent = is_whole ? extent : measure(build, 0, (struct cell){0}, NULL, false);
     }
 
     build->parts[index] = frame_around(&extent, first, index);
+    struct extent in_cell = tree->cell.tilted ? measure(build, first, tree->cell, core, true) : extent;
+    bound_in_cell(tree, &in_cell, &build->parts[index]);
     build->roots[index] = (struct branch){.first = (u32)first, .count = (u32)extent.count, .part = (u32)index};
     stream_write(stream, tree->parts, index * sizeof(struct part), sizeof(struct part), &build->parts[index]);
     LAUNCH(stream, KERNEL_KEY_SPHERES, count, BUFFER(spheres), BUFFER(tree->rows), UINT(first), UINT(count),
@@ -192,9 +216,10 @@ static void fit_boxes(struct build *build)
     }
 }
 
-void tree_build(struct stream *stream, const struct table *table, const double period[3], struct tree *tree)
+void tree_build(struct stream *stream, const struct table *table, const struct cell_edges *cell, struct tree *tree)
 {
-    *tree = (struct tree){.cell = {{period[0], period[1], period[2]}}};
+    *tree = (struct tree){.cell_low = {INFINITY, INFINITY, INFINITY}, .cell_high = {-INFINITY, -INFINITY, -INFINITY}};
+    lattice_reduce(cell, &tree->cell, &tree->basis);
     size_t count = table->count;
     if (!count) return;
     tree->parts = stream_keep(stream, MAX_PARTS * sizeof(struct part));

@@ -305,12 +305,11 @@ void reader_row(struct reader *reader, const struct row_type *type, double *row)
         reader_fail(reader, "has length zero");
 }
 
-void reader_row_or_null(struct reader *reader, const struct row_type *type, double *row)
+bool reader_null(struct reader *reader)
 {
-    if (!reader->bare && peek(reader) == 'n')
-        reader_skip(reader);
-    else
-        reader_row(reader, type, row);
+    bool is_null = !reader->bare && peek(reader) == 'n';
+    if (is_null) reader_skip(reader);
+    return is_null;
 }
 
 size_t reader_list_capacity(const struct reader *reader, char mark, char stop, size_t shortest)
@@ -344,5 +343,5 @@ struct column reader_column(struct reader *reader, const struct row_type *type, 
             reader_row(reader, type, (double *)data + count * type->width);
         if (reader->failed) error_set_index(reader->err, count);
     }
-    return (struct column){data, count};
+    return (struct column){.data = data, .count = count};
 }

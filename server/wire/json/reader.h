@@ -73,8 +73,8 @@ void reader_skip(struct reader *reader);
 /* Reads a short list of reals. */
 void reader_row(struct reader *reader, const struct row_type *type, double *row);
 
-/* Likewise, but leaves `row` as it is for JSON's null. */
-void reader_row_or_null(struct reader *reader, const struct row_type *type, double *row);
+/* Takes JSON's null, if that comes next. */
+bool reader_null(struct reader *reader);
 
 /* Reads a list of rows into the arena. */
 struct column reader_column(struct reader *reader, const struct row_type *type, struct arena *arena);

@@ -45,9 +45,15 @@ static size_t read_pair(struct reader *reader, uint64_t pair[2])
     return count;
 }
 
-static void read_shape(struct reader *reader, const struct row_type *type, uint64_t shape[2])
+static void read_shape(struct reader *reader, struct tensor_entry *entry)
 {
-    size_t rank = read_pair(reader, shape);
+    const uint64_t *shape = entry->shape;
+    size_t rank = read_pair(reader, entry->shape);
+    if (entry->type->shorter && shape[1] == entry->type->shorter->width) {
+        entry->type = entry->type->shorter;
+        entry->column->short_rows = true;
+    }
+    const struct row_type *type = entry->type;
     if (type->width == 1 && rank != 1) reader_fail(reader, "must be [N]");
     if (type->width > 1 && (rank != 2 || shape[1] != type->width))
         reader_fail(reader, "must be [N,%zu], with %s in each row", type->width, type->part_names);
@@ -60,7 +66,7 @@ static void read_entry(struct reader *reader, struct tensor_entry *entry)
     reader_enter_object(reader);
     for (int key; (key = reader_next_key(reader, ALL_NAMES(entry_keys))) >= 0; missing &= ~BIT(key)) {
         if (key == ENTRY_DTYPE) entry->dtype = (enum dtype)reader_choice(reader, dtypes_for(type));
-        if (key == ENTRY_SHAPE) read_shape(reader, type, entry->shape);
+        if (key == ENTRY_SHAPE) read_shape(reader, entry);
         if (key == ENTRY_OFFSETS && (read_pair(reader, entry->offsets) != 2 || entry->offsets[0] > entry->offsets[1]))
             reader_fail(reader, "must be [begin,end]");
     }
@@ -88,8 +94,8 @@ static bool open_header(const struct iovec *pieces, size_t size, struct arena *a
     return text != NULL;
 }
 
-/* Metadata are strings, so the period is JSON between quotes. */
-static void read_period(struct reader *reader, double *period)
+/* Metadata are strings, so a period or a cell is JSON between quotes. */
+static void read_quoted_cell(struct reader *reader, bool is_period, struct stated_cell *cell)
 {
     const char *quoted = json_skip_blanks(reader->at, reader->end);
     reader_skip(reader);
@@ -97,29 +103,31 @@ static void read_period(struct reader *reader, double *period)
     if (*quoted == '"') {
         struct reader inner;
         reader_open(&inner, "", quoted + 1, reader->at - 1, reader->err);
-        reader_row_or_null(&inner, &period_row, period);
+        (is_period ? reader_period : reader_cell)(&inner, cell);
         if (reader_finish(&inner)) return;
     }
-    reader_fail(reader, "must be a string with three lengths, such as \"[1,1,0]\"; or give period in the URL");
+    reader_fail(reader, "must be a string with three %s in the URL",
+                is_period ? "lengths, such as \"[1,1,0]\"; or give period"
+                          : "edges, such as \"[[1,0,0],[1,2,0],[0,0,0]]\"; or give cell");
 }
 
-static void read_metadata(struct reader *reader, double *period)
+static void read_metadata(struct reader *reader, struct stated_cell *cell)
 {
     char name[JSON_NAME_SIZE];
-    if (!period || *json_skip_blanks(reader->at, reader->end) != '{') {
+    if (!cell || *json_skip_blanks(reader->at, reader->end) != '{') {
         reader_skip(reader);
         return;
     }
     for (reader_enter_object(reader); reader_next_name(reader, name);) {
-        if (strcmp(name, "period") == 0)
-            read_period(reader, period);
+        if (strcmp(name, "period") == 0 || strcmp(name, "cell") == 0)
+            read_quoted_cell(reader, strcmp(name, "period") == 0, cell);
         else
             reader_skip(reader);
     }
 }
 
 static bool read_entries(struct reader *reader, struct names names, const struct row_type *const *types,
-                         struct column *columns, struct channel_columns *channels, double *period,
+                         struct column *columns, struct channel_columns *channels, struct stated_cell *cell,
                          struct safetensors_header *header)
 {
     const char *table[NAME_SLOTS] = {[CHANNEL_KEY] = (CHANNEL_PREFIX "NAME"), [METADATA_KEY] = SAFETENSORS_METADATA};
@@ -131,7 +139,7 @@ static bool read_entries(struct reader *reader, struct names names, const struct
     for (struct tensor_entry *entry = header->entries; reader_next_name(reader, entry->name);) {
         bool is_channel = channels && strncmp(entry->name, CHANNEL_PREFIX, strlen(CHANNEL_PREFIX)) == 0;
         int key = is_channel ? CHANNEL_KEY : reader_find_key(reader, keys, entry->name);
-        if (key == METADATA_KEY) read_metadata(reader, period);
+        if (key == METADATA_KEY) read_metadata(reader, cell);
         if (key == METADATA_KEY || key < 0) continue;
         entry->type = is_channel ? &weight_row : types[key];
         entry->column =
@@ -168,15 +176,15 @@ static bool check_layout(const struct safetensors_header *header, struct error *
 }
 
 bool safetensors_read_set(const struct wire_request *request, struct names names, const struct row_type *const *types,
-                          struct arena *arena, struct column *columns, struct channel_columns *channels, double *period,
-                          struct error *err)
+                          struct arena *arena, struct column *columns, struct channel_columns *channels,
+                          struct stated_cell *cell, struct error *err)
 {
     const struct iovec whole = {(void *)request->body, request->body_size};
     const struct iovec *pieces = request->pieces ? request->pieces : &whole;
     struct safetensors_header header = {0};
     struct reader reader;
     if (!open_header(pieces, request->body_size, arena, &header, &reader, err) ||
-        !read_entries(&reader, names, types, columns, channels, period, &header) || !check_layout(&header, err))
+        !read_entries(&reader, names, types, columns, channels, cell, &header) || !check_layout(&header, err))
         return false;
     for (const struct tensor_entry *entry = header.entries; entry < header.entries + header.count; entry++) {
         struct tensor tensor = {
@@ -188,7 +196,8 @@ bool safetensors_read_set(const struct wire_request *request, struct names names
             .rows = entry->shape[0],
             .borrowed = request->pieces != NULL,
         };
-        *entry->column = (struct column){tensor.bytes ? tensor_load(&tensor, arena, err) : NULL, tensor.rows};
+        entry->column->data = tensor.bytes ? tensor_load(&tensor, arena, err) : NULL;
+        entry->column->count = tensor.rows;
         if (!entry->column->data) return false;
     }
     return true;

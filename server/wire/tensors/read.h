@@ -1,6 +1,7 @@
 /* Reads the safetensors layout: the header's length in 8 bytes, a JSON header, and little-endian arrays. */
 #pragma once
 
+#include "wire/cell.h"
 #include "wire/channels.h"
 #include "wire/wire.h"
 
@@ -14,10 +15,10 @@ bool safetensors_likely(const char *body, size_t size);
 
 /* Reads and checks the tensors, each of which must have one of the names or, unless `channels` is NULL, be a channel.
  * `types` and `columns` are indexed as the table of names is; the columns of absent tensors are left alone. Unless
- * `period` is NULL, it gets the one in the metadata, if there is one. */
+ * `cell` is NULL, it gets what the metadata state. */
 bool safetensors_read_set(const struct wire_request *request, struct names names, const struct row_type *const *types,
-                          struct arena *arena, struct column *columns, struct channel_columns *channels, double *period,
-                          struct error *err);
+                          struct arena *arena, struct column *columns, struct channel_columns *channels,
+                          struct stated_cell *cell, struct error *err);
 
 static inline bool safetensors_read(const struct wire_request *request, struct names names,
                                     const struct row_type *const *types, struct arena *arena, struct column *columns,

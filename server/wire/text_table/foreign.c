@@ -61,9 +61,9 @@ bool table_refuse_other_format(const struct table_layout *layout, const struct t
     if (!format) return true;
     if (table_is_unnamed(layout))
         return fail(err, ERROR_BAD_INPUT, FORMAT_ADVICE "; if it is a table, name its ?columns=", format);
-    return options->has_period || !states_box(layout->text, layout->first_row) ||
-           fail(err, ERROR_BAD_INPUT, FORMAT_ADVICE "; or state its box with ?period=, where 0 leaves an axis open",
-                format);
+    return options->has_cell || !states_box(layout->text, layout->first_row) ||
+           fail(err, ERROR_BAD_INPUT,
+                FORMAT_ADVICE "; or state its box with ?period=, where 0 leaves an axis open, or ?cell=", format);
 }
 
 void table_advise_on_format(const char *text, const char *end, bool unlike_a_table, struct error *err)

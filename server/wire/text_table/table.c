@@ -210,7 +210,7 @@ static bool list_columns(const struct table_reading *reading, struct arena *aren
     return true;
 }
 
-static void read_stated_period(const struct table_layout *layout, double period[3])
+static void read_stated_period(const struct table_layout *layout, struct cell_edges *edges)
 {
     const char *mark =
         memmem(layout->text, (size_t)(layout->first_row - layout->text), PERIOD_MARK, strlen(PERIOD_MARK));
@@ -224,7 +224,7 @@ static void read_stated_period(const struct table_layout *layout, double period[
             return;
         lengths[axis] = number.value;
     }
-    memcpy(period, lengths, sizeof lengths);
+    *edges = cell_of_period(lengths);
 }
 
 static bool read_table(struct table_reading *reading, size_t size, const struct table_options *options,
@@ -237,7 +237,7 @@ static bool read_table(struct table_reading *reading, size_t size, const struct 
     double *radii = reading->destinations[ROLE_RADIUS].values;
     for (size_t i = 0; options->has_radius && i < reading->findings.count; i++) radii[4 * i] = options->radius;
 
-    if (!options->has_period) read_stated_period(layout, write->period);
+    if (!options->has_cell) read_stated_period(layout, &write->cell);
     write->notes = (struct table_notes){.skipped_lines = layout->title_lines, .lines = reading->lines};
     return table_refuse_doubts(layout, options, &reading->findings, err) &&
            list_columns(reading, arena, &write->list, err);

@@ -8,9 +8,9 @@ struct table_options {
     const char *given; /* The name of one that only a table takes, if there is any. */
     const char *columns, *channels;
     double radius, radius_factor;
-    bool has_radius, has_radius_factor, has_period;
+    bool has_radius, has_radius_factor, has_cell;
 };
 
-/* Fills in the write's list and notes, and its period if the table states one and the URL does not. */
+/* Fills in the write's list and notes, and its cell if the table states a period and the URL has neither. */
 bool table_read(const struct wire_request *request, const struct table_options *options, struct arena *arena,
                 struct set_write *write, struct error *err);
