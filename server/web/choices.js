@@ -6,16 +6,20 @@ import { MAP_KINDS } from "./maps.js";
 /** @import { MapChoice } from "./maps.js" */
 /** @import { Bulk } from "./survey.js" */
 
-const [channel, kernel] = ["#channel", "#kernel"].map((selector) => find(selector, HTMLSelectElement));
+const [channel, absorption, kernel] = ["#channel", "#absorption", "#kernel"].map((id) => find(id, HTMLSelectElement));
 const haveChannelsChanged = changeDetector();
 
-/** The channel that the user last chose, which is shown whenever the set has it. */
-let wanted = "weight";
+/** Each list of channels, with the one that the user last chose in it, which is taken whenever the set has it. */
+const pickers = [
+  { list: channel, wanted: "weight", remark: byId("stand-in"), outcome: "the map shows the weight" },
+  { list: absorption, wanted: "weight", remark: byId("absorption-stand-in"), outcome: "the weight absorbs" },
+];
 
 /** @returns {MapChoice | null} Null for the view of spheres. */
 export function chosenMap() {
   const kind = MAP_KINDS[find("#views :checked", HTMLInputElement).value];
-  return kind ? { kind, channel: channel.value, profile: /** @type {Profile} */ (kernel.value) } : null;
+  const profile = /** @type {Profile} */ (kernel.value);
+  return kind ? { kind, channel: channel.value, absorption: absorption.value, profile } : null;
 }
 
 /**
@@ -23,13 +27,16 @@ export function chosenMap() {
  * @param {boolean} isSame Whether it is another version of the set before.
  */
 export function offerChannels(set, isSame) {
-  if (!isSame && byId("stand-in").textContent) wanted = "weight"; // The user has been told, and moves on.
   const names = ["weight", ...(set?.channels ?? [])];
-  const isMissing = set !== undefined && !names.includes(wanted);
-  byId("stand-in").textContent = isMissing ? `This set has no channel ${wanted}, so the map shows the weight.` : "";
-  // An open list would close.
-  if (haveChannelsChanged(names))
-    channel.replaceChildren(...names.map((name) => new Option(name, name, false, name === wanted)));
+  const haveChanged = haveChannelsChanged(names);
+  for (const picker of pickers) {
+    if (!isSame && picker.remark.textContent) picker.wanted = "weight"; // The user has been told, and moves on.
+    const { list, wanted, remark, outcome } = picker;
+    const isMissing = set !== undefined && !names.includes(wanted);
+    remark.textContent = isMissing ? `This set has no channel ${wanted}, so ${outcome}.` : "";
+    // An open list would close.
+    if (haveChanged) list.replaceChildren(...names.map((name) => new Option(name, name, false, name === wanted)));
+  }
 }
 
 /**
@@ -49,7 +56,9 @@ export function showOutside(set, bulk) {
   byId("outside-text").textContent = `${spheres} ${lie} far from the rest, out to ${reaches.join(", ")}.${framing}`;
 }
 
-channel.addEventListener("change", () => {
-  wanted = channel.value;
-  byId("stand-in").textContent = "";
-});
+for (const picker of pickers) {
+  picker.list.addEventListener("change", () => {
+    picker.wanted = picker.list.value;
+    picker.remark.textContent = "";
+  });
+}

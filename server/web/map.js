@@ -102,11 +102,11 @@ export class MapFrame {
     const options = this.options;
     const settings = { batchSize: PIXELS_PER_REQUEST, ifMatch: version, signal };
     const query = /** @type {const} */ ([name, this.grid, { ...options, ...settings }]);
-    const { sum, timingMs } = await (this.kind.route === "rays" ? client().rays(...query) : client().points(...query));
-    this.values = sum;
-    this.scale = new LogScale(sum);
+    const result = await (this.kind.route === "rays" ? client().rays(...query) : client().points(...query));
+    this.values = Reflect.get(result, this.kind.column);
+    this.scale = new LogScale(this.values);
     this.blank = this.scale.high === 0;
-    this.cost = { probes: sum.length, computeMs: timingMs.compute };
+    this.cost = { probes: this.values.length, computeMs: result.timingMs.compute };
   }
 
   /** @type {Frame["paint"]} */

@@ -7,12 +7,13 @@ import { dot } from "./vector.js";
 /** @import { MapFrame } from "./map.js" */
 /** @import { Scene } from "./scene.js" */
 
-/** @typedef {{ kind: MapKind, channel: string, profile: Profile }} MapChoice */
+/** @typedef {{ kind: MapKind, channel: string, absorption: string, profile: Profile }} MapChoice */
 
 /**
  * @typedef {object} MapKind
  * @property {string} title
  * @property {"rays" | "points"} route
+ * @property {"sum" | "intensity"} column Of the result, that has the pixels' values.
  * @property {(scene: Scene, camera: Camera) => number} depth Of the grid's plane, in view units.
  * @property {(choice: MapChoice, length: number) => Record<string, any>} options As the HTTP API spells them. `length`
  *   is the way through the scene.
@@ -35,6 +36,7 @@ export const MAP_KINDS = {
   column: {
     title: "Column map",
     route: "rays",
+    column: "sum",
     depth: (scene, camera) => -scene.halfAlong(camera.ahead),
     options: (choice, length) => ({ ...sumOf(choice), sampling: "area", max_distance: length }),
     facts: ({ sides, options, total }) => [
@@ -47,6 +49,7 @@ export const MAP_KINDS = {
   slice: {
     title: "Slice",
     route: "points",
+    column: "sum",
     depth: (_, camera) => dot(camera.pivot, camera.ahead),
     options: sumOf,
     facts: ({ sides, middle }) => [
@@ -54,5 +57,25 @@ export const MAP_KINDS = {
       ["Centre", middle.join(", ")],
     ],
     whyBlank: (channel) => `No pixel of this slice lies in a sphere that has any ${channel}. Move it with Depth.`,
+  },
+
+  light: {
+    title: "Emission with absorption",
+    route: "rays",
+    column: "intensity",
+    depth: (scene, camera) => -scene.halfAlong(camera.ahead),
+    options: ({ channel, absorption, profile }, length) => ({
+      mode: "transfer",
+      emission: [channel],
+      absorption: [absorption],
+      profile,
+      sampling: "area",
+      max_distance: length,
+    }),
+    facts: ({ sides, options, total }) => [
+      ["Height × width × depth", product([...sides, options.max_distance])],
+      ["Intensity × pixel area", formatReal(total)],
+    ],
+    whyBlank: (channel) => `No light gets out: the absorption hides all the ${channel} of the spheres in this view.`,
   },
 };

@@ -37,6 +37,6 @@ export function pythonLines({ scene, kind, grid, options }) {
     `image = client.${kind.route}(`,
     `    ${literal(scene.name)}, grid,`,
     ...keywords(options),
-    options.channels ? ")[..., 0]" : ")",
+    `)${kind.column === "sum" ? "" : `.${kind.column}`}${(options.channels ?? options.emission) ? "[..., 0]" : ""}`,
   ].join("\n");
 }

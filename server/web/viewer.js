@@ -286,7 +286,7 @@ showAll.addEventListener("change", () => {
   redraw();
 });
 
-for (const id of ["views", "channel", "kernel"]) {
+for (const id of ["views", "channel", "absorption", "kernel"]) {
   byId(id).addEventListener("change", () => {
     picture.clear();
     if (scene) explain("");

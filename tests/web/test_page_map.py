@@ -138,6 +138,27 @@ def test_a_slice_is_given_by_its_lines_and_a_lost_channel_is_told(page, daemon, 
         assert run_python(page).max() == pytest.approx(peak * 8 / np.pi, rel=0.01, abs=0)
 
 
+def test_light_is_dimmed_by_what_lies_in_front_and_given_by_its_lines(show, page, tmp_path):
+    """Two small stars lie on either side of a wide cloud, whose optical depth is 0.5 near its middle."""
+    spheres = [[-0.001, 0, 2, 1e-6], [0.001, 0, -2, 1e-6], [0, 0, 0, 1]]
+    channels = {"light": [3, 5, 0], "dust": [0, 0, 0.5 * np.pi / 6], "charge": [0, 0, -1]}
+    show("cloud", spheres, channels=channels)
+    page.get_by_role("radio", name="Light").check()
+    page.locator("#absorption").select_option("dust")
+    page.locator("#channel").select_option("light")
+    page.get_by_label("Look along z").click()
+    shown, image = picture(page), run_python(page)
+    assert covered(shown).sum() == np.count_nonzero(image)
+    body, _ = run_line(page.locator("#map-curl"), tmp_path)
+    fetched = unpack((tmp_path / "map.safetensors").read_bytes())["intensity"]
+    np.testing.assert_allclose(fetched.reshape(image.shape), image, rtol=0.04)
+    total = image.sum() * np.linalg.norm(body["grid"]["steps"], axis=1).prod()
+    assert total == pytest.approx(3 + 5 * np.exp(-0.5), rel=0.02)
+
+    page.locator("#absorption").select_option("charge")
+    expect(page.locator("#placeholder")).to_contain_text("absorption names charge")
+
+
 def test_the_legend_turns_colours_back_into_values(show, page):
     """Two discs whose peaks are a factor of 100 apart, the brighter at the upper left."""
     show("discs", [[0, 3, 0, 1], [3, 0, 0, 1]], weights=[100, 1], channels={"charge": [100, -1]})
