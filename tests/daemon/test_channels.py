@@ -29,8 +29,8 @@ def read(api, path=SET):
 
 def test_channels_come_as_json_as_tensors_and_in_tables(api):
     mass, heat = [2.5, -1e100], [0.1 + 0.2, 5e-324]
-    expected = {"spheres": BALLS[::-1], "ids": [4, 7], "layers": [1, 1], "weights": [1, 1]}
-    expected |= {"channels.mass": mass[::-1], "channels.Heat": heat[::-1]}
+    expected = {"spheres": BALLS, "ids": [7, 4], "layers": [1, 1], "weights": [1, 1]}
+    expected |= {"channels.mass": mass, "channels.Heat": heat}
     assert api.put("channels", BALLS, ids=[7, 4], channels={"mass": mass, "Heat": heat})["channels"] == ["Heat", "mass"]
     assert read(api) == expected
     tensors = {"channels.mass": np.array(mass), "channels.Heat": np.array(heat)}
@@ -40,7 +40,7 @@ def test_channels_come_as_json_as_tensors_and_in_tables(api):
     api.call("PUT", f"{SET}?channels=mass,Heat&period=20,0,0.3e2", table.encode(), CSV)
     assert read(api) == expected
     page = api.call("GET", f"{SET}/spheres?offset=1&limit=5")
-    assert (page["channels"], page["period"]) == ({"Heat": heat[:1], "mass": mass[:1]}, [20, 0, 30])
+    assert (page["channels"], page["period"]) == ({"Heat": heat[1:], "mass": mass[1:]}, [20, 0, 30])
     assert api.put("channels", BALLS)["channels"] == []
 
 
@@ -50,12 +50,12 @@ def test_a_set_takes_64_channels_of_any_name(api):
     tensors = {f"channels.{name}": np.array([i, -i], float) for i, name in enumerate(names)}
     api.binary("PUT", SET, spheres=np.array(BALLS, float), ids=np.array([1, 0]), **tensors)
     assert {name: read(api)[name] for name in list(tensors)[:9]} == {
-        n: t[::-1].tolist() for n, t in list(tensors.items())[:9]
+        n: t.tolist() for n, t in list(tensors.items())[:9]
     }
     api.refuses(400, "extra", "PATCH", SET, {"channels": {"extra": [1, 2]}})
     swapped = api.call("PATCH", SET, {"channels": {"extra": [1, 2]}, "drop_channels": ["ids"]})
     assert swapped["channels"] == sorted({*names, "extra"} - {"ids"})
-    assert read(api)["ids"] == [0, 1]
+    assert read(api)["ids"] == [1, 0]
 
 
 def test_an_empty_set_keeps_its_channels(api):
@@ -191,7 +191,7 @@ class Model:
         gone = {f"channels.{name}" for name in dropped}
         self.rows = {i: {n: v for n, v in row.items() if n not in gone} for i, row in self.rows.items()}
         self.channels = self.channels - gone | {name for name in tensors if name.startswith("channels.")}
-        ids = tensors["ids"].tolist() if "ids" in tensors else sorted(self.rows) or range(self.size)
+        ids = tensors["ids"].tolist() if "ids" in tensors else list(self.rows) or range(self.size)
         for name in tensors.keys() - {"ids", "delete"}:
             for sphere_id, value in zip(ids, tensors[name].tolist(), strict=True):
                 self.rows.setdefault(sphere_id, {})[name] = value
@@ -199,7 +199,7 @@ class Model:
             self.rows.pop(sphere_id, None)
 
     def columns(self):
-        ids = sorted(self.rows)
+        ids = list(self.rows)
         names = ("spheres", *FALLBACKS, *self.channels)
         return {"ids": ids} | {name: [self.rows[i].get(name, FALLBACKS.get(name, 0)) for i in ids] for name in names}
 

@@ -40,6 +40,7 @@ def test_no_hit_is_lost_after_a_put_a_patch_or_a_restart(start_daemon, tmp_path,
     with start_daemon(db=tmp_path / "sets.db") as daemon:
         api = daemon.api
         api.binary("PUT", SET, spheres=spheres)
+        assert api.metrics()['raysphere_kernel_launches_total{kernel="frame_nests"}']
         check(api, rng, spheres, np.ones(len(spheres), int))
         for method, columns in (("PATCH", {}), ("PUT", {"spheres": spheres}), ("PATCH", {})):
             api.binary(method, SET, layers=(layers := rare_layers()), **columns)

@@ -58,7 +58,10 @@ def test_it_exports_its_header_and_leaves_the_process_alone(prefix):
     assert symbols("--defined-only") == set(declared)
     used = symbols("--undefined-only")
     assert "clFinish" in used
-    assert not used & {"stderr", "stdout", "printf", "puts", "perror", "exit", "_exit", "abort", "signal"}
+    assert not used & {"stdout", "printf", "puts", "perror", "exit", "_exit", "signal"}
+    # The C++ runtime that is linked in has these two, for an uncaught exception. The library's own code must not.
+    own = run("nm", "--undefined-only", BUILD / "internals.a", *(BUILD / "objects/server/library").glob("*.o")).stdout
+    assert set(own.split()) & {"clFinish", "stderr", "abort", "__cxa_throw"} == {"clFinish"}
     assert not used & {"setenv", "putenv", "unsetenv", "setlocale", "setrlimit", "chdir", "umask", "socket"}
     assert "microhttpd" not in run("ldd", prefix / "lib/libraysphere.so").stdout
 
