@@ -61,7 +61,8 @@ static void check_collectors(struct test *test)
         CHECK(test, plan.collector == cases[i].collector && plan.search.keeps_hits == cases[i].keeps_hits);
         CHECK(test, plan.may_bundle == cases[i].may_bundle);
         program_id open = plan_program(&plan, KERNEL_WALK);
-        plan.search.periodic = true;
+        problem.tree.cell.spread = 1;
+        plan = plan_of(&problem);
         CHECK(test, program_exists(open) && program_exists(plan_program(&plan, KERNEL_WALK)));
         CHECK(test, plan_program(&plan, KERNEL_WALK) != open);
     }

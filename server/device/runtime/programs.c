@@ -136,6 +136,7 @@ program_id program_of_walk(enum kernel walk, enum collector collector, unsigned 
 bool program_exists(program_id id)
 {
     if (id / NUM_VARIANTS >= COUNT_OF(rows)) return false;
+    if ((id & SWITCH_TILTED) && !(id & SWITCH_PERIODIC)) return false;
     const struct program_row *row = &rows[id / NUM_VARIANTS];
     return !(id % NUM_VARIANTS & ~row->switches) && (id & row->needs) == row->needs;
 }
