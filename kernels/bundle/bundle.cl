@@ -1,195 +1,148 @@
-/* Counts or sums for probes that are neighbours, with one walk for each bundle of them. The program is built once for
- * each RAYS, PERIODIC, COLLECTOR and MEANS. A bundle that turns out too loose for the spheres around it leaves its
- * probes to walk.cl. */
+/* Walks once for each bundle of probes that are neighbours. A file of collect/ comes before this one in a program. A
+ * bundle that turns out too loose for the spheres around it leaves its probes to walk alone, as strays. */
 #include "kernels/bundle/walk.cl"
 
 #define PAUSED UINT_MAX
-#define NO_MEMBER UINT_MAX
 
-/* A bundle that straddles a corner of a periodic cell falls into this many classes. */
-#define MOST_CLASSES 8
-
-/* What loading and bounding the probes takes of the work allowance. */
-#define STEPS_PER_BUNDLE 64
+/* What moving the probes into a frame takes of the work allowance. */
+#define STEPS_PER_FRAME 64
 
 /* For the first item. Moves on to the next image of the part, of which there is just one without a period. */
 INLINE bool next_image_of(const struct search *search, __global const struct part *part, bool is_first,
-                          __local struct course *course)
+                          __local struct common *common)
 {
     if (!PERIODIC) return is_first;
-    struct cone cone = course->cone;
-    struct probe axis = {TRIPLE(cone.start) + TRIPLE(cone.centre), TRIPLE(cone.unit), 0, cone.length};
+    struct cone cone = common->cone;
+    struct probe axis = {TRIPLE(cone.start) + TRIPLE(common->frame.origin), TRIPLE(cone.unit), 0, cone.length};
     struct interval whole = {0, cone.length};
-    struct image_cursor images = course->images;
+    struct image_cursor images = common->region.images;
     if (is_first) images = open_images(search, &axis, widest(&cone), part, whole);
     uint steps = 0;
     bool found = next_image(search, &axis, widest(&cone), part, whole, &images, &steps);
-    course->images = images;
-    course->steps += steps;
-    vstore3((double3)(images.x.current, images.y.current, images.z.current), 0, course->image);
+    common->region.images = images;
+    common->region.steps += steps;
+    vstore3(image_of(&images), 0, common->region.image);
     return found;
 }
 
 /* For the first item. The next region is a nested part, if one waits, and else the next image of the part itself. */
-INLINE void next_region(const struct scene *scene, const struct bundle *bundle, uint index, bool is_first)
+INLINE void find_region(const struct scene *scene, const struct bundle *bundle, uint index, bool is_first)
 {
-    __local struct course *course = &bundle->common->course;
-    course->steps = 1;
-    course->progress = NO_IMAGE_LEFT;
+    __local struct common *common = bundle->common;
+    __local struct region *region = &common->region;
+    region->steps = 1;
+    region->progress = NO_IMAGE_LEFT;
     if (bundle->parts.size)
-        index = bundle->common->parts[bundle->parts.size - 1];
-    else if (!next_image_of(scene->search, &scene->parts[index], is_first, course))
+        index = common->parts[bundle->parts.size - 1];
+    else if (!next_image_of(scene->search, &scene->parts[index], is_first, common))
         return;
-    struct cone cone = course->cone;
+    struct cone cone = common->cone;
     struct rough_cone rough = {0};
-    bool enters = make_rough_cone(scene->search, &cone, TRIPLE(course->image), &scene->parts[index], &rough);
-    course->progress = enters ? IN_REGION : CLEAR_OF_REGION;
-    course->rough = rough;
-    course->root = scene->parts[index].root;
+    bool enters = make_rough_cone(scene->search, &cone, TRIPLE(common->frame.origin),
+                                  PERIODIC ? TRIPLE(region->image) : 0, &scene->parts[index], &rough);
+    region->progress = enters ? IN_REGION : CLEAR_OF_REGION;
+    region->rough = rough;
+    region->root = scene->parts[index].root;
 }
 
 INLINE void walk_part(const struct scene *scene, struct bundle *bundle, uint index, struct slots *slots)
 {
-    const struct search *search = scene->search;
-    __local struct course *course = &bundle->common->course;
-    struct cone cone;
-    bound_bundle(bundle->common, slots, query_radius(scene) + search->pixel_reach, &scene->parts[index], &cone);
-    if (leads()) course->cone = cone;
-    if (!(widest(&cone) < (PERIODIC ? 2 * largest_magnitude(TRIPLE(search->cell.period)) : INFINITY)))
+    __local struct common *common = bundle->common;
+    bundle->steps += STEPS_PER_FRAME;
+    if (!enter_frame(scene, bundle, &scene->parts[index], slots)) return;
+    SYNC();
+    if (PERIODIC &&
+        !(larger(common->cone.first_radius, common->cone.last_radius) < 2 * cell_width(scene->search->cell)))
         bundle->state = TOO_LOOSE;
-    if (widest(&cone) < 0) return;
 
     bundle->parts.size = 0;
     for (bool is_first = true; bundle->state == SHARING; is_first = false) {
         SYNC();
-        if (leads()) next_region(scene, bundle, index, is_first);
+        if (leads()) find_region(scene, bundle, index, is_first);
         SYNC();
-        if (course->progress == NO_IMAGE_LEFT) return;
+        if (common->region.progress == NO_IMAGE_LEFT) return;
         bundle->parts.size -= bundle->parts.size > 0;
-        bundle->steps += course->steps;
+        bundle->steps += common->region.steps;
         check_allowance(scene, bundle);
-        if (course->progress == IN_REGION) walk_region(scene, bundle, slots);
+        if (common->region.progress == IN_REGION) walk_region(scene, bundle, slots);
     }
 }
 
-INLINE void load_slot(const struct scene *scene, uint index, bool joins, uint slot, struct slots *slots)
+/* For one bin, and as many channels as a slot has room for. */
+INLINE void walk_window(const struct scene *scene, struct bundle *bundle, struct slots *slots)
 {
     const struct search *search = scene->search;
-    struct probe probe = load_probe(search, scene->io, index, RAYS, PERIODIC);
-    double origin[3] = {probe.origin.x, probe.origin.y, probe.origin.z},
-           unit[3] = {probe.unit.x, probe.unit.y, probe.unit.z};
-#pragma unroll
-    for (uint axis = 0; axis < 3; axis++) {
-        slots->origin[axis][slot] = joins ? origin[axis] : NAN;
-        slots->unit[axis][slot] = unit[axis];
-    }
-    slots->from[slot] = probe.from;
-    slots->to[slot] = probe.to;
-    slots->excluded[slot] = search->excludes ? *PROBE_ROW(const long, search, scene->io, PROBE_EXCLUDE, index) : -1;
-}
-
-/* Wrapping parts neighbours, so a class is those of the `waiting` probes that were wrapped as the first of them was.
- * Loads it into the slots. False if none is waiting in any item. */
-INLINE bool take_class(const struct scene *scene, struct bundle *bundle, slot_mask waiting, slot_mask *members,
-                       struct slots *slots)
-{
-    __local struct common *common = bundle->common;
-    SYNC();
-    if (leads()) common->first_member = NO_MEMBER;
-    SYNC();
-    if (waiting) atomic_min(&common->first_member, member_in(popcount((waiting & -waiting) - 1)));
-    SYNC();
-    if (common->first_member == NO_MEMBER) return false;
-    uint first = bundle->probes[common->first_member];
-    double3 wraps = wraps_of(scene, first);
-    *members = 0;
-#pragma unroll 2
-    for (uint slot = 0; slot < BUNDLE_SLOTS; slot++) {
-        uint probe = waiting >> slot & 1 ? bundle->probes[member_in(slot)] : first;
-        bool joins = waiting >> slot & 1 && all(wraps_of(scene, probe) == wraps);
-        load_slot(scene, probe, joins, slot, slots);
-        *members |= (slot_mask)joins << slot;
-    }
-    if (common->first_member / BUNDLE_SLOTS == get_local_id(0)) {
-        vstore3(wraps, 0, common->course.wraps);
-        vstore3((double3)0, 0, common->course.image);
-        /* A slot that takes no part holds the direction of the first probe. */
-        uint slot = 0;
-        vstore3(IN_SLOT(slots->unit), 0, common->course.heading);
-    }
-    SYNC();
-    return true;
-}
-
-/* For as many channels as a slot has room for. */
-INLINE void walk_channels(const struct scene *scene, struct bundle *bundle, slot_mask members, struct slots *slots,
-                          __global uint *counts)
-{
-    const struct search *search = scene->search;
+    bundle->earlier_steps = bundle->steps;
+    EACH_CHANNEL
     EACH_SLOT
-        slots->count[slot] = slots->unsettled[slot] = 0;
-#pragma unroll
-    for (uint k = 0; k < CHANNELS_AT_ONCE; k++)
-        EACH_SLOT
-            slots->sums[k][slot] = 0;
+        slots->totals[k][slot] = slots->sums[k][slot] = 0;
     for (uint root = 0; root < search->part_count && bundle->state == SHARING; root++)
         walk_part(scene, bundle, root, slots);
+    if (!SUMS || !IN_STEP) return;
 
 #pragma unroll 2
     for (uint slot = 0; slot < BUNDLE_SLOTS; slot++) {
-        if (!(members >> slot & 1)) continue;
-        uint walker = bundle->probes[member_in(slot)] * search->slices + bundle->slice;
-        counts[walker] = min(slots->count[slot], search->limit);
-#pragma unroll
-        for (uint k = 0; k < CHANNELS_AT_ONCE; k++)
-            if (SUMS && bundle->first_channel + k < search->width)
-                scene->sums[(ulong)walker * search->width + bundle->first_channel + k] = slots->sums[k][slot];
+        if (!(bundle->present >> slot & 1)) continue;
+        __global double *sums = sums_at_hand(scene, bundle, bundle->probes[member_in(slot)]) + bundle->first_channel;
+        EACH_CHANNEL
+        if (bundle->first_channel + k < channel_count(search)) sums[k] += slots->totals[k][slot];
     }
 }
 
-/* False if it has given up. */
-INLINE bool walk_bundle(const struct scene *scene, struct bundle *bundle, slot_mask present, __global uint *counts)
+/* The slices of a bundle with bins take a run of those each. */
+INLINE void walk_bundle(const struct scene *scene, struct bundle *bundle, __global uint *counts)
 {
+    const struct search *search = scene->search;
+    ulong bins = RAYS && SUMS && IN_STEP ? search->options.bins : 0;
+    uint first_bin = bins * bundle->slice / search->slices,
+         end_bin = bins ? bins * (bundle->slice + 1) / search->slices : 1;
+    uint channels = CHANNELS ? channel_count(search) : 1;
     struct slots slots;
-    slot_mask waiting = present, members;
-    if (MEANS && !lay_out_corners(scene, bundle, present, &slots)) return false;
-    for (uint class = 0; take_class(scene, bundle, waiting, &members, &slots); class ++) {
-        bundle->state = class < MOST_CLASSES ? SHARING : TOO_LOOSE;
-        for (bundle->first_channel = 0; bundle->first_channel < scene->search->width;
-             bundle->first_channel += CHANNELS_AT_ONCE)
-            walk_channels(scene, bundle, members, &slots, counts);
-        if (bundle->state == TOO_LOOSE || !PERIODIC) break;
-        waiting ^= members;
+    for (bundle->first_channel = 0; bundle->first_channel < channels; bundle->first_channel += CHANNELS_AT_ONCE) {
+        EACH_SLOT
+            slots.count[slot] = slots.unsettled[slot] = 0;
+        for (bundle->bin = first_bin; bundle->bin < end_bin; bundle->bin++) walk_window(scene, bundle, &slots);
     }
-    return bundle->state != TOO_LOOSE;
+#pragma unroll 2
+    for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
+        if (bundle->present >> slot & 1)
+            counts[bundle->probes[member_in(slot)] * search->slices + bundle->slice] =
+                min(slots.count[slot], search->limit);
 }
 
-INLINE void copy_profile(__global const struct profile *profile, __local struct near_profile *copy)
+/* The item's slots that hold a probe. A ray whose range is empty is answered here. */
+INLINE slot_mask find_members(const struct scene *scene, const struct bundle *bundle, uint places,
+                              __global uint *counts)
 {
-    if (leads()) {
-        copy->shell_count = profile->shell_count;
-        copy->flat = profile->flat;
+    const struct search *search = scene->search;
+    slot_mask present = 0;
+    for (uint slot = 0; slot < BUNDLE_SLOTS; slot++) {
+        uint index = member_in(slot) < places ? bundle->probes[member_in(slot)] : NO_PROBE;
+        if (index == NO_PROBE) continue;
+        if (RAYS && *PROBE_ROW(const double, search, scene->io, PROBE_MIN_DISTANCE, index) >
+                        *PROBE_ROW(const double, search, scene->io, PROBE_MAX_DISTANCE, index))
+            counts[index * search->slices + bundle->slice] = 0;
+        else
+            present |= (slot_mask)1 << slot;
     }
-    if (!RAYS) return;
-    for (uint i = get_local_id(0); i <= CHORD_PIECES; i += BUNDLE_ITEMS)
-        copy->chords[i] = ((__global const double2 *)profile->chords)[i];
-    for (uint i = get_local_id(0); i < MAX_SHELLS; i += BUNDLE_ITEMS) copy->shells[i] = profile->shells[i];
+    return present;
 }
 
 /* A work-group takes the next ticket, unless the launch has done its share. That is a slice of a bundle of `order`,
- * which may hold NO_PROBE. A bundle that gives up says so in `given_up`, which starts as zeros, and adds its probes to
- * `strays`. The group's size is not declared, or NVIDIA's compiler would ignore the limit on registers. */
+ * which may hold NO_PROBE. `sums` starts as zeros. So does `given_up`, where a bundle says that it has, before it adds
+ * its probes to `strays`. The group's size is not declared, or NVIDIA's compiler would ignore the limit on registers.
+ */
 __kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order, uint order_size,
                            __global uint *restrict counts, __global double *restrict sums,
                            __global uint *restrict given_up, __global uint *restrict strays)
 {
     __local struct common common;
-    __local struct near_profile profile;
     struct scene scene = {SCENE_ARGUMENTS, 0, 0, sums};
     __global struct status *status = scene.status;
     if (leads()) {
         common.parts_appended = common.nodes_appended = common.leaves_appended = common.places_appended = 0;
-        common.pairs_appended = common.use = common.members = 0;
+        common.use = common.members = 0;
+        common.first_member = BUNDLE_SIZE;
         for (uint news = 0; news < NUM_NEWS; news++) common.news[news] = 0;
         common.ticket = atomic_add(&status->work, 0) < search.pause_work ? atomic_inc(&status->walkers) : PAUSED;
     }
@@ -197,24 +150,22 @@ __kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order
     if (common.ticket == PAUSED) return;
 
     uint index = common.ticket / search.slices, first = index * BUNDLE_SIZE;
-    struct bundle bundle = {&common, &profile, order + first, .slice = common.ticket % search.slices};
-    slot_mask present = 0;
-    for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
-        present |= (slot_mask)(first + member_in(slot) < order_size && bundle.probes[member_in(slot)] != NO_PROBE)
-                   << slot;
-    EACH_SLOT
-        common.settlers[member_in(slot)] = 0;
+    struct bundle bundle = {&common, order + first, .slice = common.ticket % search.slices};
+    slot_mask present = bundle.present = find_members(&scene, &bundle, order_size - first, counts);
     add_to(&common.members, popcount(present));
-    if (SUMS) copy_profile(profile_of(&search, io), &profile);
+    if (present) atomic_min(&common.first_member, member_in(popcount((present & -present) - 1)));
+    if (SUMS && IN_STEP && profile)
+        for (uint i = get_local_id(0); i <= CHORD_PIECES; i += BUNDLE_ITEMS)
+            common.pieces[i] = ((__global const float4 *)(RAYS ? profile->chords : profile->densities))[i];
     SYNC();
     bundle.size = common.members;
     if (!bundle.size) return;
 
-    bool shared = walk_bundle(&scene, &bundle, present, counts);
+    walk_bundle(&scene, &bundle, counts);
+    bool shared = bundle.state != TOO_LOOSE;
     if (leads()) {
         /* The ticket rounds up as often as the remainders add up to. */
-        atomic_add(&status->work,
-                   (bundle.steps + STEPS_PER_BUNDLE + common.ticket % STEPS_PER_WORK_UNIT) / STEPS_PER_WORK_UNIT);
+        atomic_add(&status->work, (bundle.steps + common.ticket % STEPS_PER_WORK_UNIT) / STEPS_PER_WORK_UNIT);
         if (!shared) common.gives_up_first = !atomic_or(&given_up[index], 1);
     }
     if (shared) return;

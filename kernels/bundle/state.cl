@@ -1,17 +1,17 @@
 /* What the work-items of a bundle share, and what each holds.
  *
- * A bundle is BUNDLE_ITEMS work-items with BUNDLE_SLOTS probes each. A GPU has many items with few slots. A CPU has one
- * item, whose loops over the slots its compiler turns into vector instructions. */
+ * A bundle is a packet of probes: BUNDLE_ITEMS work-items with BUNDLE_SLOTS probes each. A GPU has many items with few
+ * slots. A CPU has one item, whose loops over the slots its compiler turns into vector instructions. */
+#include "kernels/collect/channels.cl"
 #include "kernels/geometry/cull.cl"
 #include "kernels/geometry/tree.cl"
-#include "kernels/walk/walker.cl"
 
 #define BUNDLE_ITEMS WALK_GROUP
 #define BUNDLE_SLOTS (BUNDLE_SIZE / BUNDLE_ITEMS)
 
 /* Loops that work on vectors, and loops that look values up: many a CPU is slower to gather than to load one by one. */
 #if ON_CPU
-#define TOGETHER(i, count) _Pragma("clang loop vectorize_width(8) unroll(disable)") for (int i = 0; i < (count); i++)
+#define TOGETHER(i, count) _Pragma("clang loop vectorize_width(16) unroll(disable)") for (int i = 0; i < (count); i++)
 #define ONE_BY_ONE(i, count) _Pragma("clang loop vectorize(disable) unroll_count(8)") for (int i = 0; i < (count); i++)
 #define SYNC()
 typedef ulong slot_mask;
@@ -23,57 +23,69 @@ typedef uint slot_mask;
 #endif
 #define EACH_SLOT TOGETHER (slot, BUNDLE_SLOTS)
 #define EACH_SLOT_ALONE ONE_BY_ONE (slot, BUNDLE_SLOTS)
+#define EACH_CHANNEL _Pragma("unroll") for (int k = 0; k < CHANNELS_AT_ONCE; k++)
 
 enum {
-
-    STAGED = ON_CPU && !RAYS ? 16 : 32, /* Spheres that are tested in one round, and at most the bits of a mask. */
-    CHANNELS_AT_ONCE = 4,
+    STAGED = ON_CPU && !SUMS ? 16 : 32, /* Spheres that are tested in one round, and at most the bits of a mask. */
+    CHANNELS_AT_ONCE = CHANNELS ? 4 : 1,
     /* Nodes are opened many at a time only while that leaves room to go to the deepest level one by one. */
     NODE_RESERVE = (WIDTH - 1) * MAX_DEPTH + 1,
-    /* Local memory takes from a GPU's cache, which pixel means need for their table. */
-    NODE_ROOM = NODE_RESERVE + (MEANS ? 8 : 12) * BUNDLE_ITEMS,
+    NODE_ROOM = NODE_RESERVE + 8 * BUNDLE_ITEMS,
     PART_ROOM = 64,
-    CORNERS_AT_ONCE = 96, /* Those of a square tile of pixels. A single row has more. */
-    MOST_CORNERS = 2 * CORNERS_AT_ONCE,
-    MOST_MEASURES = 6,
+    MOST_CORNERS = 192,
+    MOST_MEASURES = 12,
     MEASURE_STRIDE = BUNDLE_ITEMS + 1, /* Keeps the items that read them in different banks. */
 };
 
-/* A sphere, with all that is the same for every probe. For means over pixels, `centre` and `scale` hold its footprint.
- */
+/* A sphere in the bundle's frame, with all that is the same for every probe. A coordinate is the sum of two floats. */
 struct staged {
-    double centre[3], radius_squared;
-    double scale; /* Turns impact^2 into the chord table's x, or a point's distance into q. */
-    double weights[CHANNELS_AT_ONCE];
-    double reach, per_radius; /* See TANGENT. An infinite reach keeps the sphere from being added in step. */
-#if PERIODIC
-    double centre_error[3];
-    double unused[2]; /* At 128 bytes, the items would all write to the same banks. */
-#endif
-    long id;
-    uint place, has_footprint;
+    float4 across; /* The high parts of x and y, and then the low ones. */
+    float scale;   /* Turns a squared distance into what its table is read by. */
+    float weight;  /* In the first channel. */
+    float depth_high, depth_low;
+    float per_radius;
+    uint kind, place;
 } ALIGNED(16);
 
-/* A sphere and one of the bundle's probes. */
-struct pair {
-    uint place, member;
+/* In its place, for a sphere that adds to means. Corner i of an axis lies start + i * step radii from the centre. */
+struct staged_footprint {
+    float3 start, step;
+    uchar4 first_box, box_counts; /* In the bundle's block of boxes. */
+    float weight;
+    uint kind;
 };
 
+/* The bits of a staged sphere's kind. Floats cannot do for an unusual one, so all its pairs are settled in doubles. */
+enum { CUT = 1, UNUSUAL = 2 };
+
 /* A list in local memory that all items append to, and from whose end they take. */
-struct pile {
+struct worklist {
     uint size;
-    uint appended; /* What the shared counter, which only rises, said when the items last met. */
+    uint appended; /* What the shared counter, which only rises, said when the items last synchronised. */
 };
 
 /* What any item can say of a round, by writing its number. */
-enum news { SOME_CUT, SOME_UNUSUAL, SOME_ROUNDED, SOME_FOOTPRINT, SOME_UNSETTLED, SOME_WITHOUT_HIT, NUM_NEWS };
+enum news { SOME_SPECIAL, SOME_RESCALED, SOME_WITHOUT_HIT, NUM_NEWS };
+
+/* Where the bundle's floats count from. The origin is that of one of its probes, and for rays z is the depth along that
+ * one. Lengths are scaled so that the part at hand lies within about 1. */
+struct frame {
+    double origin[3], axes[3][3], scale; /* The axes are as long as the scale. */
+    double wraps[3];                     /* What wrapping took off the origin, in periods. */
+    double range[2];                     /* Of that ray, in the bin at hand. */
+    double first_box[3];                 /* The lowest corner of the block that holds the probes' boxes. */
+    float last_box[3];                   /* Counted from there. */
+    float low[3], high[3];               /* Bounds of the probes. */
+    float uncut_from, uncut_to;          /* No ray's range ends between these depths. */
+    float grain; /* Adding it rounds a high part such that differences between them are exact. */
+    float blur;  /* The most that roundings move a probe. */
+    uint parallel, same_ranges;
+};
 
 /* A ball that moves along an axis, and whose radius changes evenly on the way. It holds all the probes. */
 struct cone {
-    double centre[3]; /* Of the part that it was fitted to. `start` counts from here. */
-    double start[3], unit[3], length;
-    double first_radius, last_radius; /* With the query's. Negative if no probe comes near, infinite if they fan out. */
-    double uncut_from, uncut_to; /* No ray's range cuts a sphere that lies between these depths along the heading. */
+    double start[3], unit[3], length; /* `start` counts from the frame's origin. */
+    double first_radius, last_radius; /* With the query's. */
 };
 
 /* The cone in the frame of a part, or of an image of it. */
@@ -82,78 +94,83 @@ struct rough_cone {
     float widest;
 };
 
-/* Where the bundle is. One item writes it, between meetings. It is seldom read, and would otherwise fill half of
- * each item's registers. */
-struct course {
-    double heading[3]; /* Of one of the rays. */
-    double wraps[3];   /* What wrapping took off the origins, in periods. */
-    struct cone cone;
+/* Where the walk is. The first item writes it. */
+struct region {
     struct image_cursor images;
     double image[3];
     struct rough_cone rough;
     enum { NO_IMAGE_LEFT, CLEAR_OF_REGION, IN_REGION } progress;
     uint root, steps;
-
-    double first_pixel[2];
-    uint corner_columns, corner_count;
-};
-
-/* What every round reads of the profile. Local memory leaves a GPU too little cache to keep it. */
-struct near_profile {
-    double2 chords[CHORD_PIECES + 1];
-    struct shell shells[MAX_SHELLS];
-    uint shell_count, flat;
 };
 
 struct common {
-    struct course course;
-    struct staged staged[STAGED];
+    /* These are seldom read, and would otherwise fill each item's registers. */
+    struct frame frame;
+    struct cone cone;
+    struct region region;
+
+    float4 pieces[SUMS ? CHORD_PIECES + 1 : 1]; /* The profile's chords, or its densities. */
     uint nodes[NODE_ROOM], leaves[(WIDTH + 1) * BUNDLE_ITEMS], places[WIDTH * BUNDLE_ITEMS + STAGED];
     uint parts[PART_ROOM]; /* Nested ones, which wait until the frame around them is done with. */
-    struct pair pairs[BUNDLE_SIZE + BUNDLE_ITEMS];
-    union { /* Each is used between two meetings of the items. */
-        double measures[MOST_MEASURES * MEASURE_STRIDE];
-        double corners[MOST_CORNERS];
-        double terms[CHANNELS_AT_ONCE][BUNDLE_ITEMS]; /* Of the pairs that the items have settled. */
-    } passing;
-    uint settlers[BUNDLE_SIZE]; /* For each probe, a bit for each item that has found it a hit. */
-    double greatest[MOST_MEASURES];
-    uint parts_appended, nodes_appended, leaves_appended, places_appended, pairs_appended;
-    uint use;                                /* See use_of. */
-    uint unsettled_pairs, unsettled_spheres; /* After a test: their number, and a bit for each that is staged. */
+    /* Local memory takes from a GPU's cache, so what is used at different times shares it. */
+    union {
+        struct staged staged[STAGED];
+        struct staged_footprint footprints[STAGED]; /* From the end. */
+        float measures[MOST_MEASURES * MEASURE_STRIDE];
+    };
+    union {
+        int corners[MEANS ? MOST_CORNERS : 1];
+        uint pairs[BUNDLE_SIZE]; /* Each probe's unsettled ones, and then its hits. Unlike slots, a loop may index them.
+                                  */
+    };
+    /* Of what is staged. A channel's weight counts in a power of two. */
+    float4 weights[CHANNELS ? STAGED : 1];
+    short4 exponents[SUMS ? STAGED : 1];
+    long ids[STAGED];
+    float greatest[MOST_MEASURES];
+    uint parts_appended, nodes_appended, leaves_appended, places_appended;
+    uint staged_spheres, staged_footprints;
+    uint use; /* See use_of. */
     uint news[NUM_NEWS];
     uint ticket, members, first_member, gives_up_first;
 };
 
-/* An item's probes, as arrays by slot. One that takes no part has an origin that is not a number, and touches nothing.
- */
+/* An item's probes in the frame, as arrays by slot. */
 struct slots {
-    double origin[3][BUNDLE_SLOTS], unit[3][BUNDLE_SLOTS], from[BUNDLE_SLOTS], to[BUNDLE_SLOTS];
+    /* A point; or where a ray's line passes depth 0, and then the depth at which its range begins. */
+    float high[3][BUNDLE_SLOTS], low[3][BUNDLE_SLOTS];
+    float end_high[BUNDLE_SLOTS], end_low[BUNDLE_SLOTS]; /* The depth at which it ends. */
+    float slope_high[2][BUNDLE_SLOTS], slope_low[2][BUNDLE_SLOTS];
+    float cosine[BUNDLE_SLOTS], secant[BUNDLE_SLOTS]; /* Of its angle to z. */
+    int box[3][BUNDLE_SLOTS];
     long excluded[BUNDLE_SLOTS];
-    int corner[BUNDLE_SLOTS];     /* Of its pixel, among those of the tile. */
+
     uint unsettled[BUNDLE_SLOTS]; /* A bit for each staged sphere. */
     uint count[BUNDLE_SLOTS];
-    double sums[CHANNELS_AT_ONCE][BUNDLE_SLOTS];
+    float sums[CHANNELS_AT_ONCE][BUNDLE_SLOTS]; /* Of one round. */
+    double totals[CHANNELS_AT_ONCE][BUNDLE_SLOTS];
 };
 
-/* The same in every item. */
+/* The x of a slot that takes no part. Its square is still a float. */
+#define FAR_AWAY 0x1p60f
+
+/* The same in every item, but for `present`. */
 struct bundle {
     __local struct common *common;
-    __local const struct near_profile *profile;
     __global const uint *probes;
-    uint size, slice, first_channel;
+    slot_mask present;
+    uint size, slice, bin, first_channel;
+    short4 exponents; /* Those that staged spheres take, if their weights fit. */
 
-    struct pile parts, nodes, leaves, places, pairs; /* A nested part passes through the leaves. */
-    bool unsettled;                                  /* Some slot's mask is not empty. */
-    uint opened, steps, round;
+    struct worklist parts, nodes, leaves, places; /* A nested part passes through the leaves. */
+    uint opened, round;
+    uint steps, earlier_steps; /* The latter went to the bins and channels before. */
     enum { SHARING, ALL_HIT, TOO_LOOSE } state;
 };
 
-#define IN_SLOT(triples) ((double3)((triples)[0][slot], (triples)[1][slot], (triples)[2][slot]))
-
 INLINE uint member_in(uint slot)
 {
-    return get_local_id(0) * BUNDLE_SLOTS + slot;
+    return slot * BUNDLE_ITEMS + get_local_id(0);
 }
 
 INLINE bool leads(void)
@@ -167,12 +184,27 @@ INLINE double query_radius(const struct scene *scene)
     return probe_radius(scene->search, scene->io, 0);
 }
 
+/* The part of a probe that the bundle is at. */
+INLINE struct interval range_at_hand(const struct scene *scene, const struct bundle *bundle, const struct probe *probe)
+{
+    if (RAYS && SUMS && IN_STEP && scene->search->options.bins) return bin_range(scene, probe, bundle->bin);
+    return (struct interval){probe->from, probe->to};
+}
+
+/* A probe's sums for the bin at hand. */
+INLINE __global double *sums_at_hand(const struct scene *scene, const struct bundle *bundle, uint probe_index)
+{
+    const struct search *search = scene->search;
+    ulong row = (ulong)probe_index * search->partials + (bundle->slice & (search->partials - 1));
+    return scene->sums + row * search->width + bundle->bin * channel_count(search);
+}
+
 INLINE void tell(const struct bundle *bundle, enum news news, bool holds)
 {
     if (holds) bundle->common->news[news] = bundle->round;
 }
 
-/* Once the items have met. */
+/* Once the items have synchronised. */
 INLINE bool was_told(const struct bundle *bundle, enum news news)
 {
     return bundle->common->news[news] == bundle->round;
@@ -184,41 +216,44 @@ INLINE uint add_to(__local uint *counter, uint amount)
     return (*counter += amount) - amount;
 }
 
-INLINE void set_bits(__local uint *mask, uint bits)
-{
-    if (ON_CPU)
-        *mask |= bits;
-    else
-        atomic_or(mask, bits);
-}
-
 /* Where this item's `count` new entries go. */
-INLINE uint room_on(const struct pile *pile, __local uint *appended, uint count)
+INLINE uint room_on(const struct worklist *list, __local uint *appended, uint count)
 {
-    return pile->size + (add_to(appended, count) - pile->appended);
+    return list->size + (add_to(appended, count) - list->appended);
 }
 
-/* Once the items have met. */
-INLINE void count_appended(struct pile *pile, uint appended)
+/* Once the items have synchronised. */
+INLINE void count_appended(struct worklist *list, uint appended)
 {
-    pile->size += appended - pile->appended;
-    pile->appended = appended;
+    list->size += appended - list->appended;
+    list->appended = appended;
+}
+
+/* Unlike max and min, these are single instructions on a CPU. */
+INLINE float greater(float a, float b)
+{
+    return ON_CPU ? (a > b ? a : b) : max(a, b);
+}
+
+INLINE float lesser(float a, float b)
+{
+    return ON_CPU ? (a < b ? a : b) : min(a, b);
 }
 
 /* Replaces each of `count` values by the greatest that any item has. Every item must call. */
-INLINE void take_greatest(__local struct common *common, double *values, uint count)
+INLINE void take_greatest(__local struct common *common, float *values, uint count)
 {
     if (ON_CPU) return;
     uint item = get_local_id(0);
     SYNC();
 #pragma unroll
-    for (uint i = 0; i < count; i++) common->passing.measures[i * MEASURE_STRIDE + item] = values[i];
+    for (uint i = 0; i < count; i++) common->measures[i * MEASURE_STRIDE + item] = values[i];
     SYNC();
     if (item < count) {
-        double greatest = -INFINITY;
+        float greatest = -INFINITY;
 #pragma unroll 8
         for (uint other = 0; other < BUNDLE_ITEMS; other++)
-            greatest = larger(common->passing.measures[item * MEASURE_STRIDE + other], greatest);
+            greatest = greater(common->measures[item * MEASURE_STRIDE + other], greatest);
         common->greatest[item] = greatest;
     }
     SYNC();

@@ -2,6 +2,8 @@
  *
  * The items open different nodes, then cull different leaves, then stage different spheres, whichever there are enough
  * of to keep them all busy. Only the test of the staged spheres is the same for all. */
+#include "kernels/bundle/cone.cl"
+#include "kernels/bundle/footprints.cl"
 #include "kernels/bundle/pairs.cl"
 
 /* A probe that walked alone would open a node of half-size s with a chance of about (s / (s + r))^2, or ^3 for a point,
@@ -11,10 +13,7 @@
 #define USE_UNIT 16
 
 /* A staged sphere's share of the work allowance, in steps of a lone walk. */
-#define STEPS_PER_SPHERE (ON_CPU ? 4 : 2)
-
-/* From this many clipped chords for each sphere on, taking them in step is quicker than one by one. */
-#define PAIRS_IN_STEP 4
+#define STEPS_PER_SPHERE (ON_CPU ? 3 : 1)
 
 INLINE uint use_of(__global const struct node *node, float cone_radius, float probe_radius, uint members)
 {
@@ -35,12 +34,13 @@ INLINE void open_nodes(const struct scene *scene, struct bundle *bundle)
 
     if (item < count) {
         __global const struct node *node = &scene->nodes[index];
-        struct rough_probe ray = ray_past(&common->course.rough, node);
+        struct rough_probe ray = ray_past(&common->region.rough, node);
         __global const uint4 *halves = (__global const uint4 *)node->children;
         uint8 children = (uint8)(halves[0], halves[1]);
         int8 entry, touched = cull_children(&ray, node, &entry);
-        /* The slices of a bundle all open every node, and take turns at their leaves. */
-        if ((index & (scene->search->slices - 1)) != bundle->slice) touched &= children < LEAF_BIT;
+        if (scene->search->options.filter_layers) touched &= children_in_layers(scene, index);
+        /* Slices that have their own rows of sums all open every node, and take turns at their leaves. */
+        if ((index ^ bundle->slice) & (scene->search->partials - 1)) touched &= children < LEAF_BIT;
         uint all = bits_of(touched), leaves = all & bits_of(children >= PART_BIT);
         __local uint *next_node =
             common->nodes + room_on(&bundle->nodes, &common->nodes_appended, popcount(all ^ leaves));
@@ -65,7 +65,7 @@ INLINE void open_nodes(const struct scene *scene, struct bundle *bundle)
     count_appended(&bundle->nodes, common->nodes_appended);
     count_appended(&bundle->leaves, common->leaves_appended);
     bundle->steps += count;
-    /* Every sphere over a tile of pixels adds to one of them, so none is met in vain. */
+    /* Every sphere over a block of boxes adds to one of them, so none is met in vain. */
     if (common->use < bundle->opened * (BREAK_EVEN * USE_UNIT) && !MEANS) bundle->state = TOO_LOOSE;
 }
 
@@ -81,7 +81,7 @@ INLINE void cull_leaves(const struct scene *scene, struct bundle *bundle)
         if (place < PART_ROOM) common->parts[place] = leaf - PART_BIT;
     } else if (is_leaf(leaf)) {
         uint first = leaf_first(leaf);
-        struct rough_probe axis = common->course.rough.axis;
+        struct rough_probe axis = common->region.rough.axis;
         uint candidates = cull_spheres(&axis, scene->rough + first, leaf_count(leaf));
         __local uint *next = common->places + room_on(&bundle->places, &common->places_appended, popcount(candidates));
 #pragma unroll
@@ -98,66 +98,81 @@ INLINE void cull_leaves(const struct scene *scene, struct bundle *bundle)
     if (bundle->parts.size > PART_ROOM) bundle->state = TOO_LOOSE;
 }
 
+/* A round's terms are added in floats, and the rounds in doubles. */
+INLINE void add_to_totals(short4 exponents, struct slots *slots)
+{
+    short each[4] = {exponents.x, exponents.y, exponents.z, exponents.w};
+    EACH_CHANNEL
+    {
+        double unit = as_double((ulong)(1023 + each[k]) << 52);
+        EACH_SLOT {
+            slots->totals[k][slot] = fma((double)slots->sums[k][slot], unit, slots->totals[k][slot]);
+            slots->sums[k][slot] = 0;
+        }
+    }
+}
+
+/* Weights that do not share their exponents are added one at a time. */
+INLINE void test_round(const struct scene *scene, struct bundle *bundle, struct slots *slots)
+{
+    __local struct common *common = bundle->common;
+    uint spheres = common->staged_spheres, first_footprint = MEANS ? STAGED - common->staged_footprints : STAGED;
+    uint step = SUMS && IN_STEP && was_told(bundle, SOME_RESCALED) ? 1 : STAGED;
+    float warp = MEANS ? boxes_of(scene->search, scene->io)->warp : 0;
+#pragma unroll 1
+    for (uint first = 0; first < STAGED; first += step) {
+        test_staged(scene, bundle, first, min(first + step, spheres), slots);
+#pragma unroll 1
+        for (uint i = max(first, first_footprint); MEANS && IN_STEP && i < first + step; i++)
+            add_footprint(scene, bundle, i, warp, slots);
+        if (step == 1 && (first < spheres || first >= first_footprint)) bundle->exponents = common->exponents[first];
+        if (SUMS && IN_STEP) add_to_totals(bundle->exponents, slots);
+    }
+    uint weight = !IN_STEP ? 16 : was_told(bundle, SOME_SPECIAL) ? 3 : 1;
+    bundle->steps += STEPS_PER_SPHERE * (weight * spheres + 3 * (STAGED - first_footprint));
+}
+
 INLINE void test_places(const struct scene *scene, struct bundle *bundle, struct slots *slots)
 {
     __local struct common *common = bundle->common;
     uint count = min(bundle->places.size, (uint)STAGED);
     bundle->places.size -= count;
-    bundle->steps += count * STEPS_PER_SPHERE;
     bundle->round++;
     SYNC();
-    if (leads()) common->unsettled_pairs = common->unsettled_spheres = 0;
+    if (leads()) common->staged_spheres = common->staged_footprints = 0;
+    SYNC();
 #pragma unroll 1
     for (uint i = get_local_id(0); i < count; i += BUNDLE_ITEMS)
-        stage(scene, bundle, common->places[bundle->places.size + i], &common->staged[i]);
+        stage(scene, bundle, common->places[bundle->places.size + i]);
     SYNC();
+    test_round(scene, bundle, slots);
+    if (MEANS) SYNC();
+    settle_pairs(scene, bundle, slots);
+    if (SUMS || scene->search->limit > 1) return;
 
-    test_staged(scene, bundle, count, slots);
-    if (MEANS && was_told(bundle, SOME_FOOTPRINT)) add_footprints(scene, bundle, count, slots);
-    bool wants_any = !SUMS && scene->search->limit == 1;
-    if (!wants_any && !was_told(bundle, SOME_CUT)) return;
-    uint spheres = 0, pairs = 0, without_hit = 0;
-    EACH_SLOT {
-        spheres |= slots->unsettled[slot];
-        pairs += popcount(slots->unsettled[slot]);
-        without_hit |= (slots->count[slot] == 0) & (slots->origin[0][slot] == slots->origin[0][slot]);
-    }
-    if (pairs) {
-        add_to(&common->unsettled_pairs, pairs);
-        set_bits(&common->unsettled_spheres, spheres);
-    }
+    uint without_hit = 0;
+    EACH_SLOT
+        without_hit |= (slots->count[slot] == 0) & (bundle->present >> slot & 1);
     tell(bundle, SOME_WITHOUT_HIT, without_hit);
     SYNC();
-    pairs = common->unsettled_pairs;
-    spheres = common->unsettled_spheres;
-    bool in_step = RAYS && pairs >= PAIRS_IN_STEP * popcount(spheres) && !was_told(bundle, SOME_UNUSUAL) &&
-                   !(PERIODIC && scene->search->excludes);
-
-    if (in_step) clip_in_step(scene, bundle, spheres, slots);
-    bundle->unsettled = pairs && !in_step;
-    bundle->steps += in_step ? 4 * STEPS_PER_SPHERE * popcount(spheres) : ON_CPU ? 2 * pairs : pairs / 2;
-    if (wants_any && !was_told(bundle, SOME_WITHOUT_HIT)) bundle->state = ALL_HIT;
+    if (!was_told(bundle, SOME_WITHOUT_HIT)) bundle->state = ALL_HIT;
 }
 
 INLINE void check_allowance(const struct scene *scene, struct bundle *bundle)
 {
-    if (bundle->steps / STEPS_PER_WORK_UNIT > scene->search->max_walker_work) bundle->state = TOO_LOOSE;
+    if ((bundle->steps - bundle->earlier_steps) / STEPS_PER_WORK_UNIT > scene->search->max_walker_work)
+        bundle->state = TOO_LOOSE;
 }
 
 INLINE void walk_region(const struct scene *scene, struct bundle *bundle, struct slots *slots)
 {
     bundle->nodes.size = 1;
-    bundle->leaves.size = bundle->places.size = bundle->pairs.size = 0;
-    bundle->unsettled = false;
-    if (leads()) bundle->common->nodes[0] = bundle->common->course.root;
+    bundle->leaves.size = bundle->places.size = 0;
+    if (leads()) bundle->common->nodes[0] = bundle->common->region.root;
 
     for (; bundle->state == SHARING; check_allowance(scene, bundle)) {
         uint nodes = bundle->nodes.size, leaves = bundle->leaves.size, places = bundle->places.size;
-        if (bundle->pairs.size >= (nodes || leaves || places || bundle->unsettled ? BUNDLE_ITEMS : 1))
-            settle_pairs(scene, bundle, slots);
-        else if (bundle->unsettled)
-            pile_up_pairs(bundle, slots);
-        else if (places >= (nodes || leaves ? STAGED : 1))
+        if (places >= (nodes || leaves ? STAGED : 1))
             test_places(scene, bundle, slots);
         else if (leaves >= (nodes ? BUNDLE_ITEMS : 1))
             cull_leaves(scene, bundle);

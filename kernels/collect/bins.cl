@@ -5,15 +5,6 @@ struct collector {
     uint first_bin, end_bin;
 };
 
-/* The distance at which a bin begins, and the one before it ends. */
-INLINE double bin_edge(const struct scene *scene, const struct probe *probe, uint bin)
-{
-    const struct search *search = scene->search;
-    if (search->options.has_edges) return AT(const double, scene->io, search->edges)[bin];
-    uint bins = search->options.bins;
-    return bin == bins ? probe->to : smaller(fma(probe->to - probe->from, bin * (1.0 / bins), probe->from), probe->to);
-}
-
 /* The last of the walker's bins that begins at or before `distance`, or else its first. */
 INLINE uint bin_at(const struct scene *scene, const struct walker *walker, const struct collector *collector,
                    double distance)
@@ -29,28 +20,21 @@ INLINE uint bin_at(const struct scene *scene, const struct walker *walker, const
     return low;
 }
 
-/* Each edge that the chord crosses takes one integral. Distances count from the closest point, as in ray_term. */
+/* Rounding may have moved the sphere's span into the next bin, so one more is tried on each side. */
 INLINE void add_to_bins(const struct scene *scene, struct walker *walker, const struct collector *collector,
-                        const struct contact *contact, double radius, uint row)
+                        const struct meeting *meeting, uint row)
 {
     const struct search *search = scene->search;
-    const struct probe *probe = &walker->probe;
-    double from = larger(-contact->half_chord, probe->from - contact->approach);
-    double to = smaller(contact->half_chord, probe->to - contact->approach), before = 0;
-    if (from >= to) return;
-
-    uint first = bin_at(scene, walker, collector, contact->distance), channels = max(search->options.channel_count, 1u);
-    if (first > collector->first_bin && bin_edge(scene, probe, first) - contact->approach > from) first--;
+    struct interval span = span_of(scene, meeting);
+    uint first = bin_at(scene, walker, collector, span.from), channels = channel_count(search);
     __global double *sums =
-        scene->sums + (ulong)(search->flat_span ? walker->index : walker->probe_index) * search->width;
+        scene->sums + (ulong)(walker->index / (search->flat_span ? 1 : search->slices)) * search->width;
 #pragma unroll 1
-    for (uint edge = first; edge <= collector->end_bin; edge++) {
-        double along = smaller(larger(bin_edge(scene, probe, edge) - contact->approach, from), to);
-        double until = term_until(profile_of(search, scene->io), contact, radius, along);
-        if (edge > first) add_to_channels(scene, sums + (edge - 1) * channels, row, larger(until - before, 0));
-        before = until;
+    for (uint bin = first - (first > collector->first_bin); bin < collector->end_bin; bin++) {
+        struct interval range = bin_range(scene, &walker->probe, bin);
+        add_to_window(scene, meeting, row, (struct window){range.from, range.to, 0, channels, sums + bin * channels});
         walker->steps++;
-        if (along == to) break;
+        if (range.from > span.to) break;
     }
 }
 
@@ -76,7 +60,7 @@ INLINE void collect(const struct scene *scene, struct walker *walker, struct col
         !passes_filters(scene, walker->probe_index, &walker->probe, walker->image, place, &meeting))
         return;
     walker->count += owns(walker, &meeting.contact, row); /* A chord may begin in the bins of another walker. */
-    add_to_bins(scene, walker, collector, &meeting.contact, meeting.radius, row);
+    add_to_bins(scene, walker, collector, &meeting, row);
 }
 
 INLINE void end_collecting(const struct scene *scene, struct walker *walker, struct collector *collector)

@@ -1,5 +1,4 @@
 /* Counts the hits. With a limit of 1, it stops at any. */
-#define SUMS 0
 #include "kernels/walk/walker.cl"
 
 struct collector {

@@ -24,12 +24,20 @@ INLINE void collect(const struct scene *scene, struct walker *walker, struct col
     struct meeting meeting;
     if (!finds_hit(scene, walker, place, row, &meeting)) return;
     walker->count++;
-    double term =
-        term_of(scene, &walker->probe, &meeting, search->width == 1 ? weight_in(scene, search->weights, row) : 1);
+    const struct probe *probe = &walker->probe;
     if (search->width == 1)
-        collector->sum += term;
+        collector->sum += term_of(scene, &meeting, probe->from, probe->to, weight_in(scene, search->weights, row));
     else
-        add_to_channels(scene, scene->sums + (ulong)walker->index * search->width, row, term);
+        add_to_window(scene, &meeting, row,
+                      (struct window){probe->from, probe->to, 0, search->width,
+                                      scene->sums + (ulong)walker->index * search->width});
+}
+
+/* For bundles. */
+INLINE void collect_pair(const struct scene *scene, const struct probe *probe, const struct meeting *meeting, uint row,
+                         struct window window)
+{
+    add_to_window(scene, meeting, row, window);
 }
 
 INLINE void end_collecting(const struct scene *scene, struct walker *walker, struct collector *collector)

@@ -21,22 +21,14 @@ struct contact {
  * |offset|^2 - approach^2, whose error grows with the square of the distance. Here it is the squared length of the
  * perpendicular itself, offset - approach * unit, whose error is a few ulps of |offset|: the answer is exact for a
  * sphere that is moved by no more than that. */
-INLINE struct contact pass_line(const double *offset, const double *unit, bool rays)
-{
-    double approach = 0, x = offset[0], y = offset[1], z = offset[2];
-    if (rays) {
-        approach = fma(z, unit[2], fma(y, unit[1], x * unit[0]));
-        x = fma(-approach, unit[0], x);
-        y = fma(-approach, unit[1], y);
-        z = fma(-approach, unit[2], z);
-    }
-    return (struct contact){approach, fma(z, z, fma(y, y, x * x)), 0, 0, 0};
-}
-
 INLINE struct contact pass_centre(const struct probe *probe, double3 offset, bool rays)
 {
-    double offsets[3] = {offset.x, offset.y, offset.z}, unit[3] = {probe->unit.x, probe->unit.y, probe->unit.z};
-    return pass_line(offsets, unit, rays);
+    double approach = 0;
+    if (rays) {
+        approach = inner(offset, probe->unit);
+        offset = fma(-approach, probe->unit, offset);
+    }
+    return (struct contact){approach, inner(offset, offset), 0, 0, 0};
 }
 
 /* Completes the contact of a line that meets the sphere. False if it does so outside the range. */

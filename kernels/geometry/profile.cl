@@ -1,186 +1,116 @@
-/* What one sphere adds to a sum.
- *
- * A profile is a sum of polynomials in q, the distance from the centre in radii. Along a line that passes the centre at
- * b, q^2 = b^2 + s^2, and the integrals I_n of q^n from 0 to s have a closed form:
- * I_-1 = log((s + q) / b), I_0 = s, and I_n = (s q^n + n b^2 I_(n-2)) / (n + 1).
- * Only clipped chords need it. Whole ones come from a table, within 2e-7 of the chord through the centre. */
+/* What one sphere adds to the sum of a ray or a point. A flat profile has a formula, and the others have the tables of
+ * profile.h, which are right to 2e-7 of what a probe through the centre gets. */
 #include "kernels/geometry/contact.cl"
 
-INLINE __global const struct profile *profile_of(const struct search *search, __global const uchar *io)
+/* In radii. Over less, the density at the middle is nearer the truth than a difference of two tails. */
+#define THIN_STRETCH 0x1p-10f
+
+struct kernel_shape {
+    __global const struct profile *tables;
+    bool flat;
+    bool normalised; /* Its volume integral is 1 for any radius. Otherwise its density is. */
+};
+
+INLINE struct kernel_shape shape_of(const struct search *search, __global const struct profile *tables)
 {
-    return AT(const struct profile, io, search->profile);
+    return (struct kernel_shape){tables, search->options.profile <= PROFILE_TOP_HAT,
+                                 search->options.profile != PROFILE_UNIFORM};
 }
 
-/* The built-in square root, division and logarithm branch, which keeps a GPU from working on several chords at once.
- * These three do not, and are right to 1e-11. Each starts from what the bits of its argument say of its size. */
-INLINE double quick_root(double x)
+/* Where a value lies in a table of pieces. */
+struct piece_place {
+    uint index;
+    float from_middle;
+};
+
+/* From x = 1 on, a ray misses. */
+INLINE struct piece_place chord_place(float x)
 {
-    double inverse = as_double(0x5fe6eb50c7b537a9L - (long)(as_ulong(x) >> 1));
-#pragma unroll
-    for (uint step = 0; step < 2; step++) {
-        double error = fma(-x * inverse, inverse, 1);
-        inverse = fma(inverse * error, fma(0.375, error, 0.5), inverse);
-    }
-    return x * inverse;
+    uint bits = min(as_uint(x), as_uint(1.0f)), half_piece = 1 << (22 - PIECE_BITS);
+    return (struct piece_place){(bits >> (23 - PIECE_BITS)) - ((127 - CHORD_OCTAVES) << PIECE_BITS),
+                                as_float(bits) - as_float((bits & -(2 * half_piece)) | half_piece)};
 }
 
-INLINE double quick_inverse(double x)
+/* The last bit of this counts ones, so adding it rounds. A GPU is slower to convert. */
+#define WHOLE_BIAS 0x1.8p23f
+
+/* For a value from 0 to 1, in a table of equal pieces. A value between two may go to either. */
+INLINE struct piece_place even_place(float value, float pieces)
 {
-    double inverse = as_double(0x7fde623822fc16e6L - as_long(x));
-#pragma unroll
-    for (uint step = 0; step < 2; step++) {
-        double error = fma(-x, inverse, 1);
-        inverse = fma(inverse, fma(error, error, error), inverse);
-    }
-    return inverse;
+    float biased = fma(value, pieces, -0.5f) + WHOLE_BIAS;
+    return (struct piece_place){as_uint(biased) - as_uint(WHOLE_BIAS),
+                                fma(value, pieces, (WHOLE_BIAS - biased) - 0.5f)};
 }
 
-/* The nearest power of two, and a short series for the atanh of what is left. */
-INLINE double half_log_of_ratio(double numerator, double denominator)
+INLINE struct piece_place density_place(float distance_squared)
 {
-    int octaves = (int)((as_ulong(numerator) - as_ulong(denominator) + (1UL << 51)) >> 32) >> 20;
-    denominator = as_double(as_ulong(denominator) + ((ulong)octaves << 52));
-    double t = (numerator - denominator) * quick_inverse(numerator + denominator), series = 1.0 / 13;
-#pragma unroll
-    for (int n = 11; n > 0; n -= 2) series = fma(series, t * t, 1.0 / n);
-    return fma((double)octaves, M_LN2 / 2, t * series);
+    return even_place(sqrt(distance_squared < 1 ? distance_squared : 1.01f), DENSITY_PIECES);
 }
 
-/* Profiles up to this degree take a shorter way through shell_integral. */
-#define LOW_DEGREE 5
-
-/* From the line's closest point to s >= 0, or to the shell's edge if that is first. `degree` is a constant, and no less
- * than the shell's. */
-INLINE double shell_integral(const struct shell *shell, double b2, double s, uint degree)
+/* Next to the surface a piece may dip below 0. */
+INLINE float piece_at(float c0, float c1, float c2, float c3, float t)
 {
-    double edge = shell->edge, q2 = fma(s, s, b2), room = edge * edge - b2;
-    bool ends_inside = q2 < edge * edge;
-    double root = quick_root(ends_inside ? q2 : fabs(room)), q = ends_inside ? root : edge;
-    s = ends_inside ? s : root;
-    double before = half_log_of_ratio(fma(s + q, s + q, 1e-100), b2 + 1e-100), last = s, s_power = s;
-    double sum = shell->powers[0] * s;
-#pragma unroll
-    for (uint n = 1; n <= MAX_DEGREE; n++) {
-        if (n > degree) break;
-        s_power *= q;
-        double next = fma(n * b2, before, s_power) * (1.0 / (n + 1));
-        sum = fma(shell->powers[n], next, sum);
-        before = last;
-        last = next;
-    }
-    return room > 0 ? sum : 0;
+    return fabs(fma(fma(fma(c3, t, c2), t, c1), t, c0));
 }
 
-/* The integral from the line's closest point to s, on either side. */
-INLINE double column_to(__global const struct profile *profile, double b2, double s)
+INLINE float look_up(__global const float *pieces, struct piece_place place)
 {
-    double column = 0;
-#pragma unroll 1
-    for (uint i = 0; i < profile->shell_count; i++) {
-        const struct shell shell = profile->shells[i];
-        if (b2 >= shell.edge * shell.edge) break;
-        column += shell.degree <= LOW_DEGREE ? shell_integral(&shell, b2, fabs(s), LOW_DEGREE)
-                                             : shell_integral(&shell, b2, fabs(s), MAX_DEGREE);
-    }
-    return s < 0 ? -column : column;
+    float4 c = ((__global const float4 *)pieces)[place.index];
+    return piece_at(c.x, c.y, c.z, c.w, place.from_middle);
 }
 
-INLINE double density_at(__global const struct profile *profile, double q)
+/* The column beyond s, away from the closest point, with the sign of s. `s` lies within the sphere. */
+INLINE float signed_tail(__global const struct profile *tables, struct piece_place chord, float s)
 {
-    double density = 0;
-    for (uint i = 0; i < profile->shell_count; i++) {
-        __global const struct shell *shell = &profile->shells[i];
-        double depth = larger(shell->edge - q, 0);
-        double part = fma(fma(fma(shell->cubic[3], q, shell->cubic[2]), q, shell->cubic[1]), q, shell->cubic[0]);
-        for (uint n = 0; n < shell->exponent; n++) part *= depth;
-        density += part;
-    }
-    return density;
-}
-
-INLINE uint chord_piece(double x)
-{
-    uint leading_bits = as_ulong(x) >> (52 - PIECE_BITS);
-    return min(leading_bits - ((1023 - CHORD_OCTAVES) << PIECE_BITS), (uint)CHORD_PIECES);
-}
-
-/* From x's piece of the table. Next to the surface a piece may dip below 0. */
-INLINE double whole_chord(double constant_term, double linear, double x)
-{
-    ulong half_piece = 1UL << (51 - PIECE_BITS);
-    double t = x - as_double((as_ulong(x) & -(2 * half_piece)) | half_piece);
-    double square = as_double(as_ulong(constant_term) << (64 - SHORT_BITS)),
-           cube = as_double(as_ulong(linear) << (64 - SHORT_BITS));
-    return fabs(fma(fma(fma(cube, t, square), t, linear), t, constant_term));
+    struct piece_place row = even_place(min(fabs(s), 0x1.fffp-1f), TAIL_ROWS);
+    __global const float4 *cell =
+        (__global const float4 *)tables->tails + 2 * (row.index * (CHORD_PIECES + 1) + chord.index);
+    float4 c = cell[0], d = cell[1];
+    float t = chord.from_middle, y = row.from_middle;
+    float tail = fma(fma(d.w, y, fma(fma(d.z, t, d.y), t, d.x)), y, fma(fma(fma(c.w, t, c.z), t, c.y), t, c.x));
+    return s < 0 ? -tail : tail;
 }
 
 /* Of a flat profile, times `amount`. The radius divides one power at a time, here and below, since a higher power can
  * leave the range of doubles when the term does not. */
-INLINE double flat_density(__global const struct profile *profile, double amount, double radius)
+INLINE double flat_density(struct kernel_shape shape, double amount, double radius)
 {
-    if (!profile->normalised) return amount;
-    return radius > 0 ? amount * profile->shells[0].powers[0] / radius / radius / radius : 0;
-}
-
-INLINE double point_term(__global const struct profile *profile, const struct contact *contact, double radius,
-                         double weight)
-{
-    if (profile->flat) return flat_density(profile, weight, radius);
-    return radius > 0 ? weight * density_at(profile, contact->distance / radius) / radius / radius / radius : 0;
-}
-
-/* The integral at weight 1 from the line's closest point to `along`, which lies within the sphere. */
-INLINE double term_until(__global const struct profile *profile, const struct contact *contact, double radius,
-                         double along)
-{
-    if (profile->flat) return flat_density(profile, along, radius);
+    if (!shape.normalised) return amount;
     double per_radius = 1 / radius;
-    double column = column_to(profile, contact->impact_squared * per_radius * per_radius, along * per_radius);
-    return column * per_radius * per_radius;
+    return radius > 0 ? amount * (3 / (4 * M_PI)) * per_radius * per_radius * per_radius : 0;
 }
 
-/* How far a clipped chord reaches before and after the line's closest point. Counting from there, and not from the
- * origin, a distant sphere's chord loses no digits. */
-struct chord {
-    double before, after;
-};
-
-INLINE struct chord chord_of(const struct contact *contact, double from, double to)
+INLINE double point_term(struct kernel_shape shape, const struct contact *contact, double radius, double weight)
 {
-    return (struct chord){smaller(contact->half_chord, contact->approach - from),
-                          smaller(contact->half_chord, to - contact->approach)};
-}
-
-/* Of a profile that is not flat, in a sphere of radius 1. */
-INLINE double chord_column(__global const struct profile *profile, const struct contact *contact, struct chord chord,
-                           double per_radius)
-{
-    double b2 = contact->impact_squared * per_radius * per_radius, x = fma(b2, 1 - CHORD_OFFSET, CHORD_OFFSET);
-    double2 piece = ((__global const double2 *)profile->chords)[chord_piece(x)];
-    /* Each side of the closest point is half a whole chord, unless it is clipped. Mostly at most one is, and a GPU's
-     * lanes then all take the same single turn of the loop. */
-    double shorter = smaller(chord.before, chord.after), longer = larger(chord.before, chord.after);
-    uint clipped = (shorter < contact->half_chord) + (longer < contact->half_chord);
-    double column = (1 - 0.5 * clipped) * whole_chord(piece.x, piece.y, x);
-#pragma unroll 1
-    for (uint side = 0; side < clipped; side++)
-        column += column_to(profile, b2, (side ? longer : shorter) * per_radius);
-    return larger(column, 0);
-}
-
-INLINE double flat_term(__global const struct profile *profile, const struct probe *probe,
-                        const struct contact *contact, double radius, double weight)
-{
-    struct chord chord = chord_of(contact, probe->from, probe->to);
-    return chord.before + chord.after > 0 ? flat_density(profile, weight * (chord.before + chord.after), radius) : 0;
-}
-
-INLINE double ray_term(__global const struct profile *profile, const struct probe *probe, const struct contact *contact,
-                       double radius, double weight)
-{
-    if (profile->flat) return flat_term(profile, probe, contact, radius, weight);
-    struct chord chord = chord_of(contact, probe->from, probe->to);
-    if (chord.before + chord.after <= 0) return 0;
+    if (shape.flat) return flat_density(shape, weight, radius);
+    if (radius == 0) return 0;
     double per_radius = 1 / radius;
-    return weight * chord_column(profile, contact, chord, per_radius) * per_radius * per_radius;
+    float density =
+        look_up(shape.tables->densities[0], density_place(contact->impact_squared * per_radius * per_radius));
+    return weight * density * per_radius * per_radius * per_radius;
+}
+
+/* Between two distances along the ray. They count from its closest point first, so that a distant sphere's chord loses
+ * no digits. */
+INLINE double ray_term(struct kernel_shape shape, const struct contact *contact, double radius, double from, double to,
+                       double weight)
+{
+    double start = larger(-contact->half_chord, from - contact->approach);
+    double end = smaller(contact->half_chord, to - contact->approach);
+    if (!(start < end)) return 0;
+    if (shape.flat) return flat_density(shape, weight * (end - start), radius);
+
+    double per_radius = 1 / radius;
+    float b2 = contact->impact_squared * per_radius * per_radius, s0 = start * per_radius, s1 = end * per_radius;
+    double column = (end - start) * per_radius;
+    if (column < THIN_STRETCH) {
+        column *= look_up(shape.tables->densities[0], density_place(fma((s0 + s1) / 2, (s0 + s1) / 2, b2)));
+    } else {
+        struct piece_place chord = chord_place(fma(b2, 1 - CHORD_OFFSET, CHORD_OFFSET));
+        float sum = s0 < 0 && s1 >= 0 ? look_up(shape.tables->chords[0], chord) : 0;
+        if (start > -contact->half_chord) sum += signed_tail(shape.tables, chord, s0);
+        if (end < contact->half_chord) sum -= signed_tail(shape.tables, chord, s1);
+        column = max(sum, 0.0f);
+    }
+    return weight * column * per_radius * per_radius;
 }

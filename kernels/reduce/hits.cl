@@ -3,17 +3,17 @@
 #include "kernels/probes/probe.cl"
 #include "kernels/reduce/sort_hits.cl"
 
-INLINE double term_of_hit(__global const struct profile *profile, const struct probe *probe, double3 offset,
-                          double radius, bool rays)
+INLINE double term_of_hit(struct kernel_shape shape, const struct probe *probe, double3 offset, double radius,
+                          bool rays)
 {
     struct contact contact;
     touches(probe, offset, radius, rays, &contact);
-    return rays ? ray_term(profile, probe, &contact, radius, 1) : point_term(profile, &contact, radius, 1);
+    return rays ? ray_term(shape, &contact, radius, probe->from, probe->to, 1) : point_term(shape, &contact, radius, 1);
 }
 
 /* The fields that the walk does not keep, worked out again from the probe and the stored sphere. */
-INLINE void put_geometry(struct output out, __global const struct hit *hit, __global const double4 *spheres,
-                         const struct basis *basis, ulong row)
+INLINE void put_geometry(struct output out, __global const struct profile *profile, __global const struct hit *hit,
+                         __global const double4 *spheres, const struct basis *basis, ulong row)
 {
     const struct search *search = out.search;
     double4 sphere = spheres[hit->row];
@@ -40,7 +40,7 @@ INLINE void put_geometry(struct output out, __global const struct hit *hit, __gl
         put_triple(out, search->columns[FIELD_NORMAL], 3 * row, unit_along(fma(hit->distance, probe.unit, -offset)));
     if (search->columns[FIELD_TERM] != ABSENT)
         put_field(out, search->columns[FIELD_TERM], row,
-                  term_of_hit(profile_of(search, out.io), &probe, offset,
+                  term_of_hit(shape_of(search, profile), &probe, offset,
                               sphere.w + probe_radius(search, out.io, hit->probe), rays));
     if (search->columns[FIELD_IMAGE] == ABSENT) return;
     vstore3(convert_long3_sat(COMBINE(basis->counts, image)), row, AT(long, out.columns, search->columns[FIELD_IMAGE]));
@@ -54,7 +54,8 @@ KERNEL(GROUP)
 report_hits(struct search search, __global uchar *io, __global const struct hit *restrict hits,
             __global const uint *restrict starts, __global const uint *restrict order,
             __global const double4 *restrict spheres, __global const long *restrict ids,
-            __global const uint *restrict places_in_order, __global uchar *columns, struct basis basis)
+            __global const uint *restrict places_in_order, __global const struct profile *restrict profile,
+            __global uchar *columns, struct basis basis)
 {
     struct output out = {&search, io, columns};
     uint item = get_global_id(0);
@@ -78,5 +79,5 @@ report_hits(struct search search, __global uchar *io, __global const struct hit 
     put_field(out, search.columns[FIELD_GAP], row, hit.distance);
     put_field(out, search.columns[FIELD_DISTANCE], row, search.options.kind == KIND_RAYS ? hit.distance : hit.exit);
     put_field(out, search.columns[FIELD_EXIT], row, hit.exit);
-    if (spheres) put_geometry(out, stored, spheres, &basis, row);
+    if (spheres) put_geometry(out, profile, stored, spheres, &basis, row);
 }

@@ -7,6 +7,7 @@
  *     PERIODIC    1 for a walk in a set that repeats
  *     MAY_TILT    1 if the cell may be tilted. Only a GPU has walks for each kind of cell, since their size slows it
  *     MEANS       1 for a walk with `sampling=area`
+ *     CHANNELS    1 for a walk that adds up several channels
  *     BUNDLED     1 for a walk that neighbouring probes share
  *     WALK_GROUP  The work-items in a work-group of a walk */
 #ifndef KERNELS_LANGUAGE_H

@@ -170,12 +170,12 @@ struct rows {
 struct search {
     struct query_options options;
     struct cell cell;
-    double pixel_reach; /* How much thicker than their radius the rays of `sampling=area` are to the walk. */
+    double box_reach; /* How much thicker than their radius the probes of `sampling=area` are to the walk. */
     struct rows probes[NUM_PROBE_COLUMNS];
     struct rows
         range_starts; /* PROBE_MIN_DISTANCE as it was given, also while a walk takes only slabs of the ranges. */
     /* Byte offsets into the io buffer, or ABSENT. */
-    u64 edges, profile, pixels;
+    u64 edges, boxes;
     u64 path_rules, outcomes;
     u64 channels; /* For each channel, what `weights` is for the first. */
     u64 carry;    /* What earlier launches added up for the group that this one continues. */

@@ -1,4 +1,4 @@
-/* How the host tells the kernels which probes are neighbours, and where the pixels of a map lie. */
+/* How the host tells the kernels which probes are neighbours, and where the pixels or cells of a grid lie. */
 #ifndef KERNELS_NEIGHBOURS_H
 #define KERNELS_NEIGHBOURS_H
 
@@ -25,16 +25,19 @@ struct tiling {
     unsigned char offsets[BUNDLE_SIZE][4]; /* Of each place in a tile, along the three axes. */
 };
 
-/* The pixels of a grid, for `sampling=area`. */
-struct pixels {
+/* The pixels or cells of a grid, for `sampling=area`. For rays, the third axis runs along them. Its size is 1, and its
+ * side is only a unit of length. */
+struct boxes {
     double origin[3];
-    double gauges[3][3]; /* Turn an offset from the origin into steps of the grid, and a distance along the rays. */
-    double shape[2], sides[2], per_side[2];
-    double range[2]; /* Of the rays. */
-    double first;    /* The place of probe 0. */
-    /* From this radius on a sphere is read at the pixels' centres; from the second if the image's edge cuts it. */
-    double wide_radius, wide_cut_radius;
-    double smallest_radius;
+    double gauges[3][3]; /* Turn an offset from the origin into sides. */
+    double shape[3], per_shape[3], sides[3], per_side[3];
+    double first; /* The place of probe 0. */
+    /* From these radii on a sphere is read at the boxes' centres: [whether it is widened][whether the grid's edge cuts
+     * it]. */
+    double wide_radii[2][2];
+    double widening;     /* What that adds to the square of its radius, or 0 if none is widened. */
+    double finest_scale; /* A sphere is shared out as if a side had at most this many of its radii. */
+    double warp;         /* See octant_place. */
 };
 
 #endif

@@ -9,6 +9,17 @@
  *
  * It says how far to search on through the walker's `bound` and `state`. */
 
+/* It fills rows of sums. For bundles it then also defines collect_pair(scene, probe, meeting, row, window), which adds
+ * one hit to the window's sums. */
+#ifndef SUMS
+#define SUMS 0
+#endif
+
+/* What it adds up is the hits, or their plain terms. A bundle then takes most pairs in step, without asking it. */
+#ifndef IN_STEP
+#define IN_STEP 1
+#endif
+
 /* Its hits draw the bound in, so the walk takes the nearest child first. */
 #ifndef LIMITED
 #define LIMITED 0

@@ -9,10 +9,11 @@ struct path;
     struct search search, __global uchar *io, __global const struct part *restrict parts,                              \
         __global const struct node *restrict nodes, __global const float4 *restrict rough,                             \
         __global const double4 *restrict exact, __global const uint *restrict rows, __global const long *restrict ids, \
-        __global const uchar *restrict attributes, __global const uint4 *restrict child_layers,                        \
-        __global const uint *restrict twins, __global const double4 *restrict given
-#define SCENE_ARGUMENTS                                                                         \
-    &search, parts, nodes, rough, exact, rows, ids, attributes, child_layers, twins, given, io, \
+        __global const struct profile *restrict profile, __global const uchar *restrict attributes,                    \
+        __global const uint4 *restrict child_layers, __global const uint *restrict twins,                              \
+        __global const double4 *restrict given
+#define SCENE_ARGUMENTS                                                                                  \
+    &search, parts, nodes, rough, exact, rows, ids, profile, attributes, child_layers, twins, given, io, \
         AT(struct status, io, search.status)
 
 struct scene {
@@ -23,6 +24,7 @@ struct scene {
     __global const double4 *exact;
     __global const uint *rows;
     __global const long *ids;
+    __global const struct profile *profile; /* NULL if it is flat, or the mode has no terms. */
     __global const uchar *attributes;
     __global const uint4 *child_layers; /* Two for each node. NULL in a set without layers. */
     __global const uint *twins;    /* See first_twin. NULL if there are none, and for all but surfaces and paths. */
@@ -53,7 +55,7 @@ INLINE ulong channel_column(const struct scene *scene, uint channel)
 INLINE double probe_reach(const struct scene *scene, uint probe_index)
 {
     double radius = probe_radius(scene->search, scene->io, probe_index);
-    return MEANS ? radius + scene->search->pixel_reach : radius;
+    return MEANS ? radius + scene->search->box_reach : radius;
 }
 
 /* What wrapping takes off a probe's origin, in periods. */

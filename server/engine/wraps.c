@@ -2,7 +2,7 @@
 #include "engine/wraps.h"
 
 #include "base/vector.h"
-#include "device/search/pixels.h"
+#include "device/search/boxes.h"
 #include "device/set/lattice.h"
 
 #include <float.h>
@@ -12,7 +12,7 @@ struct check {
     const struct tree *tree;
     const struct probes *probes;
     double most; /* Cells. */
-    double pixel_diagonal, pixel_reach;
+    double pixel_diagonal, box_reach;
 };
 
 /* A probe with its radius and the largest sphere's. */
@@ -50,7 +50,9 @@ static bool refuse(const struct check *check, size_t index, double cells)
     struct error *err = &check->job->error;
     double radius = probe_real(check->probes, PROBE_RADIUS, index);
     const char *kind = kind_names[check->job->query.options.kind],
-               *whose = check->pixel_diagonal ? "the pixel of " : "";
+               *whose = !check->pixel_diagonal                        ? ""
+                        : check->job->query.options.kind == KIND_RAYS ? "the pixel of "
+                                                                      : "the cell of ";
     if (girth_of(check, radius).cells > 1)
         error_set(
             err, ERROR_TOO_LARGE,
@@ -132,7 +134,7 @@ static bool ray_suits_cell(const struct check *check, size_t index)
     const struct cell *cell = &check->tree->cell;
     double radius = probe_real(check->probes, PROBE_RADIUS, index);
     struct course course = course_of(check, index);
-    double length = clip_course(check, radius + check->pixel_reach, &course);
+    double length = clip_course(check, radius + check->box_reach, &course);
     if (length < 0) return true;
     if (isinf(length)) return refuse_endless(check, index);
 
@@ -195,12 +197,7 @@ bool probes_suit_cell(const struct engine *engine, struct job *job)
     const struct tree *tree = &job->target->tree;
     /* A search for the nearest ends with its limit, whatever the radii. */
     if (!probes->count || mode_types[query->options.mode].by_gap) return true;
-    struct check check = {job,
-                          tree,
-                          probes,
-                          (double)wraps_limit(engine),
-                          pixel_diagonal(query),
-                          pixel_reach(&(struct search_request){.tree = tree, .query = query})};
+    struct check check = {job, tree, probes, (double)wraps_limit(engine), pixel_diagonal(query), box_reach(query)};
     size_t widest = index_of_largest(probes, PROBE_RADIUS);
     struct girth girth = girth_of(&check, probe_real(probes, PROBE_RADIUS, widest));
     if (girth.cells - 1 > check.most) return refuse(&check, widest, girth.cells);

@@ -8,8 +8,8 @@
 #define LARGEST_RIGHT_COSINE 1e-9
 #define LARGEST_PARALLEL_SINE 1e-14 /* What rounding leaves between a step and a multiple of it. */
 
-/* The kernels number pixels in doubles, and take a pixel's share of a sphere as a difference. */
-#define MOST_PIXELS 1e15
+/* The kernels number pixels and cells in doubles, and take one's share of a sphere as a difference. */
+#define MOST_BOXES 1e15
 #define LARGEST_SIDE_RATIO 1e8
 
 enum source_key { FIRST, COUNT, ORIGIN, STEPS, SHAPE, DIRECTION, EYE, SAMPLES, OFFSET, SEED };
@@ -115,22 +115,26 @@ bool grid_check_sampling(const struct query *query, struct error *err)
 {
     const struct probe_source *grid = &query->probes.source;
     if (query->options.sampling != SAMPLING_AREA) return true;
-    if (query->options.bins) return fail(err, ERROR_BAD_INPUT, "sampling=area does not go with bins or edges");
+    bool rays = query->options.kind == KIND_RAYS;
     if (grid->kind != SOURCE_GRID || grid->from_eye || vector_is_zero(grid->steps[1]) ||
-        !vector_is_zero(grid->steps[2]))
-        return fail(err, ERROR_BAD_INPUT, "sampling=area needs a grid with two steps and a direction");
+        vector_is_zero(grid->steps[2]) != rays)
+        return fail(err, ERROR_BAD_INPUT, "sampling=area needs a grid with %s",
+                    rays ? "two steps and a direction" : "three steps");
     if (query->probes.columns[PROBE_RADIUS].rows)
-        return fail(err, ERROR_BAD_INPUT, "sampling=area needs one radius for all rays, not an array");
-    if ((double)grid->shape[0] * (double)grid->shape[1] > MOST_PIXELS)
-        return fail(err, ERROR_BAD_INPUT, "sampling=area needs a grid.shape of at most 1e15 pixels");
-    double ratio = length_of(vector_at(grid->steps[0])) / length_of(vector_at(grid->steps[1]));
-    if (fmax(ratio, 1 / ratio) > LARGEST_SIDE_RATIO)
-        return fail(err, ERROR_BAD_INPUT,
-                    "sampling=area needs grid.steps whose lengths differ by a factor of at most 1e8");
+        return fail(err, ERROR_BAD_INPUT, "sampling=area needs one radius for all %s, not an array",
+                    kind_names[query->options.kind]);
+    if ((double)grid->shape[0] * (double)grid->shape[1] * (double)grid->shape[2] > MOST_BOXES)
+        return fail(err, ERROR_BAD_INPUT, "sampling=area needs a grid.shape of at most 1e15 %s",
+                    rays ? "pixels" : "cells");
 
-    const double *axes[] = {grid->steps[0], grid->steps[1], query->probes.columns[PROBE_VECTOR].shared.reals};
-    static const char *const names[] = {"steps[0]", "steps[1]", "direction"};
+    const double *axes[] = {grid->steps[0], grid->steps[1],
+                            rays ? query->probes.columns[PROBE_VECTOR].shared.reals : grid->steps[2]};
+    const char *const names[] = {"steps[0]", "steps[1]", rays ? "direction" : "steps[2]"};
     for (size_t i = 0, j = 1; i < 3; i++, j = (i + 1) % 3) {
+        double ratio = length_of(vector_at(axes[i])) / length_of(vector_at(axes[j]));
+        if ((!rays || i == 0) && fmax(ratio, 1 / ratio) > LARGEST_SIDE_RATIO)
+            return fail(err, ERROR_BAD_INPUT,
+                        "sampling=area needs grid.steps whose lengths differ by a factor of at most 1e8");
         double cosine = angle_between(axes[i], axes[j]).cosine;
         if (cosine >= LARGEST_RIGHT_COSINE)
             return fail(err, ERROR_BAD_INPUT,

@@ -40,6 +40,13 @@ def test_a_slanted_image_keeps_the_mass(client):
     assert image.sum() * grid.pixel_area == pytest.approx(7, 1e-4)
 
 
+def test_a_box_keeps_the_mass(client):
+    client.put("py-made", [[0.1, 0.2, 0.3, 0.001], [0.6, 0.5, 0.4, 0.3]], weights=[2, 5], durable=False)
+    assert client.points("py-made", Grid.box(0, 1, 3), mode="sum", profile="wendland_c2").mean() == pytest.approx(
+        7, 1e-4
+    )
+
+
 IMAGE = Grid.image(0.5, [0, 0, 1], [0, 1, 0], 1, 1, 4)
 
 
@@ -50,14 +57,17 @@ IMAGE = Grid.image(0.5, [0, 0, 1], [0, 1, 0], 1, 1, 4)
         ("rays", replace(IMAGE, first=3, count=5), {}, "area"),
         ("rays", IMAGE, {"sampling": "centre"}, "centre"),
         ("rays", IMAGE, {"radius": np.zeros(16)}, None),
-        ("rays", IMAGE, {"bins": 2}, None),
+        ("rays", IMAGE, {"bins": 2}, "area"),
+        ("points", Grid.box(0, 1, 2), {}, "area"),
+        ("points", Grid.box(0, 1, 2), {"sampling": "centre"}, "centre"),
+        ("points", Grid.box(0, 1, 2), {"radius": np.zeros(8)}, None),
         ("rays", IMAGE, {"mode": "count"}, None),
         ("rays", Grid(IMAGE.origin, IMAGE.steps, IMAGE.shape, IMAGE.direction), {}, None),
         ("rays", Grid.camera([0, 0, 0], [1, 1, 1], fov=40, shape=4), {}, None),
         ("points", IMAGE, {}, None),
     ],
 )
-def test_only_sums_over_pixels_are_means_by_default(client, ask, kind, grid, options, sampling):
+def test_only_sums_over_pixels_and_cells_are_means_by_default(client, ask, kind, grid, options, sampling):
     result = ask(kind, grid, **{"mode": "sum", **options})
     assert client.query(result.query_id)["options"].get("sampling") == sampling
 

@@ -16,6 +16,7 @@ REQUIRED: dict[str, Document] = {"transfer": {"absorption": ["heat"]}}
 # Options that may choose another program. Each is tried with every mode, kind and source, and kept where it is allowed.
 CHOICES: list[Document] = [{}, {"limit": 1}, {"limit": 2}, {"bins": 2}, {"sampling": "area"}]
 CHOICES += [{"bins": 2, "sampling": "area"}]
+CHOICES += [{"channels": ["heat", "weight"], "sampling": sampling} for sampling in ("centre", "area")]
 
 # Only a query of more than 1,024 probes is bundled on a GPU. Most of these miss the spheres, which keeps them cheap.
 _STEPS = (np.eye(3) / 64).tolist()

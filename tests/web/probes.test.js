@@ -58,16 +58,25 @@ test("an image keeps the mass", async () => {
   assert.ok(Math.abs(total(0) / 820 - 1) < 1e-4 && Math.abs(total(1) / 40 - 1) < 1e-4);
 });
 
-test("only an image's sums are means, and only where the daemon allows them", async () => {
+test("the rays of an image give means, wherever the daemon allows them", async () => {
   const samplingOf = async (probes, options) => {
     const { queryId } = await client.rays("foam", probes, { mode: "sum", ...options });
     return (await client.query(queryId)).options.sampling;
   };
   assert.equal(await samplingOf({ grid: { ...IMAGE, first: 8 } }, { radius: 0.1, sampling: undefined }), "area");
+  assert.equal(await samplingOf(IMAGE, { bins: 2 }), "area");
   assert.equal(await samplingOf(IMAGE, { sampling: "centre" }), "centre");
   assert.equal(await samplingOf(IMAGE, { radius: Array(48).fill(0) }), undefined);
   assert.equal(await samplingOf(IMAGE, { mode: "count" }), undefined);
   assert.equal(await samplingOf(new Grid(IMAGE.origin, IMAGE.steps, 2, { direction: VIEW.direction })), undefined);
+});
+
+test("a box keeps the mass of a sphere that misses the centres of its cells", async () => {
+  await client.put("speck", { spheres: [[0.1, 0.1, 0.1, 0.01]] });
+  const densityOf = async (options) =>
+    (await client.points("speck", Grid.box(0, 1, 2), { mode: "sum", profile: "cubic_spline", ...options })).at(0, 0, 0);
+  assert.ok(Math.abs((await densityOf()) / 8 - 1) < 1e-4);
+  assert.equal(await densityOf({ sampling: "centre" }), 0);
 });
 
 test("the points of an image are a slice through its centre, however deep it is", async () => {

@@ -72,7 +72,7 @@ export class Grid {
     const sides = AXES.map((axis) => (end[axis] - start[axis]) / counts[axis]);
     const steps = AXES.map((axis) => AXES.map((part) => (part === axis ? sides[axis] : 0)));
     const origin = AXES.map((axis) => start[axis] + sides[axis] / 2);
-    return new Grid(origin, steps, counts);
+    return Object.assign(new Grid(origin, steps, counts), { sampling: /** @type {const} */ ("area") });
   }
 
   /** @type {typeof T.Grid.image} */

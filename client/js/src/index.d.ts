@@ -274,7 +274,7 @@ export interface Grid extends GridDescription {}
 /** The points origin + i steps[0] + j steps[1] + k steps[2], or a ray for each, made on the device. */
 export class Grid {
   constructor(origin: Vector, steps: readonly Vector[], shape: Shape, options?: GridOptions);
-  /** The centres of the cells of the box between two corners, by x, y and z. */
+  /** The cells of the box between two corners, by x, y and z. Sums are means over them. */
   static box(low: Vector | number, high: Vector | number, shape: Shape): Grid;
   /** Square pixels, seen along parallel rays. Sums are means over the pixels. For `points`, a slice through `centre`. */
   static image(options: ImageOptions): Grid;
@@ -341,6 +341,8 @@ export interface QueryOptions<
   profile?: Profile;
   /** Sums each of these in place of the weight, on a last axis. */
   channels?: readonly string[];
+  /** Whether a sum is the mean over each pixel or cell, as for `Grid.image` and `Grid.box`, or the value at its centre. */
+  sampling?: "centre" | "area";
   /** Adds up this many consecutive results. */
   group?: Group;
   dtype?: D;
@@ -355,14 +357,6 @@ export interface RangeOptions {
 export interface RayOptions extends RangeOptions {
   bins?: number;
   edges?: readonly number[] | RealColumn;
-  /** Whether a sum is the mean over each pixel, as by default for `Grid.image`, or that of the ray through its centre. */
-  sampling?: "centre" | "area";
-  /** For `transfer`, which needs it: a channel for each band, or one for all. Its sum is the optical depth. */
-  absorption?: readonly string[];
-  /** For `transfer`: a channel for each band, whose light the absorption dims. */
-  emission?: readonly string[];
-  /** For `transfer`: an optical depth, whose distance is then the result's `depth`. */
-  tau?: number;
 }
 
 /** For a grid or surfaces. */

@@ -95,8 +95,9 @@ export function madeProbes(kind, probes, given) {
  * @param {Made["source"]} source
  * @param {Made["options"]} options
  */
-function allowsMeans(kind, source, { mode, radius, bins, edges }) {
-  return MEAN_MODES.has(mode) && isOneValue(radius ?? 0) && kind === "rays" && !source.eye && !(bins ?? edges);
+function allowsMeans(kind, source, { mode, radius }) {
+  const hasExtent = source.steps?.length === (kind === "rays" ? 2 : 3) && !source.eye;
+  return MEAN_MODES.has(mode) && isOneValue(radius ?? 0) && hasExtent;
 }
 
 /**

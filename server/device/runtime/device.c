@@ -88,7 +88,6 @@ struct device *device_open(const char *choice, const char *kernel_cache, uint64_
         return NULL;
     }
     device->notices = notices;
-    device->profiles.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     device_catalog_read(&device->catalog);
     device->info = device_catalog_choose(&device->catalog, choice, err);
     if (!device->info) goto failed;
@@ -121,6 +120,8 @@ void device_close(struct device *device)
     if (!device) return;
     if (device->context) {
         block_pool_close(device->host_pool);
+        for (size_t i = 0; i < (size_t)2 * NUM_PROFILES; i++)
+            memory_give(&device->memory, device->profiles[i / 2][i % 2], LONG_LIVED);
         memory_release(&device->memory);
         programs_release(device);
         clReleaseContext(device->context);

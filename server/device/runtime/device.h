@@ -6,7 +6,6 @@
 #include "device/runtime/catalog.h"
 #include "device/runtime/memory.h"
 #include "device/runtime/programs.h"
-#include "device/search/profiles.h"
 
 #include <stdatomic.h>
 
@@ -49,7 +48,7 @@ struct device {
     struct memory memory;
     struct block_pool *host_pool;
     struct notice_sink notices;
-    struct profiles profiles;
+    _Atomic(cl_mem) profiles[NUM_PROFILES][2]; /* Without and with the table for means. See search/profiles.h. */
     struct kernel_time kernel_times[NUM_KERNELS];
     atomic_uint_fast64_t bundled_probes;
 };

@@ -41,11 +41,15 @@ static const struct program_row {
     {"paths", {"collect/path.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_PATH, ANYWHERE, SWITCH_RAYS},
     {"counts", {"collect/count.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_COUNT, ANYWHERE},
     {"sums", {"collect/sum.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_SUM, ANYWHERE | SWITCH_MEANS},
-    {"bins", {"collect/bins.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_BINS, ANYWHERE, SWITCH_RAYS},
+    {"bins", {"collect/bins.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_BINS, ANYWHERE | SWITCH_MEANS, SWITCH_RAYS},
     {"neighbours", {"collect/kth.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_KTH, SWITCH_PERIODIC | SWITCH_TILTED},
 
     {"counts", {"collect/count.cl", "bundle/bundle.cl"}, KERNEL_WALK_BUNDLES, COLLECT_COUNT, ANYWHERE},
-    {"sums", {"collect/sum.cl", "bundle/bundle.cl"}, KERNEL_WALK_BUNDLES, COLLECT_SUM, ANYWHERE | SWITCH_MEANS},
+    {"sums",
+     {"collect/sum.cl", "bundle/bundle.cl"},
+     KERNEL_WALK_BUNDLES,
+     COLLECT_SUM,
+     ANYWHERE | SWITCH_MEANS | SWITCH_CHANNELS},
 };
 
 static_assert(COUNT_OF(rows) <= MOST_PROGRAM_ROWS, "every program has an id");
@@ -145,8 +149,9 @@ void program_describe(program_id id, char *text, size_t size)
 {
     const struct program_row *row = &rows[id / NUM_VARIANTS];
     const char *probes = id & SWITCH_RAYS ? " of rays" : " of points";
-    snprintf(text, size, "%s%s%s%s%s", row->purpose, row->walk ? probes : "",
+    snprintf(text, size, "%s%s%s%s%s%s", row->purpose, row->walk ? probes : "",
              row->walk == KERNEL_WALK_BUNDLES ? " in bundles" : "", id & SWITCH_MEANS ? ", as means" : "",
+             id & SWITCH_CHANNELS ? ", of several channels" : "",
              id & SWITCH_TILTED     ? ", in tilted cells"
              : id & SWITCH_PERIODIC ? ", in periodic sets"
                                     : "");
@@ -157,13 +162,13 @@ static void write_options(const struct device *device, program_id id, char *text
     enum kernel walk = rows[id / NUM_VARIANTS].walk;
     bool bundled = walk == KERNEL_WALK_BUNDLES;
     /* Left alone, NVIDIA's compiler takes so many registers that too few bundles run at once. */
-    const char *registers = bundled && strstr(device->info->platform, "NVIDIA") ? " -cl-nv-maxrregcount=168" : "";
+    const char *registers = bundled && strstr(device->info->platform, "NVIDIA") ? " -cl-nv-maxrregcount=128" : "";
     bool may_tilt = !walk || id & (device->tuning.on_cpu ? SWITCH_PERIODIC : SWITCH_TILTED);
-    snprintf(
-        text, size,
-        "-cl-std=CL1.2 -w -DON_CPU=%d -DRAYS=%d -DPERIODIC=%d -DMAY_TILT=%d -DMEANS=%d -DBUNDLED=%d -DWALK_GROUP=%zu%s",
-        device->tuning.on_cpu, !!(id & SWITCH_RAYS), !!(id & SWITCH_PERIODIC), may_tilt, !!(id & SWITCH_MEANS), bundled,
-        kernel_group_size(device, walk), registers);
+    snprintf(text, size,
+             "-cl-std=CL1.2 -w -DON_CPU=%d -DRAYS=%d -DPERIODIC=%d -DMAY_TILT=%d -DMEANS=%d -DCHANNELS=%d -DBUNDLED=%d "
+             "-DWALK_GROUP=%zu%s",
+             device->tuning.on_cpu, !!(id & SWITCH_RAYS), !!(id & SWITCH_PERIODIC), may_tilt, !!(id & SWITCH_MEANS),
+             !!(id & SWITCH_CHANNELS), bundled, kernel_group_size(device, walk), registers);
 }
 
 static void report_build_log(const struct device *device, cl_program program)

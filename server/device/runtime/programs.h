@@ -64,7 +64,14 @@ enum kernel {
 };
 
 /* kernels/shared/language.h says what each means. */
-enum { SWITCH_RAYS = 1, SWITCH_PERIODIC = 2, SWITCH_MEANS = 4, SWITCH_TILTED = 8, NUM_VARIANTS = 16 };
+enum {
+    SWITCH_RAYS = 1,
+    SWITCH_PERIODIC = 2,
+    SWITCH_MEANS = 4,
+    SWITCH_TILTED = 8,
+    SWITCH_CHANNELS = 16,
+    NUM_VARIANTS = 32
+};
 
 /* A row of the table in programs.c, times NUM_VARIANTS, plus its switches. */
 typedef unsigned program_id;

@@ -2,8 +2,8 @@
 #include "device/search/io_buffer.h"
 
 #include "base/tallies.h"
+#include "device/search/boxes.h"
 #include "device/search/paths.h"
-#include "device/search/pixels.h"
 
 #include <string.h>
 
@@ -76,11 +76,8 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
     u64 channels[MOST_CHANNEL_OFFSETS];
     size_t channel_count = list_channel_offsets(request, channels);
 
-    size_t profile_size = 0;
-    bool has_terms = mode_has_sums(options->mode) || options->fields & BIT(FIELD_TERM),
-         area = options->sampling == SAMPLING_AREA;
-    const struct profile *profile = has_terms ? profile_for(&stream->device->profiles, options, &profile_size) : NULL;
-    struct pixels pixels = area ? pixels_for(request) : (struct pixels){0};
+    bool means = options->sampling == SAMPLING_AREA;
+    struct boxes boxes = means ? boxes_for(request) : (struct boxes){0};
     bool paths = mode_has_paths(options->mode);
     struct path_rules rules = paths ? path_rules_for(request) : (struct path_rules){0};
 
@@ -88,8 +85,7 @@ cl_mem io_buffer_open(struct stream *stream, const struct search_request *reques
     add_probes(&inputs, request, search);
     add_input(&inputs, request->query->edges, options->has_edges ? (options->bins + 1) * sizeof(double) : 0,
               &search->edges);
-    add_input(&inputs, profile, profile_size, &search->profile);
-    add_input(&inputs, &pixels, area ? sizeof pixels : 0, &search->pixels);
+    add_input(&inputs, &boxes, means ? sizeof boxes : 0, &search->boxes);
     add_input(&inputs, &rules, paths ? sizeof rules : 0, &search->path_rules);
     add_input(&inputs, NULL, query_has_tallies(request->query) ? request->count * sizeof(u32) : 0, &search->outcomes);
     add_input(&inputs, channels, channel_count * sizeof *channels, &search->channels);

@@ -1,17 +1,9 @@
-/* The profiles as the kernels read them, each worked out when it is first asked for. Any thread may call. */
+/* The profiles' tables on the device, each made when it is first asked for and kept. Any thread may call. */
 #pragma once
 
-#include "base/common.h"
-#include "kernels/shared/layout.h"
+#include "base/query.h"
+#include "device/runtime/stream.h"
+#include "device/search/profile_tables.h"
 
-#include <pthread.h>
-
-struct profiles {
-    pthread_mutex_t lock;
-    struct profile all[NUM_PROFILES];
-};
-
-/* The record, of which the first `*size` bytes serve queries with these options. */
-const struct profile *profile_for(struct profiles *profiles, const struct query_options *options, size_t *size);
-
-bool profile_is_flat(enum query_profile name);
+/* NULL if a query with these options needs none, or if the stream has failed. */
+cl_mem profile_for(struct stream *stream, const struct query_options *options);

@@ -3,6 +3,7 @@
 
 #include "device/runtime/primitives.h"
 #include "device/search/paths.h"
+#include "device/search/profiles.h"
 #include "device/search/transfer.h"
 
 #define GEOMETRY_FIELDS (~(BIT(FIELD_ID) | BIT(FIELD_ROW) | BIT(FIELD_GAP) | BIT(FIELD_DISTANCE) | BIT(FIELD_EXIT)))
@@ -94,7 +95,8 @@ static void reduce_hits(struct run *run, cl_mem order)
     cl_mem spheres = search->options.fields & GEOMETRY_FIELDS ? table->spheres : NULL;
     LAUNCH(run->stream, KERNEL_REPORT_HITS, search->one_slot_each ? search->probe_count : search->max_hits,
            RECORD(*search), BUFFER(run->answers.io), BUFFER(run->walks.found.pool), BUFFER(run->starts), BUFFER(order),
-           BUFFER(spheres), BUFFER(table->ids), BUFFER(table->order.places), BUFFER(run->answers.columns),
+           BUFFER(spheres), BUFFER(table->ids), BUFFER(table->order.places),
+           BUFFER(profile_for(run->stream, &search->options)), BUFFER(run->answers.columns),
            RECORD(run->request->tree->basis));
 }
 

@@ -1,7 +1,7 @@
 /* Turns a request into the kernels' terms. */
 #include "device/search/search_plan.h"
 
-#include "device/search/pixels.h"
+#include "device/search/boxes.h"
 
 #include <assert.h>
 #include <string.h>
@@ -27,6 +27,9 @@ static_assert(NO_COLUMN == ABSENT, "the kernels take the table's offsets as they
 
 /* Every slice of a bundle opens all its nodes, of which there is one for about this many spheres. */
 #define MOST_BUNDLE_SLICES 32
+
+/* A bundle walks once for each bin, and a launch can pause only between slices. */
+#define MOST_BINS_PER_SLICE 8
 
 /* In the set, at the least. */
 #define SPHERES_PER_BUNDLE_SLICE 128
@@ -203,6 +206,8 @@ void divide_bundles(const struct device *device, const struct search_request *re
     search->slices = 1;
     while (search->limit > 1 && 2 * (size_t)search->slices <= most) search->slices *= 2;
     search->partials = search->slices;
+    size_t bins = search->options.bins;
+    if (plan->collector == COLLECT_BINS) split_ray(search, MIN(MAX(wanted, howmany(bins, MOST_BINS_PER_SLICE)), bins));
     plan->walkers = (size_t)search->probe_count * search->slices;
 }
 
@@ -219,17 +224,17 @@ static void size_pool(const struct search_request *request, struct search_plan *
 program_id plan_program(const struct search_plan *plan, enum kernel walk)
 {
     const struct query_options *options = &plan->search.options;
-    return program_of_walk(walk, plan->collector,
+    bool bundled_bins = walk == KERNEL_WALK_BUNDLES && plan->collector == COLLECT_BINS;
+    return program_of_walk(walk, bundled_bins ? COLLECT_SUM : plan->collector,
                            (options->kind == KIND_RAYS) * SWITCH_RAYS | plan->cell_switches |
-                               (options->sampling == SAMPLING_AREA) * SWITCH_MEANS);
+                               (options->sampling == SAMPLING_AREA) * SWITCH_MEANS |
+                               (options->channel_count > 1) * SWITCH_CHANNELS);
 }
 
 /* Bundles work a sphere's radius out once for all their probes. The host waits for them, as it does for any walk with a
  * pacer. They know only where a slab starts, and `inside=skip` goes by the whole range. */
 static bool may_bundle(const struct search_request *request, const struct search_plan *plan)
 {
-    if (plan->search.options.mode == MODE_TRANSFER && plan->search.options.skip_inside) return false;
-    if (request->tree->cell.tilted) return false;
     return request->pacer && !request->query->probes.columns[PROBE_RADIUS].rows &&
            (request->count >= request->budget.fewest_bundled || request->query->options.sampling == SAMPLING_AREA) &&
            plan_program(plan, KERNEL_WALK_BUNDLES) != NO_PROGRAM;
@@ -254,7 +259,7 @@ struct search_plan plan_search(const struct device *device, const struct search_
             {
                 .options = *options,
                 .cell = request->tree->cell,
-                .pixel_reach = pixel_reach(request),
+                .box_reach = box_reach(query),
                 .layers = options->filter_layers ? table_offset(request->table, standard_columns[LAYERS_COLUMN].name)
                                                  : ABSENT,
                 .weights = mode_has_sums(options->mode) ? first_summed_offset(request) : ABSENT,

@@ -4,7 +4,7 @@
 #include "device/search/io_buffer.h"
 #include "kernels/shared/paths.h"
 
-/* Lone walkers with several sums add to them in place. */
+/* Bundles, and lone walkers with several sums, add to them in place. */
 static void make_room(struct stream *stream, const struct search_plan *plan, bool bundles, struct findings *findings)
 {
     const struct search *search = &plan->search;
@@ -23,7 +23,7 @@ static void make_room(struct stream *stream, const struct search_plan *plan, boo
     if (!mode_has_sums(search->options.mode)) return;
     size_t size = (size_t)search->probe_count * search->partials * search->width * sizeof(double);
     findings->sums = stream_scratch(stream, size);
-    if (!bundles && (search->width > 1 || search->options.bins)) stream_zero(stream, findings->sums, size);
+    if (bundles || search->width > 1 || search->options.bins) stream_zero(stream, findings->sums, size);
 }
 
 static bool is_void(const struct walks *walks, const struct search *search)
@@ -81,7 +81,7 @@ static void walk_alone(struct walks *walks, const struct search_plan *plan, cl_m
 static void walk_strays(struct walks *walks, struct search_plan plan, cl_mem strays)
 {
     struct findings own = {0};
-    size_t bundle_slices = plan.search.slices;
+    size_t bundle_slices = plan.search.slices, bundle_partials = plan.search.partials;
     size_t count = plan.search.probe_count = walks->status.strays;
     plan.search.numbered_in_order = true;
     divide_work(walks->stream->device, walks->request, &plan);
@@ -90,8 +90,8 @@ static void walk_strays(struct walks *walks, struct search_plan plan, cl_mem str
     walk_alone(walks, &plan, strays, count, &own);
     if (is_void(walks, &plan.search)) return;
     LAUNCH(walks->stream, KERNEL_GATHER_STRAYS, count * plan.search.width, RECORD(plan.search), BUFFER(strays),
-           BUFFER(own.counts), BUFFER(own.sums), UINT(bundle_slices), BUFFER(walks->found.counts),
-           BUFFER(walks->found.sums));
+           BUFFER(own.counts), BUFFER(own.sums), UINT(bundle_slices), UINT(bundle_partials),
+           BUFFER(walks->found.counts), BUFFER(walks->found.sums));
 }
 
 static void walk_in_bundles(struct walks *walks, struct search_plan *plan)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/search/probe_order.h"
+#include "device/search/profiles.h"
 
 /* Scratch buffers with what the walkers found. Those that the mode has no use for are NULL. */
 struct findings {
@@ -29,8 +30,9 @@ struct walks {
     RECORD(search), BUFFER((walks)->io), BUFFER((walks)->request->tree->parts), BUFFER((walks)->request->tree->nodes), \
         BUFFER(tree_rough((walks)->request->tree, (search).flat_span)), BUFFER((walks)->request->tree->exact),         \
         BUFFER((walks)->request->tree->rows), BUFFER((walks)->request->table->ids),                                    \
-        BUFFER((walks)->request->table->attributes), BUFFER((walks)->request->table->child_layers),                    \
-        BUFFER((walks)->twins), BUFFER((walks)->request->table->spheres)
+        BUFFER(profile_for((walks)->stream, &(search).options)), BUFFER((walks)->request->table->attributes),          \
+        BUFFER((walks)->request->table->child_layers), BUFFER((walks)->twins),                                         \
+        BUFFER((walks)->request->table->spheres)
 
 /* False if a walk is known not to have come to its end. Bundles change the plan's slices. */
 bool run_walks(struct walks *walks, struct search_plan *plan);

@@ -116,7 +116,7 @@ def _add_sum_options(sub: argparse.ArgumentParser) -> None:
 
 
 def _add_sampling_option(sub: argparse.ArgumentParser, default: Sampling) -> None:
-    meaning = f"the middle of each pixel, or the mean over it; {default} by default"
+    meaning = f"the middle of each pixel or cell, or the mean over it; {default} by default"
     sub.add_argument("--sampling", choices=get_args(Sampling), help=meaning)
 
 
@@ -139,6 +139,7 @@ def _add_query_options(sub: argparse.ArgumentParser, layout: str, kind: str) -> 
     sub.add_argument("--radius", type=float, help="thickens each query")
     sub.add_argument("--exclude", type=int, metavar="ID", help="a sphere to ignore")
     sub.add_argument("--fields", help="what each hit carries, such as id,distance,sphere")
+    _add_sampling_option(sub, "centre")
     sub.add_argument("--group", type=int, metavar="N", help="add up each N consecutive results")
 
 
@@ -162,7 +163,6 @@ def _add_ray_options(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--inside", choices=("hit", "skip"), help="what to do with spheres that a ray starts in")
     sub.add_argument("--bins", type=int, help="a sum for each of so many equal parts of the range")
     sub.add_argument("--edges", type=numbers, metavar="E0,E1,...", help="a sum between each two of these distances")
-    _add_sampling_option(sub, "centre")
     _add_light_options(sub)
     sub.add_argument("--tau", type=float, help="an optical depth, whose distance is wanted")
 

@@ -33,6 +33,7 @@ class PointOptions(TypedDict, total=False):
     fields: str | Sequence[str] | None
     profile: Profile | None
     channels: str | Sequence[str] | None
+    sampling: Sampling | None
     group: int | None
     dtype: Literal["f32", "f64"] | None
     method: Literal["auto", "flat", "tree"] | None
@@ -45,7 +46,6 @@ class RayOptions(PointOptions, total=False):
     inside: Literal["hit", "skip"] | None
     bins: int | None
     edges: ArrayLike | None
-    sampling: Sampling | None
     absorption: str | Sequence[str] | None
     emission: str | Sequence[str] | None
     tau: float | None

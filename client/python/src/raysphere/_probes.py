@@ -15,7 +15,7 @@ from raysphere._options import Sampling
 from raysphere._tensors import Array
 
 _TILE_ROWS = 16  # The device walks a grid in tiles of this many rows.
-_MOST_MEANS = 10**15  # The engine's limit on the pixels of a grid with means.
+_MOST_MEANS = 10**15  # The engine's limit on the pixels or cells of a grid with means.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +75,7 @@ class Grid(MadeProbes):
         direction: For parallel rays, which start at the points.
         eye: In its place, for rays that start there and go through the points.
         depth: The rays' `max_distance`, unless the call gives one.
-        sampling: "area" makes sums the means over each pixel, wherever the call allows that and gives no `sampling`.
+        sampling: "area" makes sums means over each pixel or cell, where the call allows it and gives no `sampling`.
         first: Asks for a stretch only, from this probe on. The last index runs fastest, and results lie in one row.
         count: The number of probes in the stretch, by default the rest.
         unit: The unit of the lengths, which quantities bring along. A call refuses lengths in another.
@@ -118,7 +118,10 @@ class Grid(MadeProbes):
 
     @classmethod
     def box(cls, low: ArrayLike, high: ArrayLike, shape: ArrayLike) -> Grid:
-        """A point at the centre of each cell of a box, for `points`. Results are indexed [x, y, z].
+        """The cells of a box, for `points`. Results are indexed [x, y, z].
+
+        A sum is the mean over each cell, so that the total times a cell's volume is the mass in the box. With
+        `sampling="centre"` or a `radius` for each point, and in other modes, a cell is the point at its middle.
 
         Args:
             low: The corner with the least x, y and z, or one number for all three.
@@ -129,7 +132,7 @@ class Grid(MadeProbes):
         start, end = (_vector(name, corner, units) for name, corner in (("low", low), ("high", high)))
         counts = _counts(shape, 3)
         cell = (end - start) / counts
-        return cls(start + cell / 2, np.diag(cell), counts, unit=next(iter(units), None))
+        return cls(start + cell / 2, np.diag(cell), counts, sampling="area", unit=next(iter(units), None))
 
     @classmethod
     def image(
@@ -144,8 +147,8 @@ class Grid(MadeProbes):
         """An image of square pixels: a projection through a slab for `rays`, and a slice for `points`.
 
         A sum along its rays is the mean over each pixel, so that the map's total times `pixel_area` is the mass in
-        view. With `sampling="centre"`, `bins`, `edges` or a `radius` for each ray, and in other modes, a pixel is the
-        ray through its middle. Row 0 is the top one, as `imshow` draws it.
+        view. With `sampling="centre"` or a `radius` for each ray, and in other modes, a pixel is the ray through its
+        middle. Row 0 is the top one, as `imshow` draws it.
 
         Args:
             centre: The middle of the slab, and of the slice.
@@ -206,8 +209,8 @@ class Grid(MadeProbes):
         return replace(self, origin=self.origin + ahead * self.depth / 2, direction=None, depth=None)
 
     def _gives_means(self, kind: str) -> bool:
-        has_pixels = kind == "rays" and len(self.steps) == 2 and self.eye is None
-        return self.sampling == "area" and has_pixels and math.prod(self.shape) <= _MOST_MEANS
+        has_cells = len(self.steps) == (2 if kind == "rays" else 3) and self.eye is None
+        return self.sampling == "area" and has_cells and math.prod(self.shape) <= _MOST_MEANS
 
     def _tiles(self) -> list[int]:
         rows = [math.prod(self.shape[axis:]) for axis in range(1, len(self.shape))]

@@ -262,6 +262,8 @@ class Queries(ABC):
                 "cubic_spline", "quartic_spline", "quintic_spline", "wendland_c2", "wendland_c4" or "wendland_c6".
             channels: For "sum": the names of channels to sum in place of the weight, which is named "weight". They
                 add a last axis to the result, also if there is only one.
+            sampling: For "sum" on a `Grid` of three steps: "area" gives the mean over each cell, which keeps the mass
+                of small spheres, and "centre" the value at its middle. The default is the grid's own.
             group: For "count", "any" and "sum": adds up the results of each so many consecutive points. "any" then
                 counts the points that are inside.
             dtype: "f32" rounds the result's reals to single precision, which halves its size.
@@ -296,9 +298,8 @@ class Queries(ABC):
             if option in columns:
                 advice = 'for one each, get the probes with mode="probes" and pass those arrays'
                 raise ValueError(f"with a Grid or Surfaces, {option} takes one value for all {kind}; {advice}")
-        # Means go neither with a radius for each probe nor with bins.
-        takes_means = MODES.get(shared["mode"], UNKNOWN_MODE).means and "radius" not in columns
-        if takes_means and made._gives_means(kind) and not {"bins", "edges"} & shared.keys():
+        # Means do not go with a radius for each probe.
+        if MODES.get(shared["mode"], UNKNOWN_MODE).means and "radius" not in columns and made._gives_means(kind):
             shared.setdefault("sampling", "area")
         count, counted_version = made.count, None
         if count is None and isinstance(made, Surfaces):
