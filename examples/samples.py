@@ -1,4 +1,4 @@
-"""The files that the examples read when they are given none. Each has an answer in closed form."""
+"""The files that the examples read when they are given none. Most have an answer in closed form."""
 
 from pathlib import Path
 
@@ -46,3 +46,13 @@ def satellites() -> Path:
     small = np.column_stack([distance * np.cos(angle), distance * np.sin(angle), np.zeros(8), np.full(8, 0.05)])
     np.savetxt("satellites.xyzr", np.vstack([[0, 0, 0, 1], small]))
     return Path("satellites.xyzr")
+
+
+def powder() -> Path:
+    """A loose bed of grains that repeats along x and y. They lie at random, and some overlap."""
+    count, radius, side, depth = 6000, 0.5, 30, 12
+    centres = np.random.default_rng(1).uniform(0, [side, side, depth], (count, 3))
+    header = f"ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n{count}\nITEM: BOX BOUNDS pp pp ff\n"
+    header += f"0 {side}\n0 {side}\n0 {depth}\nITEM: ATOMS x y z radius"
+    np.savetxt("powder.dump", np.column_stack([centres, np.full(count, radius)]), header=header, comments="")
+    return Path("powder.dump")

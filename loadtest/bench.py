@@ -17,7 +17,20 @@ from typing import NamedTuple
 from loadtest.report import Report
 from loadtest.run import IN_PROCESS, THROUGH_HTTP, Run
 from loadtest.scenes import JOBS, SCENES, SIZES
-from loadtest.sections import bulk, calls, cliffs, device, features, first_answer, gas, sizes, small, tables, tools
+from loadtest.sections import (
+    bulk,
+    calls,
+    cliffs,
+    device,
+    features,
+    first_answer,
+    gas,
+    paths,
+    sizes,
+    small,
+    tables,
+    tools,
+)
 from loadtest.service import Service, command_line
 from support.daemon import BUILD
 
@@ -51,6 +64,7 @@ SECTIONS = {
     "local": Section(calls.measure_local),
     "local-grids": Section(partial(calls.measure_maps, way=IN_PROCESS)),
     "local-molecule": Section(partial(calls.measure_molecule, way=IN_PROCESS)),
+    "paths": Section(paths.measure_paths),
     "swiftsimio": Section(tools.measure_swiftsimio, cpu_only=True),
     "freesasa": Section(tools.measure_freesasa, cpu_only=True),
     "kd-tree": Section(tools.measure_kd_tree, cpu_only=True),

@@ -149,6 +149,12 @@ BLOCKS: dict[str, Block] = {
         ("The map's rays with `mode=count`, on the device", "count", "map"),
         ("Float64 multiply-adds that the device can do", "float64 multiply-adds", "the device"),
     ),
+    "paths": _listing(
+        ("The bed, lit by a beam of paths, with `local()`", "in process", "lit bed"),
+        ("The same by a tracer that is written for this bed", "grid tracer", "lit bed"),
+        ("Its view factors from 400 rays a sphere", "in process", "view factors"),
+        ("A flight of a path over a ray with `limit=1`, in CPU time", "flight / nearest hit", "CPU time"),
+    ),
     "columns": _matrix(
         "",
         JOBS,

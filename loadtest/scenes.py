@@ -20,6 +20,7 @@ CLUSTER_CENTRES = np.random.default_rng(7).uniform(0.1, 0.9, (64, 3))
 CLUSTER_RADIUS = 0.02
 NEIGHBOURS = 48  # That a particle of the gas reaches.
 ATOM_SPACING = 2.7
+BED_DEPTH = 16  # In cells of its lattice.
 JOBS = ("map", "shuffled", "slanted", "periodic", "camera", "sky", "stars")
 
 
@@ -30,12 +31,14 @@ class Size(NamedTuple):
     sightlines: int
     atoms: int  # Along a side of the molecule.
     voxels: int  # Along a side of its grid.
+    bed: int  # Lattice cells along a side of the packed bed.
+    beam: int  # Paths along a side of its light.
 
 
 SIZES = {
-    "full": Size(FULL_BATCH, 10_000_000, 2048, 10_000, 60, 400),
-    "small": Size(50_000, 200_000, 512, 500, 24, 160),
-    "tiny": Size(500, 3000, 64, 4, 6, 40),
+    "full": Size(FULL_BATCH, 10_000_000, 2048, 10_000, 60, 400, 64, 4096),
+    "small": Size(50_000, 200_000, 512, 500, 24, 160, 8, 512),
+    "tiny": Size(500, 3000, 64, 4, 6, 40, 2, 40),
 }
 
 
@@ -152,6 +155,16 @@ def atoms(side: int, radii: Sequence[float] = (1.7,)) -> Array:
     rng = np.random.default_rng(5)
     centres = np.indices((side,) * 3).reshape(3, -1).T * ATOM_SPACING + rng.normal(0, 0.6, (side**3, 3))
     return np.column_stack([centres, rng.choice(radii, side**3)])
+
+
+def bed(side: int) -> tuple[Array, float]:
+    """A shaken face-centred lattice of spheres that do not touch, 39% solid, and its period along x and y."""
+    rng, edge = np.random.default_rng(8), np.sqrt(2)
+    corners = np.indices((side, side, BED_DEPTH)).reshape(3, -1).T[:, None]
+    sites = (corners + np.array([[0, 0, 0], [0, 0.5, 0.5], [0.5, 0, 0.5], [0.5, 0.5, 0]])).reshape(-1, 3) * edge
+    radii = rng.uniform(0.35, 0.45, len(sites))
+    centres = sites + (0.499 - radii)[:, None] * directions(rng, len(sites))
+    return _rounded(np.column_stack([centres, radii])), side * edge
 
 
 def tiny_clusters() -> Array:

@@ -9,7 +9,7 @@ import pytest
 
 import raysphere
 from loadtest import bench, brute_force, scenes
-from loadtest.sections import calls
+from loadtest.sections import calls, paths
 from loadtest.service import SET
 
 ATOMS = scenes.atoms(4)
@@ -25,7 +25,7 @@ def client(daemon):
 def test_sections_pass_their_checks_and_outlive_one_that_fails(tmp_path, monkeypatch):
     monkeypatch.setattr("loadtest.service.FEWEST_RUNS", 1)
     monkeypatch.setattr("loadtest.service.MOST_RUNS", 1)
-    sections, output = ["periodic", "bins", "grids", "local-molecule"], tmp_path / "results.json"
+    sections, output = ["periodic", "bins", "grids", "local-molecule", "paths"], tmp_path / "results.json"
     with mock.patch.dict(os.environ):
         status = bench.main(["--size", "tiny", "--output", str(output), "--peers", "absent", "--only", *sections])
     results = json.loads(output.read_text())
@@ -58,6 +58,17 @@ def test_bins_and_channels_must_be_in_their_places(client, rng):
     for spoiled in (sums[:, ::-1], sums[..., ::-1]):
         with pytest.raises(AssertionError, match="sums to"):
             brute_force.check_sums(spoiled, ATOMS, rays, "cubic_spline", edges, channels)
+
+
+def test_a_wrong_reflectance_and_a_lopsided_matrix_are_caught(client):
+    with pytest.raises(AssertionError, match="the bed reflects"):
+        paths.check_reflectance(round(0.6463 * 4096**2), 4096**2, scenes.SIZES["full"].bed)
+    spheres, period = scenes.bed(2)
+    client.put(SET, spheres, period=[period, period, 0], durable=False)
+    pairs = client.rays(SET, raysphere.Surfaces(paths.SAMPLES), mode="paths", per="pair")
+    paths.check_pairs(pairs, spheres)
+    with pytest.raises(AssertionError, match="not reciprocal"):
+        paths.check_pairs(pairs, spheres ** [1, 1, 1, 3])
 
 
 def test_rays_through_the_centres_do_not_pass_for_pixel_means(client):

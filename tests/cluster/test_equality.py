@@ -149,6 +149,21 @@ def test_transfer_needs_replicas(cluster):
     cluster.delete("dust")
 
 
+def test_paths_need_replicas_and_then_keep_their_bits(cluster, single, rng):
+    spheres, grey = cloud(rng, 60, 0.15), {"mode": "paths", "absorptivity": 0.4, "seed": 2}
+    put_on_both(cluster, single, "bed", spheres, period=[1, 1, 0], replicate=True)
+    sent, made = (rng.uniform(0, 1, (3000, 3)), [0, 0.5, 1]), (raysphere.Surfaces(50),)
+    for probes, per in ((sent, "ray"), (sent, "sphere"), (made, "sphere"), (made, "pair")):
+        got, want = (client.rays("bed", *probes, per=per, **grey) for client in (cluster, single))
+        assert len(got.query_ids) > 1
+        np.testing.assert_equal(dict(got), dict(want))
+    assert got.shape == (60, 60)
+    cluster.put("bed", spheres)
+    with pytest.raises(raysphere.ApiError, match=r"paths.*replicate=True"):
+        cluster.rays("bed", *sent, **grey)
+    cluster.delete("bed")
+
+
 def test_a_mode_without_a_merge_is_refused(cluster):
     cluster.put("unmerged", [[0, 0, 0, 1], [5, 0, 0, 1]])
     with pytest.raises(raysphere.ApiError, match=r"merge mode 'median'.*replicate=True"):

@@ -95,6 +95,8 @@ def names_taken(api, method, path, body):
 def mode_for(choice):
     if choice.keys() & {"profile", "sampling"}:
         return "sum"
+    if "per" in choice or choice.get("fields") in (["fate"], ["bounces"], ["direction"]):
+        return "paths"
     return "nearest" if choice.get("fields") == ["gap"] else "hits"
 
 
@@ -154,7 +156,8 @@ def test_every_choice_of_an_option_is_answered_as_described(api, kind, schema):
     options = {name: resolve(option) for name, option in SCHEMAS[schema]["properties"].items()}
     choices = [{name: choice} for name, option in options.items() for choice in option.get("enum", [])]
     choices += [{"fields": [field]} for field in options["fields"]["items"]["enum"]]
-    bodies = [{"grid": GRIDS[kind], "mode": mode_for(choice), **choice} for choice in choices]
+    grid, surfaces = {"grid": GRIDS[kind]}, {"surfaces": {"samples": 20}}
+    bodies = [(surfaces if "per" in choice else grid) | {"mode": mode_for(choice), **choice} for choice in choices]
     bodies = [body | NEEDED.get(body["mode"], {}) for body in bodies]
     bodies += [{"surfaces": {"samples": 2}, **more} for more in ({"mode": "probes"}, {"mode": "any", "group": 2})]
     bodies += [{"grid": GRIDS[kind], "mode": "sum", "channels": ["mass", "weight"]}]

@@ -104,8 +104,23 @@ def test_pores_of_a_close_packing(run):
     assert gaps.max() == pytest.approx(np.sqrt(2) - 1, abs=0.04)
 
 
+def test_a_powder_bed_absorbs_most_near_its_top_and_loses_no_light(run):
+    example = run("powder_bed")
+    assert example.shares.sum() + example.reflected + example.passed == pytest.approx(1)
+    by_depth = np.histogram(example.depths, [0, 3, 6, 9, 13], weights=example.shares)[0]
+    assert (np.diff(by_depth) < 0).all()
+
+
+def test_a_lone_grain_absorbs_its_share_and_reflects_five_sixths_of_the_rest_upward(run, tmp_path):
+    """Of the light that a diffuse surface reflects, (1 + cos) / 2 goes up, and the cosine's mean over a disc is 2/3."""
+    box = "ITEM: BOX BOUNDS pp pp ff\n0 20\n0 20\n0 20\nITEM: ATOMS x y z radius\n"
+    (tmp_path / "one.dump").write_text(f"ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n1\n{box}1 2 3 2\n")
+    example, lit = run("powder_bed", "one.dump"), np.pi * 2**2 / 20**2
+    assert (example.shares[0], example.reflected) == pytest.approx((0.3 * lit, 0.7 * lit * 5 / 6), rel=0.07)
+
+
 def test_a_small_sphere_sees_a_large_one_by_its_solid_angle(run):
     example = run("view_factors")
     known = (1 - np.sqrt(1 - 1 / (example.spheres[1:, :3] ** 2).sum(axis=1))) / 2
-    assert (abs(example.factors[1:, 0] - known) < 4 * np.sqrt(known / example.rays_each)).all()
+    assert (abs(example.factors.toarray()[1:, 0] - known) < 4 * np.sqrt(known / example.rays_each)).all()
     assert not example.factors.diagonal().any()

@@ -2,7 +2,7 @@
 
 from typing_extensions import assert_type
 
-from raysphere import Client, Grid, HitList, Hits, Probes, Transfer, Values
+from raysphere import Client, Grid, HitList, Hits, Pairs, Paths, Probes, Surfaces, Tally, Transfer, Values
 
 
 def results_follow_the_mode(client: Client, grid: Grid) -> None:
@@ -11,6 +11,9 @@ def results_follow_the_mode(client: Client, grid: Grid) -> None:
     assert_type(client.rays("set", grid, mode="sum", profile="top_hat", channels=["mass"]), Values)
     assert_type(client.rays("set", grid, mode="probes"), Probes)
     assert_type(client.rays("set", grid, mode="transfer", absorption="dust", emission=["red"], tau=1), Transfer)
+    assert_type(client.rays("set", grid, mode="paths", absorptivity="dark", specular=0.5), Paths)
+    assert_type(client.rays("set", grid, mode="paths", per="sphere"), Tally)
+    assert_type(client.rays("set", Surfaces(9), mode="paths", per="pair"), Pairs)
     assert_type(client.points("set", grid, mode="nearest"), Hits)
     assert_type(client.points("set", grid, mode="any", group=8), Values)
 

@@ -17,6 +17,7 @@ REQUIRED: dict[str, Document] = {"transfer": {"absorption": ["heat"]}}
 CHOICES: list[Document] = [{}, {"limit": 1}, {"limit": 2}, {"bins": 2}, {"sampling": "area"}]
 CHOICES += [{"bins": 2, "sampling": "area"}]
 CHOICES += [{"channels": ["heat", "weight"], "sampling": sampling} for sampling in ("centre", "area")]
+CHOICES += [{"per": "sphere", "absorptivity": "heat", "specular": 0.5}]
 
 # Only a query of more than 1,024 probes is bundled on a GPU. Most of these miss the spheres, which keeps them cheap.
 _STEPS = (np.eye(3) / 64).tolist()
@@ -75,3 +76,7 @@ def every_write(api: Client) -> Replies:
     api.binary("PUT", SET, spheres=crowded, layers=rng.integers(4, size=40))
     body = {"surfaces": {"samples": 4}, "mode": "sum", "group": 160, "layers": 2, "method": "tree"}
     yield "crowded", api.call("POST", f"{SET}/rays", body, {"Accept": SAFETENSORS})
+
+    api.binary("PUT", SET, spheres=np.vstack([crowded[:6], crowded[:2]]), ids=np.arange(8)[::-1].copy())
+    body = {"surfaces": {"samples": 9}, "mode": "paths", "absorptivity": 0.5, "per": "pair"}
+    yield "twins", api.call("POST", f"{SET}/rays", body, {"Accept": SAFETENSORS})

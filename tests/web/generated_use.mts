@@ -35,9 +35,9 @@ const refused = await client.GET("/v1/sets/{name}", { params: { path: { name: "a
 console.log(
   JSON.stringify([
     written.data?.channels,
-    ray.data?.results[0].hits?.map((hit) => hit.exit),
-    intervals.data?.results[0].intervals?.map((interval) => interval.exit),
-    map.data?.results.map((result) => result.sum),
+    ray.data?.results?.[0].hits?.map((hit) => hit.exit),
+    intervals.data?.results?.[0].intervals?.map((interval) => interval.exit),
+    map.data?.results?.map((result) => result.sum),
     refused.error?.code,
   ]),
 );

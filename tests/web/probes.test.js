@@ -190,6 +190,33 @@ test("transfer has a record for each pixel, whole, in parts and after JSON", asy
   }
 });
 
+test("paths and their tallies are the same whole, in parts and after JSON", async () => {
+  const grey = { mode: "paths", absorptivity: 0.5, seed: 3 };
+  const ask = async (probes, options, batchSize) => {
+    const whole = await client.rays("foam", probes, { ...grey, ...options });
+    assert.deepEqual(contents(await client.rays("foam", probes, { ...grey, ...options, batchSize })), contents(whole));
+    assert.deepEqual([...revive(JSON.parse(JSON.stringify(whole)))], [...whole]);
+    return whole;
+  };
+  const sum = (counts) => counts.reduce((total, count) => total + count, 0);
+
+  const paths = await ask(IMAGE, {}, 7);
+  assert.deepEqual([paths.shape, paths.at(5, 7).position.length], [[6, 8], 3]);
+  assert.deepEqual((await ask(IMAGE, { fields: ["direction"] }, 7)).at(1), { direction: paths.at(1).direction });
+  const tally = await ask(IMAGE, { per: "sphere" }, 7);
+  assert.deepEqual(
+    [...tally],
+    Array.from({ length: 40 }, (_, id) => paths.id.filter((each) => each === id).length),
+  );
+  assert.equal(sum(tally.absorbed) + sum(tally.escaped) / 3 + tally.buried[0], 48);
+
+  const pairs = await ask(new Surfaces(10), { per: "pair" }, 25);
+  assert.deepEqual([pairs.length, pairs.row.length > 20], [40, true]);
+  for (let i = 0; i < 40; i++) {
+    assert.equal(sum(pairs.at(i).map(({ count }) => count)) + pairs.escaped[i] + pairs.buried[i], 10);
+  }
+});
+
 test("parts never mix versions", async () => {
   await client.put("moving", { spheres: [[0, 0, 0, 1]] });
   const writeAfterEach = async (url, request) => {

@@ -4,11 +4,12 @@ import schemathesis
 
 MODES_OF_OPTION = {
     "limit": {"hits", "nearest"},
-    "fields": {"hits", "nearest"},
+    "fields": {"hits", "nearest", "paths"},
     "group": {"count", "any", "sum", "covered", "transfer"},
     **dict.fromkeys(("profile", "sampling"), frozenset({"sum", "transfer"})),
     **dict.fromkeys(("channels", "bins", "edges"), frozenset({"sum"})),
     **dict.fromkeys(("absorption", "emission", "tau"), frozenset({"transfer"})),
+    **dict.fromkeys(("absorptivity", "specular", "bounces", "seed", "first", "per"), frozenset({"paths"})),
 }
 SOURCES = ("rays", "points", "grid", "surfaces")
 
@@ -22,6 +23,8 @@ def before_call(context, case, kwargs):
     mode = {**query, **body}.get("mode", "hits")
     conflicts = {option for option, modes in MODES_OF_OPTION.items() if mode not in modes} | {"exclude"}
     conflicts.update([source for source in SOURCES if source in body][1:])
+    if mode == "paths":  # With more bounces, a trapped path could take minutes.
+        conflicts.update(("min_distance", "inside", "bounces"))
     if "direction" in query:
         conflicts.add("end")
     if case.path.endswith("points") and mode != "nearest":

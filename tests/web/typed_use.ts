@@ -31,7 +31,13 @@ await client.points("a", Grid.box(0, 1, 4), { exclude: picked.id });
 await client.generate("a", { count: 1, radius: 0.5 }, { period: vector });
 const seen = await client.rays("a", view, { mode: "transfer", absorption: ["dust"], emission: ["light"], tau: 1 });
 export const dimming: number = seen.at(0, 1).transmission[0] * seen.transmission[0];
+const ends = await client.rays("a", view, { mode: "paths", absorptivity: "dark", fields: ["fate", "position"] });
+const tally = await client.rays("a", view, { mode: "paths", specular: 0.5, per: "sphere" });
+const pairs = await client.rays("a", new Surfaces(9), { mode: "paths", per: "pair" });
+export const counted: number = ends.at(0, 1).fate + tally.absorbed[0] + pairs.at(0)[0].count;
 
+// @ts-expect-error: a field that was not asked for.
+void ends.bounces;
 // @ts-expect-error: an option of another name.
 new Client("/api", { apiKey: "" });
 // @ts-expect-error: a column of rays alone.

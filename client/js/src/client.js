@@ -104,7 +104,12 @@ export class Client {
     return storedSpheres(await this.#tensors(`${setPath(name)}/spheres`, options));
   }
 
-  /** @type {T.Client["rays"]} */
+  /**
+   * @param {string} name
+   * @param {T.Rays | T.MadeProbes} rays
+   * @param {T.SetOptions & T.SplitOptions} [options]
+   * @returns {Promise<any>} As the overloads of `T.Client` say.
+   */
   async rays(name, rays, options) {
     return this.#search(name, "rays", rays, options);
   }

@@ -38,9 +38,15 @@ export class Client {
   /** Reads a set back in its order, bit for bit. */
   spheres(name: string, options?: SetOptions & { offset?: number; limit?: number }): Promise<StoredSpheres>;
 
+  /** Follows each ray from sphere to sphere until it is absorbed, and gives the ends or counts them. */
+  rays<Per extends PathsPer = "ray", Field extends keyof Path = keyof Path, D extends Dtype = "f64">(
+    name: string,
+    rays: Rays | MadeProbes,
+    options: PathOptions<Per, Field, D> & SplitOptions & SetOptions,
+  ): Promise<ReplyHead & { ray: Paths<Field, D>; sphere: Tally; pair: Pairs }[Per]>;
   /** Finds the spheres that each ray hits, in order of distance, or reduces them as `mode` says. */
   rays<
-    Mode extends RayMode = "hits",
+    Mode extends Exclude<RayMode, "paths"> = "hits",
     Field extends RayField = "id" | "distance" | "exit",
     Group extends number = never,
     D extends Dtype = "f64",
@@ -311,7 +317,7 @@ export type MadeProbes =
 // Queries
 
 export type PointMode = "hits" | "count" | "any" | "sum" | "nearest" | "probes";
-export type RayMode = Exclude<PointMode, "nearest"> | "intervals" | "covered" | "transfer";
+export type RayMode = Exclude<PointMode, "nearest"> | "intervals" | "covered" | "transfer" | "paths";
 export type PointField = "id" | "row" | "distance" | "sphere" | "image" | "term" | "gap";
 export type RayField = Exclude<keyof Hit, "gap">;
 export type Profile =
@@ -357,6 +363,32 @@ export interface RangeOptions {
 export interface RayOptions extends RangeOptions {
   bins?: number;
   edges?: readonly number[] | RealColumn;
+}
+
+export type PathsPer = "ray" | "sphere" | "pair";
+
+export interface PathOptions<
+  Per extends PathsPer = PathsPer,
+  Field extends keyof Path = keyof Path,
+  D extends Dtype = Dtype,
+>
+  extends PerQuery, Pick<QueryOptions<"paths", never, never, D>, "method" | "layers" | "dtype"> {
+  mode: "paths";
+  /** The chance of ending on a sphere: a number, or a channel's name. 1 by default. */
+  absorptivity?: number | string;
+  /** Likewise, the chance that a reflection is a mirror's and not diffuse. 0 by default. */
+  specular?: number | string;
+  /** The most reflections, 10,000 by default. */
+  bounces?: number;
+  /** The length of the whole path, endless by default. */
+  maxDistance?: number | Reals;
+  /** A path depends only on this, its ray and its index. */
+  seed?: number;
+  /** The index of the first ray that is sent. Made rays have their own. */
+  first?: number;
+  /** "pair" needs whole spheres of `Surfaces`. */
+  per?: Per;
+  fields?: readonly Field[];
 }
 
 /** For a grid or surfaces. */
@@ -432,6 +464,49 @@ export interface Transfer<D extends Dtype = Dtype> extends Items<{
   depth?: RealColumn<D>;
 }
 
+export interface Path {
+  /** 0 absorbed, 1 escaped, 2 unfinished, 3 buried. */
+  fate: number;
+  /** The sphere that absorbed it, or -1. */
+  id: number;
+  bounces: number;
+  /** Flown, up to `position`. */
+  distance: number;
+  /** Where it ended or, if it escaped, where its last flight began. */
+  position: number[];
+  /** Of its last flight, of length 1. */
+  direction: number[];
+}
+
+/** A flat column for each field, with a row for each place in `shape`. */
+export type Paths<Field extends keyof Path = keyof Path, D extends Dtype = Dtype> = {
+  [Name in Field]: Name extends "fate" | "id" | "bounces" ? Float64Array : RealColumn<D>;
+} & Items<Pick<Path, Field>>;
+
+/** How many paths ended in each way. `at(row)` and iteration give what the spheres absorbed. */
+export interface Tally extends Values {
+  /** For each sphere, in the set's order. */
+  absorbed: Float64Array;
+  /** For x, y and z in turn: the escapes whose direction is negative there, and the others. */
+  escaped: Float64Array;
+  /** One number each. */
+  unfinished: Float64Array;
+  buried: Float64Array;
+}
+
+/** A sparse matrix: source i has `count[j]` paths absorbed by `row[j]`, for j from `offsets[i]` up to `offsets[i + 1]`. */
+export interface Pairs extends Items<{ row: number; count: number }[]> {
+  offsets: Float64Array;
+  row: Float64Array;
+  count: Float64Array;
+  /** One number for each source. */
+  escaped: Float64Array;
+  unfinished: Float64Array;
+  buried: Float64Array;
+  /** The number of sources. */
+  length: number;
+}
+
 export interface ResultsByMode<
   Field extends keyof Hit,
   Group extends number = never,
@@ -464,7 +539,7 @@ export interface ReplyHead extends SetVersion {
 }
 
 export type Results<
-  Mode extends RayMode | PointMode,
+  Mode extends keyof ResultsByMode<never>,
   Field extends keyof Hit,
   Group extends number = never,
   D extends Dtype = "f64",

@@ -78,8 +78,8 @@ export function madeProbes(kind, probes, given) {
     ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
   };
 
-  if (kind === "rays") options.maxDistance ??= depth;
-  else if (centre) {
+  if (kind === "rays" && options.mode !== "paths") options.maxDistance ??= depth;
+  if (kind === "points" && centre) {
     source.origin = originAround(centre, source.steps, source.shape);
     delete source.direction;
   }

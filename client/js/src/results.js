@@ -41,6 +41,7 @@ export function joinResults(replies, arrange = (length) => [length]) {
     ),
     ...columns,
   };
+  if (columns.absorbed) return revive({ ...head, shape: [columns.absorbed.length] });
   if (columns.offsets) {
     const length = columns.offsets.length - 1;
     return revive({ ...head, shape: arrange(length), length });
@@ -48,6 +49,20 @@ export function joinResults(replies, arrange = (length) => [length]) {
   const [[name, column]] = Object.entries(columns);
   const shape = arrange(column.length / sizeOf(rowShapes[name]));
   return revive({ ...head, shape: hasRecords(columns) ? shape : [...shape, ...rowShapes[name]] });
+}
+
+/**
+ * Adds the counts of `part` to those of `total`, and returns what is left of it: no rows, and its metadata.
+ * @param {Reply} total
+ * @param {Reply} part
+ * @returns {Reply}
+ */
+export function addTally(total, part) {
+  const columns = Object.entries(part.columns).map(([name, counts]) => {
+    counts.forEach((count, i) => (total.columns[name][i] += count));
+    return [name, counts.slice(0, 0)];
+  });
+  return { ...part, columns: Object.fromEntries(columns) };
 }
 
 /**
@@ -96,7 +111,12 @@ function nested(column, [length, ...inner], place) {
  * Whether each query has a record of several columns, which share only the leading axes.
  * @param {object} result
  */
-const hasRecords = (result) => ["points", "origins", "transmission"].some((name) => name in result);
+const hasRecords = (result) => ["points", "origins", "transmission", ...PATH_FIELDS].some((name) => name in result);
+
+const PATH_FIELDS = ["fate", "id", "bounces", "distance", "position", "direction"];
+
+/** A tally has these beside the columns that its items come from. */
+const OTHER_FATES = new Set(["escaped", "unfinished", "buried"]);
 
 /** These have a list in each row, even of one number. */
 const BANDED = new Set(["transmission", "intensity"]);
@@ -172,7 +192,7 @@ export function revive(data) {
   const { shape, offsets } = data;
   // JSON has null for infinity.
   if (Array.isArray(data.depth)) data.depth = data.depth.map((/** @type {number?} */ depth) => depth ?? Infinity);
-  const columns = columnsOf(data);
+  const columns = columnsOf(data).filter(([name]) => !OTHER_FATES.has(name));
   if (offsets) {
     const listOf = (/** @type {number} */ query) =>
       Array.from({ length: offsets[query + 1] - offsets[query] }, (_, i) =>

@@ -1,6 +1,6 @@
 // A job of made probes as several requests, each for a stretch of them, all on one version of the set.
 import { RaysphereError } from "./error.js";
-import { sizeOf } from "./results.js";
+import { addTally, sizeOf } from "./results.js";
 
 /** @import * as T from "./index.js" */
 /** @import { Made } from "./probes.js" */
@@ -20,7 +20,7 @@ const SMALLEST_STEP = 2 ** 16; // Fewer probes are not worth a request for the s
  */
 export async function askInParts(ask, { key, source, options }, set, { batchSize, onProgress }) {
   if (batchSize !== undefined && !(batchSize >= 1)) throw new TypeError("batchSize must be 1 or more");
-  const [first, group] = [source.first ?? 0, options.group ?? 1];
+  const [first, group] = [source.first ?? 0, (options.per === "pair" ? source.samples : options.group) ?? 1];
   const rest = sizeOf(set ? [set.count, source.samples] : Array.from(source.shape ?? [])) - first;
   const total = source.count ?? rest;
   const whole = { [key]: source, ...options };
@@ -30,6 +30,7 @@ export async function askInParts(ask, { key, source, options }, set, { batchSize
   if (!canCut) return [await ask(whole)];
 
   let version = set?.version;
+  /** @type {Reply[]} */
   const replies = [];
   let size = batchSize ?? (onProgress ? Math.max(Math.ceil(total / PROGRESS_STEPS), SMALLEST_STEP) : total);
   for (let done = 0; done < total;) {
@@ -39,7 +40,8 @@ export async function askInParts(ask, { key, source, options }, set, { batchSize
         (each) => each?.slice?.(done, done + count) ?? each,
       );
       const part = { ...options, exclude, radius, [key]: { ...source, first: first + done, count } };
-      replies.push(await (count === total ? ask(whole) : ask(part, version)));
+      const reply = await (count === total ? ask(whole) : ask(part, version));
+      replies.push(options.per === "sphere" && replies.length ? addTally(replies[0], reply) : reply);
     } catch (error) {
       if (!(error instanceof RaysphereError)) throw error;
       if (error.limit === "--max-hits" && count > group) {

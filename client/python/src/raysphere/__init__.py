@@ -13,6 +13,7 @@
 from raysphere._client import Client
 from raysphere._errors import ApiError, Error, FileFormatError, TransportError
 from raysphere._local import local
+from raysphere._paths import Pairs, Paths, Tally
 from raysphere._probes import Grid, Surfaces
 from raysphere._readers import read_spheres
 from raysphere._results import HitList, Hits, Probes, Transfer, Values
@@ -27,10 +28,13 @@ __all__ = [
     "Grid",
     "HitList",
     "Hits",
+    "Pairs",
+    "Paths",
     "Probes",
     "SetInfo",
     "SphereSet",
     "Surfaces",
+    "Tally",
     "Transfer",
     "TransportError",
     "Values",

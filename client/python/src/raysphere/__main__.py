@@ -49,9 +49,10 @@ def points(
 
 def _probes(file: Path | None, listed: str, options: dict[str, Any]) -> Any:
     """Takes the one source of probes out of the options."""
-    samples, offset, seed = options.pop("surfaces"), options.pop("offset"), options.pop("seed", None)
-    if samples is None and (offset, seed) != (None, None):
-        raise ValueError("--offset and --seed go with --surfaces")
+    samples, offset, seed = options.pop("surfaces"), options.pop("offset"), options.get("seed")
+    unused_seed = None if options["mode"] == "paths" else options.pop("seed", None)
+    if samples is None and (offset, unused_seed) != (None, None):
+        raise ValueError("--offset and --seed go with --surfaces, and --seed also with --mode paths")
     sources = (
         file,
         options.pop(listed),

@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from raysphere._client import DEFAULT_URL
 from raysphere._modes import MODES
-from raysphere._options import Profile, Sampling
+from raysphere._options import Per, Profile, Sampling
 from raysphere._probes import Grid
 from raysphere._readers import READERS
 from raysphere._readers.request import Radius
@@ -52,6 +52,10 @@ def radius(text: str) -> Radius:
         return float(text)
     except ValueError:
         return text
+
+
+def chance(text: str) -> float | str:
+    return text if text[:1].isalpha() else float(text)
 
 
 def grid(text: str) -> Grid:
@@ -158,13 +162,18 @@ def _add_ray_options(sub: argparse.ArgumentParser) -> None:
         ("--end", "of a segment"),
     ):
         sub.add_argument(option, type=vector, action="append", metavar="X,Y,Z", help=f"{meaning}; may be repeated")
-    sub.add_argument("--seed", type=int, help="of the rays from --surfaces")
+    sub.add_argument("--seed", type=int, help="of the rays from --surfaces, and of paths")
     sub.add_argument("--min-distance", type=float)
     sub.add_argument("--inside", choices=("hit", "skip"), help="what to do with spheres that a ray starts in")
     sub.add_argument("--bins", type=int, help="a sum for each of so many equal parts of the range")
     sub.add_argument("--edges", type=numbers, metavar="E0,E1,...", help="a sum between each two of these distances")
     _add_light_options(sub)
     sub.add_argument("--tau", type=float, help="an optical depth, whose distance is wanted")
+    sub.add_argument("--absorptivity", type=chance, help="of paths: a number or a channel; 1 by default")
+    sub.add_argument("--specular", type=chance, help="likewise, the share of mirror reflections; 0 by default")
+    sub.add_argument("--bounces", type=int, help="the most reflections of a path")
+    sub.add_argument("--first", type=int, metavar="INDEX", help="of the first path, for rays that are given")
+    sub.add_argument("--per", choices=get_args(Per), help="what paths are counted for; ray by default")
 
 
 def _add_map_options(sub: argparse.ArgumentParser) -> None:

@@ -6,6 +6,7 @@ A mode is a row here, with its class of result. For type checkers it is also nam
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from raysphere._paths import Pairs, Paths, Tally
 from raysphere._results import Arrays, Hits, Probes, Receipt, Result, Shape, Transfer, values_of
 from raysphere._tensors import Tensors
 
@@ -20,6 +21,8 @@ class Mode:
     """Whether neighbouring probes share a walk, and so are quickest in one request."""
     means: bool = False
     """Whether it takes `sampling=area`."""
+    summed: bool = False
+    """Whether the answers to the parts of a batch are added up, where others follow one another."""
 
 
 MODES = {
@@ -31,6 +34,8 @@ MODES = {
     "sum": Mode(values_of, bundled=True, means=True),
     "covered": Mode(values_of, ("rays",)),
     "probes": Mode(Probes),
+    "paths": Mode(Paths, ("rays",)),
     "transfer": Mode(Transfer, ("rays",), bundled=True, means=True),
 }
+TALLIES = {"sphere": Mode(Tally, summed=True), "pair": Mode(Pairs, lists=True)}  # Of "paths", by `per`.
 UNKNOWN_MODE = Mode(Arrays)  # The engine says what is wrong with it.

@@ -22,6 +22,7 @@ Profile = Literal[
     "wendland_c6",
 ]
 Sampling = Literal["centre", "area"]
+Per = Literal["ray", "sphere", "pair"]
 
 
 class PointOptions(TypedDict, total=False):
@@ -49,6 +50,17 @@ class RayOptions(PointOptions, total=False):
     absorption: str | Sequence[str] | None
     emission: str | Sequence[str] | None
     tau: float | None
+    absorptivity: float | str | None
+    specular: float | str | None
+    bounces: int | None
+    seed: int | None
+    first: int | None
+
+
+class AllRayOptions(RayOptions, total=False):
+    """With the one that, like `mode`, decides the type of the result."""
+
+    per: Per | None
 
 
 def spelling_out(options: type) -> Callable[[Call], Call]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from raysphere._columns import flat_columns
+from raysphere._paths import Pairs, Paths, Tally
 from raysphere._results import Arrays, Hits, Result, Transfer
 from raysphere._tensors import Array
 
@@ -32,7 +33,7 @@ def save(result: Result, mode: str, path: Path) -> None:
 
 def print_csv(result: Result, options: Mapping[str, Any]) -> None:
     """Prints a row for each hit, probe or query."""
-    if isinstance(result, Hits):
+    if isinstance(result, Hits | Paths | Tally | Pairs):
         columns = result.to_dict()
     elif isinstance(result, Transfer):
         columns = _transfer_columns(result, options)

@@ -14,8 +14,9 @@ import numpy as np
 
 from raysphere._arrays import Rows, Units, bare, note_unit, vectors
 from raysphere._errors import ApiError
-from raysphere._modes import MODES, UNKNOWN_MODE, Mode
-from raysphere._options import PointOptions, RayOptions, require_known, spelling_out
+from raysphere._modes import MODES, TALLIES, UNKNOWN_MODE, Mode
+from raysphere._options import AllRayOptions, PointOptions, RayOptions, require_known, spelling_out
+from raysphere._paths import Pairs, Paths, Tally, add_tallies
 from raysphere._probes import Grid, MadeProbes, Surfaces
 from raysphere._results import Answer, Hits, Probes, Result, Shape, Transfer, Values
 from raysphere._sets import SetInfo
@@ -29,7 +30,8 @@ if TYPE_CHECKING:
 class Batch:
     """Rays or points: tensors with a row for each, and the options that they share.
 
-    If the device makes the probes, `made` describes them and `made_count` counts them.
+    If the device makes the probes, `made` describes them and `made_count` counts them. A matrix of
+    pairs has `sphere_count` columns.
     """
 
     kind: str
@@ -37,23 +39,32 @@ class Batch:
     options: dict[str, Any]
     made: MadeProbes | None = None
     made_count: int = 0
+    sphere_count: int = 0
 
     def __len__(self) -> int:
         return self.made_count if self.made else len(next(iter(self.tensors.values())))
 
     @property
     def mode(self) -> Mode:
-        return MODES.get(self.options["mode"], UNKNOWN_MODE)
+        return TALLIES.get(str(self.options.get("per"))) or MODES.get(self.options["mode"], UNKNOWN_MODE)
+
+    def gathered(self, answers: list[Answer]) -> list[Answer]:
+        """The answers to its parts so far, added up at once if they are tallies, which may each be large."""
+        return [add_tallies(answers)] if self.mode.summed and len(answers) > 1 else answers
 
     def result(self, answer: Answer) -> Result:
         """The answer to the whole batch, as users get it."""
         shape: Shape = self.made._arrangement(self.group) if self.made else None
+        if self.mode is TALLIES["pair"]:
+            shape = len(self) // self.group, self.sphere_count
         return self.mode.result(answer.tensors, answer.receipts, shape)
 
     @property
     def group(self) -> int:
         """How many probes give one result. A `group` that the engine will refuse keeps them all together."""
         group = self.options.get("group", 1)
+        if self.mode is TALLIES["pair"]:
+            group = self.made.samples if isinstance(self.made, Surfaces) else None
         divides = isinstance(group, int | np.integer) and group > 0 and len(self) % int(group) == 0
         return int(group) if divides else max(len(self), 1)
 
@@ -73,6 +84,9 @@ class Batch:
         """Some of the probes. Of made ones, `rows` must be a slice."""
         tensors = {name: tensor[rows] for name, tensor in self.tensors.items()}
         if not self.made:
+            first = self.options.get("first", 0)
+            if self.options["mode"] == "paths" and isinstance(rows, slice) and isinstance(first, Integral):
+                return replace(self, tensors=tensors, options=self.options | {"first": int(first) + (rows.start or 0)})
             return replace(self, tensors=tensors)
         assert isinstance(rows, slice)
         stretch = range(len(self))[rows]
@@ -127,7 +141,42 @@ class Queries(ABC):
         **options: Unpack[RayOptions],
     ) -> Transfer: ...
 
-    @spelling_out(RayOptions)
+    @overload
+    def rays(
+        self,
+        name: str,
+        origins: Rows | Grid | Surfaces,
+        directions: Rows | None = None,
+        *,
+        mode: Literal["paths"],
+        per: Literal["ray"] | None = None,
+        **options: Unpack[RayOptions],
+    ) -> Paths: ...
+
+    @overload
+    def rays(
+        self,
+        name: str,
+        origins: Rows | Grid | Surfaces,
+        directions: Rows | None = None,
+        *,
+        mode: Literal["paths"],
+        per: Literal["sphere"],
+        **options: Unpack[RayOptions],
+    ) -> Tally: ...
+
+    @overload
+    def rays(
+        self,
+        name: str,
+        origins: Surfaces,
+        *,
+        mode: Literal["paths"],
+        per: Literal["pair"],
+        **options: Unpack[RayOptions],
+    ) -> Pairs: ...
+
+    @spelling_out(AllRayOptions)
     def rays(
         self,
         name: str,
@@ -158,9 +207,12 @@ class Queries(ABC):
                 - "sum": `Values`, the sum of each sphere's weight times its `profile` along the ray.
                 - "covered": `Values`, the length that lies inside any sphere.
                 - "transfer": `Transfer`, the `emission` that reaches each ray's start through the `absorption`.
+                - "paths": each ray flies to the first sphere that it enters, and is absorbed there or reflected and
+                  flies on. `Paths`, `Tally` or `Pairs`, as `per` says.
                 - "probes": `Probes`, the rays of a `Grid` or `Surfaces` themselves.
             min_distance: Where a ray's range begins, by default at its origin. One value, or for arrays one a ray.
             max_distance: Where it ends, likewise. By default at a `Grid`'s depth, or nowhere. A periodic set needs it.
+                For "paths" it is the length of the whole path, and endless by default.
             radius: Thickens the rays, as if it were added to every sphere's radius. One value, or one a ray.
             layers: A bit mask. Only the spheres whose own mask shares a bit with it count.
             exclude: The id of a sphere to ignore, such as the one that a ray leaves, or -1. One value, or one a ray.
@@ -168,6 +220,7 @@ class Queries(ABC):
             limit: For "hits": keeps only so many of the nearest. With 1, a ray has its first hit or none.
             fields: For "hits": what each hit carries, by default ["id", "distance", "exit"]. There are also "row",
                 "position", "normal", "sphere", "approach", "impact", "term" and "image", which `Hits` explains.
+                For "paths": some of the arrays of `Paths`, by default all.
             profile: For the modes that sum, and the field "term": how a weight is spread over its sphere. "uniform",
                 the default, gives the weight times the chord. A kernel, which ends at the radius, gives a column
                 density: "top_hat", "cubic_spline", "quartic_spline", "quintic_spline", "wendland_c2", "wendland_c4"
@@ -180,6 +233,13 @@ class Queries(ABC):
                 along a ray is the optical depth, so with a kernel it holds opacity times mass.
             emission: For "transfer": the name of a channel for each band, such as a luminosity.
             tau: For "transfer": an optical depth, whose distance along each ray the result then has as `depth`.
+            absorptivity: For "paths": the chance of ending on a sphere, as a number or a channel's name. 1 by default.
+            specular: For "paths": likewise, the chance that a reflection is a mirror's and not diffuse. 0 by default.
+            bounces: For "paths": the most reflections, 10,000 by default. A path that needs more is unfinished.
+            seed: For "paths": decides the chances, 0 by default. A path depends only on it, its ray and its index.
+            first: For "paths": the index of the first ray of the arrays, 0 by default. Made rays have their own.
+            per: For "paths": "ray", the default, gives `Paths`, the end of each. "sphere" gives a `Tally` of what each
+                sphere absorbed and what escaped. "pair", for `Surfaces`, gives `Pairs`, with the view factors.
             sampling: For the modes that sum, on a `Grid` of parallel rays: "area" gives the mean over each pixel, which
                 keeps the mass of small spheres, and "centre" the ray through its middle. The default is the grid's own.
             group: For the modes that give no lists: adds up the results of each so many consecutive rays. "any" then
@@ -191,13 +251,13 @@ class Queries(ABC):
         Raises:
             ApiError: If the engine refuses. The message names the argument, and the ray, at fault.
         """
-        require_known("rays", options, RayOptions)
+        require_known("rays", options, AllRayOptions)
         ends = options.pop("ends", None)
         options["mode"] = mode
         if isinstance(origins, MadeProbes):
             if directions is not None or ends is not None:
                 raise TypeError("a Grid or Surfaces takes no directions or ends; give a Grid its direction= or eye=")
-            if isinstance(origins, Grid) and options.get("max_distance") is None and mode != "probes":
+            if isinstance(origins, Grid) and options.get("max_distance") is None and mode not in ("probes", "paths"):
                 options["max_distance"] = origins.depth
             return self._ask_made(name, "rays", origins, options)
         if (directions is None) == (ends is None):
@@ -301,19 +361,20 @@ class Queries(ABC):
         # Means do not go with a radius for each probe.
         if MODES.get(shared["mode"], UNKNOWN_MODE).means and "radius" not in columns and made._gives_means(kind):
             shared.setdefault("sampling", "area")
-        count, counted_version = made.count, None
-        if count is None and isinstance(made, Surfaces):
+        count, counted_version, sphere_count, in_pairs = made.count, None, 0, shared.get("per") == "pair"
+        if isinstance(made, Surfaces) and (count is None or in_pairs):
             info = self.describe(name)
-            count, counted_version = info["count"] * made.samples - made.first, info["version"]
+            sphere_count, counted_version = info["count"], info["version"]
+            count = sphere_count * made.samples - made.first if count is None else count
         elif count is None:
             assert isinstance(made, Grid)
             count = math.prod(made.shape) - made.first
         count = min(max(count, 0), sys.maxsize)  # The engine says what is wrong with a count outside these.
         columns = _broadcast({label: column.reshape(-1) for label, column in columns.items()}, count)
-        batch = Batch(kind, columns, shared, made, count)
+        batch = Batch(kind, columns, shared, made, count, sphere_count)
         answer = self._answer(name, batch, if_match)
-        if len(answer.receipts) > 1 and counted_version not in (None, answer.receipts[0].version):
-            raise ApiError(412, "stale_version", f"the set {name} changed while its surfaces were being divided")
+        if (in_pairs or len(answer.receipts) > 1) and counted_version not in (None, answer.receipts[0].version):
+            raise ApiError(412, "stale_version", f"the set {name} changed while its surfaces were being counted")
         return batch.result(answer)
 
 

@@ -25,6 +25,7 @@ Ask = Callable[[Batch, int | None, Place | None, Cancellation | None, Callable[[
 _SMALLEST_SHARE = 2**16  # Fewer queries are not worth a connection of their own,
 _SMALLEST_SHARE_BYTES = 2**23  # nor are made probes with a smaller reply.
 _MODEST_PART = 2**20  # Probes to go on with after a deadline, and made ones to begin with under a progress bar.
+_PATH_BYTES = 80  # With all its fields.
 _MOST_DEADLINES = 3  # In a row.
 _LIMITS_ON_ONE_REQUEST = ("--max-hits", "--max-body", "--max-in-flight", "--max-probes")
 
@@ -56,7 +57,7 @@ class Splitter:
             while done < total or not answers:
                 rows, began = range(done, min(done + batch.cut(min(most, pace)), total)), time.monotonic()
                 try:
-                    answers += self._answer_part(job, rows, progress)
+                    answers = batch.gathered(answers + self._answer_part(job, rows, progress))
                 except ApiError as error:
                     deadlines = deadlines + 1 if error.code == "deadline" else 0
                     too_large = error.status == 413 and error.limit in _LIMITS_ON_ONE_REQUEST
@@ -74,7 +75,7 @@ class Splitter:
 
         But sent probes may be in any order, so shares of them would thin out the neighbours that walk together.
         """
-        divisible = job.batch.made or not job.batch.mode.bundled
+        divisible = (job.batch.made or not job.batch.mode.bundled) and not job.batch.mode.summed
         count = min(self.connections, len(rows) // _SMALLEST_SHARE) if divisible else 1
         if count > 1 and job.batch.made and not job.has_lists:
             count = min(count, len(rows) // job.batch.group * _result_bytes(job.batch) // _SMALLEST_SHARE_BYTES)
@@ -96,7 +97,8 @@ class _Job:
     def ask(self, rows: range, cancellation: Cancellation | None, report: Callable[[float], None] | None) -> Answer:
         if len(rows) == len(self.batch):
             return self._ask(self.batch, self.if_match, None, cancellation, report)
-        place = None if self.has_lists else partial(self._place, rows.start // self.batch.group)
+        has_rows = not (self.has_lists or self.batch.mode.summed)
+        place = partial(self._place, rows.start // self.batch.group) if has_rows else None
         try:
             return self._ask(self.batch.take(slice(rows.start, rows.stop)), self.if_match, place, cancellation, report)
         except ApiError as error:
@@ -140,6 +142,8 @@ def _ask_at_once(job: _Job, shares: Sequence[range]) -> list[Answer] | None:
 def require_room(batch: Batch, describe: Callable[[], SetInfo]) -> None:
     """A few numbers may describe a job whose parts would each pass, until their sum overflows this machine's memory."""
     hits = _nearest_hits(batch)
+    if batch.mode.summed:
+        return
     if not (batch.made or hits) or len(batch) >= sys.maxsize:  # Beyond that, the engine names the field that overflows.
         return
     advice = "ask for a smaller shape or fewer samples, a stretch by first and count, or sums by group"
@@ -179,6 +183,8 @@ def _result_bytes(batch: Batch) -> int:
     options = batch.options
     if options["mode"] == "any" and "group" not in options:
         return 1
+    if options["mode"] == "paths":
+        return 16 * len(spell(options["fields"]).split(",")) if "fields" in options else _PATH_BYTES
     bins = options["bins"] if isinstance(options.get("bins"), int | np.integer) else np.size(options.get("edges", 0))
     names = [spell(options[option]) for option in ("channels", "absorption", "emission", "tau") if option in options]
     return 8 * max(int(bins), 1) * len(",".join(names).split(","))

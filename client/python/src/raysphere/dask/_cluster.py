@@ -247,17 +247,19 @@ class Cluster(Queries):
     def _chunk_size(self, target: _Set, batch: Batch) -> int:
         if _one_shard_suffices(target, batch):
             share = max(-(-len(batch) // len(target.shards)), _SMALLEST_SHARE)
+            if batch.made and batch.mode.summed:  # Its answer is as large for few probes as for many.
+                return batch.cut(max(min(self._batch_size, share), share // _CHUNKS_AHEAD))
             return batch.cut(min(self._batch_size * (batch.group if batch.made else 1), share))
         return batch.cut(self._batch_size * (for_shards(batch).group if batch.made else 1))
 
     def _answer_in_chunks(self, name: str, target: _Set, batch: Batch, size: int) -> Answer:
-        answers, waiting, done = [], deque[_Chunk](), 0
+        answers, waiting, done = list[Answer](), deque[_Chunk](), 0
         chunks = self._submit_chunks(target, batch, size)
         try:
             with Progress(batch, self._progress) as progress:
                 waiting += itertools.islice(chunks, _CHUNKS_AHEAD * len(target.shards))
                 while waiting:
-                    answers.append(self._result(name, waiting[0].merged, waiting[0].parts))
+                    answers = batch.gathered([*answers, self._result(name, waiting[0].merged, waiting[0].parts)])
                     progress.reach(done := done + waiting[0].size)
                     waiting.popleft().release()
                     waiting += itertools.islice(chunks, 1)
