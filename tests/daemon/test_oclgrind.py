@@ -16,7 +16,7 @@ from support.daemon import BUILD, Daemon, environment
 from support.neighbours import SET as SCENE
 from support.neighbours import ask, pencil
 from support.oclgrind import oclgrind
-from support.scenes import cloud
+from support.scenes import cloud, crowded
 from support.tour import SET, assert_same_replies
 from support.variants import every_walk, every_write
 
@@ -43,7 +43,7 @@ def past_the_thresholds(api):
 def in_bundles(api):
     """Rays and points, with and without a period: whole and clipped chords, strays, a nested part, and pixel means."""
     rng = np.random.default_rng(0)
-    spheres = np.vstack([cloud(rng, 6, 0.4), cloud(rng, 34, 0.3) * 1e-8 + [0.5, 0.5, 0.25, 0]])
+    spheres = crowded(rng)
     rays = {name: rows[:1030] for name, rows in pencil("stars", rng).items()}
     rays["directions"][:30] = rng.normal(size=(30, 3))
     image = {
@@ -102,6 +102,7 @@ def test_both_ways_to_walk(api, simulated):
     assert_same_replies(in_bundles, simulated.api, api)
     bundled = simulated.api.metrics()["raysphere_bundled_probes_total"]
     assert bundled > 2 * 66 * 16 + 1030  # More than the pixels, and one other query.
+    assert simulated.api.metrics()['raysphere_kernel_launches_total{kernel="frame_nests"}']
     assert_same_replies(alone, simulated.api, api)
 
 

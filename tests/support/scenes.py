@@ -31,6 +31,11 @@ def cloud(rng: Generator, count: int, radius: float = 0.05) -> Array:
     return np.column_stack([rng.uniform(0, 1, (count, 3)), rng.uniform(0.2, 1, count) * radius])
 
 
+def crowded(rng: Generator) -> Array:
+    """About the fewest spheres that give a tree a nested part. The first six are large."""
+    return np.vstack([cloud(rng, 6, 0.4), cloud(rng, 30, 0.01), cloud(rng, 34, 0.3) * 1e-8 + [0.5, 0.5, 0.25, 0]])
+
+
 def unit_vectors(rng: Generator, count: int) -> Array:
     vectors = rng.normal(size=(count, 3))
     return vectors / oracle.norm(vectors)[:, None]
