@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import logging
 import uuid
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -110,6 +111,12 @@ class Cluster(Queries):
         except Error:
             self.close()
             raise
+        self._report_fallbacks()
+
+    def _report_fallbacks(self) -> None:
+        said = self._dask.run(_worker.fallback, self._plugin, on_error="ignore")  # A worker may be coming or going.
+        for text, count in Counter(filter(None, said.values())).items():
+            logging.getLogger("raysphere.dask").warning("%s (on %d of %d workers)", text, count, len(said))
 
     def close(self) -> None:
         """Forgets the sets, and stops the daemons unless another Cluster uses them."""

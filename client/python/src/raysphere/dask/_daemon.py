@@ -25,6 +25,7 @@ class Daemon:
     """Is ready once made. It listens on loopback behind a key of its own, and keeps its database under `folder`."""
 
     def __init__(self, command: Sequence[str], folder: str) -> None:
+        self.fallback: str | None = None  # What it said, if it took the CPU for want of a GPU.
         key = secrets.token_hex(16)
         url: Future[str] = Future()
         threading.Thread(target=self._run, args=(command, folder, key, url), name="raysphere", daemon=True).start()
@@ -52,6 +53,8 @@ class Daemon:
                     _log.info("%s", line.rstrip())
                     if not url.done():
                         said.append(line.strip())
+                        if "run on the CPU" in line:
+                            self.fallback = line.strip()
                         if match := re.search(r"http://127\.0\.0\.1:\d+", line):
                             url.set_result(match[0])
         except OSError as error:

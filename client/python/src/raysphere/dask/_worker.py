@@ -75,6 +75,10 @@ class DaemonPlugin(WorkerPlugin):
         if (shard := self._loaded.pop(key, None)) and shard.info and self._daemon:
             threading.Thread(target=_delete, args=(self._daemon.client, shard.info["name"]), daemon=True).start()
 
+    @property
+    def fallback(self) -> str | None:
+        return self._daemon.fallback if self._daemon else None
+
     def _running_daemon(self) -> Daemon:
         if self._daemon is None or self._daemon.has_ended():
             self._loaded.clear()
@@ -125,6 +129,10 @@ def _delete(client: Client, name: str) -> None:
 
 def _plugin(worker: Worker, shard: Shard) -> DaemonPlugin:
     return cast(DaemonPlugin, worker.plugins[shard.plugin])
+
+
+def fallback(plugin: str, dask_worker: Worker) -> str | None:
+    return cast(DaemonPlugin, dask_worker.plugins[plugin]).fallback
 
 
 def load(shard: Shard, tensors: Tensors) -> Shard:
