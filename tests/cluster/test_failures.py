@@ -216,7 +216,8 @@ def test_a_scheduler_that_cannot_spare_tasks_from_stealing_is_refused(monkeypatc
         forbid_stealing(["task"])
 
 
-def test_a_fallback_to_the_cpu_is_reported_to_the_user(dask_client, single, caplog):
+def test_a_fallback_to_the_cpu_is_reported_to_the_user(cluster, dask_client, single, caplog):
     has_gpu = any(device["type"] == "gpu" and device["usable"] for device in single.devices())
-    with Cluster(dask_client, command=str(BINARY), device="auto"):
-        assert ("run on the CPU" in caplog.text and "(on 3 of 3 workers)" in caplog.text) != has_gpu
+    falls_back = not has_gpu and os.environ.get("RAYSPHERE_DEVICE", "auto") == "auto"
+    with Cluster(dask_client, command=str(BINARY)):
+        assert ("run on the CPU" in caplog.text and "(on 3 of 3 workers)" in caplog.text) == falls_back
