@@ -25,7 +25,7 @@ INLINE __global const struct path_rules *rules_of(const struct scene *scene)
 
 INLINE __global struct path *own_path(const struct scene *scene)
 {
-    return &scene->paths[get_global_id(0)];
+    return AT(struct path, scene->paths, 0) + get_global_id(0);
 }
 
 INLINE bool is_asked_for(const struct scene *scene, enum field field)

@@ -2,8 +2,6 @@
 #include "kernels/probes/probe.cl"
 #include "kernels/walk/collector.cl"
 
-struct path;
-
 /* The first parameters of every kernel that walks, and the start of a struct scene made from them. */
 #define SCENE_PARAMETERS                                                                                               \
     struct search search, __global uchar *io, __global const struct part *restrict parts,                              \
@@ -34,7 +32,7 @@ struct scene {
     __global struct hit *pool;
     __global struct page_owner *page_owners;
     __global double *sums;
-    __global struct path *paths;
+    __global uchar *paths; /* For collect/path.cl. */
     struct rank *ranks;
 };
 

@@ -95,7 +95,7 @@ INLINE uint change_frame(const struct scene *scene, const struct walker *walker,
 KERNEL(WALK_GROUP)
 walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint *restrict counts,
      __global double *restrict sums, __global struct hit *restrict pool,
-     __global struct page_owner *restrict page_owners, __global struct path *paths)
+     __global struct page_owner *restrict page_owners, __global uchar *paths)
 {
     if (FIRST_ONLY) { /* These hold already. As constants, they rid the walk of code and state. */
         search.limit = search.slices = 1;

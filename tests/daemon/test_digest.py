@@ -7,7 +7,7 @@ import sys
 from support.daemon import BINARY, BUILD, ROOT
 
 # It changes only when the tour grows, or when the changelog says that results do.
-TOTAL = "a52d17f4581fbda3"
+TOTAL = "55009af8a8631d17"
 
 
 def test_the_digest_is_as_it_was():

@@ -16,12 +16,15 @@ from support.daemon import BUILD, Daemon, environment
 from support.neighbours import SET as SCENE
 from support.neighbours import ask, pencil
 from support.oclgrind import oclgrind
-from support.scenes import cloud, crowded
+from support.paths import SET as PATHS
+from support.paths import follow
+from support.scenes import X_RAY, cloud, crowded
 from support.tour import SET, assert_same_replies
 from support.variants import every_walk, every_write
 
 pytestmark = pytest.mark.skipif("TEST_BINARY" in os.environ, reason="Oclgrind comes with `make test`")
 
+WALKS = 'raysphere_kernel_launches_total{kernel="walk"}'
 OVERFLOW = "the local stack is full"
 
 
@@ -68,9 +71,21 @@ def alone(api):
         "ends": np.array([[0.5, 0.5, 1.5], [2, 0.6, 0.4]]),
     }
     sums = ("mode=sum&profile=wendland_c6", "mode=sum&bins=3")
-    for options in ("mode=intervals", "limit=1", "limit=2", "mode=count", *sums):
+    for options in ("mode=intervals", "limit=1", "limit=2", "mode=count", "mode=paths&absorptivity=0.2", *sums):
         yield options, api.binary("POST", f"{SCENE}/rays?method=tree&{options}", **rays)
     yield "nearest", api.binary("POST", f"{SCENE}/points?method=tree&mode=nearest&limit=2", points=rays["ends"])
+
+
+def paths(api):
+    """In a slab with twins, and then between two mirrors for so long that a GPU parks the path."""
+    spheres = cloud(np.random.default_rng(0), 9, 0.3)
+    api.binary("PUT", f"{PATHS}?period=1,1,0", spheres=np.vstack([spheres, spheres[0]]), ids=np.arange(10)[::-1].copy())
+    for per in ("ray", "sphere", "pair"):
+        yield per, follow(api, surfaces={"samples": 4}, absorptivity=0.3, specular=0.5, per=per)
+    api.put("paths", [[3, 0, 0, 1]], period=[6, 6, 0])
+    before, is_simulated = api.metrics()[WALKS], "Oclgrind" in str(api.call("GET", "/v1/devices"))
+    yield "parked", follow(api, rays=[X_RAY], absorptivity=0, specular=1, bounces=3000)
+    assert api.metrics()[WALKS] > before + 1 or not is_simulated
 
 
 def deep_stack():
@@ -120,7 +135,7 @@ def test_a_walk_overflows_its_local_stack_and_loses_nothing(api, simulated):
 @pytest.mark.skipif("WHOLE_TOUR" not in os.environ, reason="takes minutes: `make test-oclgrind`")
 @pytest.mark.timeout(1800)
 def test_every_program_and_kernel(api, simulated):
-    for requests in (every_walk, every_write, past_the_thresholds):
+    for requests in (every_walk, every_write, past_the_thresholds, paths):
         assert_same_replies(requests, simulated.api, api)
 
     listing = [BUILD / "tests/device/test_program_table"]

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from support.client import SAFETENSORS, Client, Document, as_parameters, assert_same_tensors
+from support.oracle import Array
 from support.scenes import MODES, RAY_FIELDS, cloud
 
 SET = "/v1/sets/tour"
@@ -53,7 +54,26 @@ def tour(api: Client, sphere_count: int, batch_sizes: list[int]) -> Replies:
     for label, period in (("open", ""), ("periodic", "?period=1,1,0")):
         api.binary("PUT", SET + period, spheres=spheres, **labels, **{"channels.heat": labels["weights"] - 1})
         yield from _ask_for_made_probes(api, label, min(batch_sizes[-1], MOST_MADE_PROBES))
+    yield from _ask_for_paths(api, spheres, labels)
     api.call("DELETE", SET)
+
+
+def _ask_for_paths(api: Client, spheres: Array, labels: Document) -> Replies:
+    """Among smaller spheres, most of which are apart. The last is the first one's twin."""
+    spheres = np.vstack([spheres[:-1], spheres[0]]) * [1, 1, 1, 0.375]
+    beam = {"origin": [0, 0, -1], "steps": [[0.03125, 0, 0], [0, 0.03125, 0]], "shape": [32, 32], "eye": [0.5, 0.5, -3]}
+    grey = {"mode": "paths", "absorptivity": "dark", "specular": 0.25, "bounces": 40, "seed": 7}
+    questions: list[Document] = [
+        {"grid": beam},
+        {"grid": beam, "per": "sphere", "max_distance": 3},
+        {"surfaces": {"samples": 2}},
+        {"surfaces": {"samples": 5}, "per": "pair"},
+    ]
+    for space in ("period=0,0,0", "period=1,1,0", "cell=1,0,0,0.25,1,0,0.125,0.25,1"):
+        api.binary("PUT", f"{SET}?{space}", spheres=spheres, **labels, **{"channels.dark": (labels["weights"] - 1) / 4})
+        for question in questions:
+            reply = api.call("POST", f"{SET}/rays", question | grey, {"Accept": SAFETENSORS})
+            yield f"{space}, paths from {next(iter(question))}, per {question.get('per', 'ray')}", reply
 
 
 def _ask_for_made_probes(api: Client, label: str, count: int) -> Replies:
