@@ -8,7 +8,8 @@ import safetensors.numpy
 from loadtest import checks, scenes
 from loadtest.report import figure
 from loadtest.run import Run
-from loadtest.service import SAFETENSORS, SET_PATH, Request, Service, binary_query, put_in_memory
+from loadtest.service import SET_PATH, Request, Service, binary_query, put_in_memory
+from support.client import SAFETENSORS
 
 HALO_SPHERES = 500_000
 HALO_PLACES = {"corner": (0, 0, 0), "centre": (0.5, 0.5, 0.5), "elsewhere": (0.25, 0.6, 0.9)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from support.client import SAFETENSORS, Client, Document
 from support.daemon import ROOT
-from support.scenes import cloud
+from support.scenes import crowded
 from support.tour import SET, Replies
 
 SPACES = ["", "period=1,1,0", "cell=1,0,0,0.5,0.9,0.1,0,0,0"]
@@ -72,11 +72,11 @@ def every_write(api: Client) -> Replies:
         api.binary("PUT", f"{SET}?neighbours=5&{space}", spheres=rng.uniform(0, 1, (12, 3)))
         yield f"{space}, neighbours", {"spheres": api.binary("GET", f"{SET}/spheres")["spheres"]}
 
-    crowded = np.vstack([cloud(rng, 6, 0.4), cloud(rng, 34, 0.3) * 1e-8 + [0.5, 0.5, 0.25, 0]])
-    api.binary("PUT", SET, spheres=crowded, layers=rng.integers(4, size=40))
-    body = {"surfaces": {"samples": 4}, "mode": "sum", "group": 160, "layers": 2, "method": "tree"}
+    spheres = crowded(rng)
+    api.binary("PUT", SET, spheres=spheres, layers=rng.integers(4, size=len(spheres)))
+    body = {"surfaces": {"samples": 4}, "mode": "sum", "group": 4 * len(spheres), "layers": 2, "method": "tree"}
     yield "crowded", api.call("POST", f"{SET}/rays", body, {"Accept": SAFETENSORS})
 
-    api.binary("PUT", SET, spheres=np.vstack([crowded[:6], crowded[:2]]), ids=np.arange(8)[::-1].copy())
+    api.binary("PUT", SET, spheres=np.vstack([spheres[:6], spheres[:2]]), ids=np.arange(8)[::-1].copy())
     body = {"surfaces": {"samples": 9}, "mode": "paths", "absorptivity": 0.5, "per": "pair"}
     yield "twins", api.call("POST", f"{SET}/rays", body, {"Accept": SAFETENSORS})
