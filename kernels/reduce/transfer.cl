@@ -15,7 +15,7 @@
 #define DEPTH_BOUND 0.019
 
 /* A slab's fit is how many times as thick it could be. The next one aims at this share of that. */
-#define AIM 0.85f
+#define AIM 0.8f
 #define QUIET_FIT 4 /* From here on, the fit says too little about what comes next. */
 #define LARGEST_FIT 1e30f
 
@@ -81,8 +81,7 @@ INLINE float fit_for_light(const struct search *search, const struct march *marc
         uint k = absorption_of(search, band);
         double d = slab_depth(search, path, k);
         double light = fabs(slab_sum(search, path, march->magnitudes + band)) * dimming(path->passed[k]);
-        /* Slack is spread over the optical depth that is left, or over 2: the errors are then least for their number.
-         */
+        /* Spreading the slack over an optical depth of 2, or over what is left, takes the fewest slabs. */
         float share = as_fit(d, smaller(larger(path->whole[k] - path->passed[k], THINNEST), 2));
         double allowed = OWN_ERROR * light + min(share, 0.5f) * path->slack[band];
         float fit = as_fit(allowed, light * error_of(d));
@@ -151,8 +150,7 @@ INLINE bool has_more_to_see(const struct search *search, const struct light_path
     return more;
 }
 
-/* Readies the state, and makes the slab that part of the range which can hold spheres. False if a sum has overflowed.
- */
+/* Readies the state, and makes the slab the stretch that can hold spheres. False if a sum has overflowed. */
 INLINE bool begin_ray(const struct search *search, const struct march *march, __global uchar *io,
                       const struct light_path *path, const struct probe *probe)
 {
@@ -197,13 +195,14 @@ INLINE void line_up(const struct march *march, const struct light_path *path, co
 }
 
 /* After a quiet slab, the trouble lies at an unknown place in this one, so it is halved. Otherwise the fit is trusted,
- * and ever further as refusals go on. */
+ * until it has failed twice. Then the slab may be too thick by any power of ten, and shrinks ever faster. */
 INLINE double thinner_slab(__global struct marching_ray *ray, double from, double to, float fit)
 {
     int octaves = ray->streak > 0 ? 1 : ray->streak == 0 ? 4 : 1 << min(-ray->streak, 6);
+    float share = max(ray->streak > -2 ? AIM * fit : 0, ldexp(1.0f, -octaves));
     ray->streak = min(ray->streak, 0) - 1;
     ray->refused = to;
-    return (to - from) * max(AIM * fit, ldexp(1.0f, -octaves));
+    return (to - from) * share;
 }
 
 /* Quiet slabs grow ever faster, but close in by halves on what was refused. */

@@ -92,6 +92,13 @@ def test_periodic_rays_see_every_image(api, rng):
     check(ask(api, rays, **options), rays, images, tiled, options, range(8))
 
 
+def test_an_endless_ray_leaves_a_layer_that_repeats(api):
+    put(api, [[0, 0, 2, 0.5], [0, 0, 4, 0.5]], (1, 1, 0), weight=[0.1, 0], light=[1, 1])
+    ray = {"origin": [3, -2, 0], "direction": [0, 0, 1]}
+    [got] = ask(api, {"rays": [ray]}, **ONE_BAND)["intensity"]
+    assert got == pytest.approx(10 * (1 - np.exp(-0.1)) + np.exp(-0.1), rel=0.02)
+
+
 def test_filters_hold_in_every_slab(api, rng):
     """Skipping the spheres that hold the start of each slab would lose most of the gas."""
     spheres, channels = gas(rng)
