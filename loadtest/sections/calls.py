@@ -22,7 +22,7 @@ TILES_ERROR = 1e-4
 SINGLE_RAYS = 2000
 
 
-def _square(corner: Array, width: float, side: int) -> raysphere.Grid:
+def square(corner: Array, width: float, side: int) -> raysphere.Grid:
     """Rays along z through the pixels of a square, with x running fastest."""
     step = width / side
     return raysphere.Grid([*(corner + step / 2), -1], [[0, step, 0], [step, 0, 0]], [side, side], direction=[0, 0, 1])
@@ -30,7 +30,7 @@ def _square(corner: Array, width: float, side: int) -> raysphere.Grid:
 
 def draw_map(client: raysphere.Client, side: int) -> Callable[..., raysphere.Values]:
     """A call that draws the unit square, and takes further options."""
-    grid = _square(np.zeros(2), 1, side)
+    grid = square(np.zeros(2), 1, side)
     return lambda **options: client.rays(SET, grid, mode="sum", profile="cubic_spline", **options)
 
 
@@ -47,7 +47,7 @@ def check_pixel_means(client: raysphere.Client, image: Array) -> None:
     """Around the brightest pixel, against the mean of many rays in each."""
     side = len(image)
     row, column = np.clip(np.array(np.unravel_index(image.argmax(), image.shape)) - WINDOW // 2, 0, side - WINDOW)
-    grid = _square(np.array([column, row]) / side, WINDOW / side, WINDOW * REFINEMENT)
+    grid = square(np.array([column, row]) / side, WINDOW / side, WINDOW * REFINEMENT)
     fine = client.rays(SET, grid, mode="sum", profile="cubic_spline")
     means = np.asarray(fine).reshape(WINDOW, REFINEMENT, WINDOW, REFINEMENT).mean(axis=(1, 3))
     brute_force.check_image(image[row : row + WINDOW, column : column + WINDOW], means, AREA_ERROR, "finer rays")

@@ -25,7 +25,8 @@ def client(daemon):
 def test_sections_pass_their_checks_and_outlive_one_that_fails(tmp_path, monkeypatch):
     monkeypatch.setattr("loadtest.service.FEWEST_RUNS", 1)
     monkeypatch.setattr("loadtest.service.MOST_RUNS", 1)
-    sections, output = ["periodic", "bins", "grids", "local-molecule", "paths"], tmp_path / "results.json"
+    sections = ["periodic", "bins", "grids", "local-molecule", "transfer", "paths"]
+    output = tmp_path / "results.json"
     with mock.patch.dict(os.environ):
         status = bench.main(["--size", "tiny", "--output", str(output), "--peers", "absent", "--only", *sections])
     results = json.loads(output.read_text())
