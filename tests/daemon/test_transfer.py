@@ -99,13 +99,14 @@ def test_an_endless_ray_leaves_a_layer_that_repeats(api):
     assert got == pytest.approx(10 * (1 - np.exp(-0.1)) + np.exp(-0.1), rel=0.02)
 
 
-def test_filters_hold_in_every_slab(api, rng):
+@pytest.mark.parametrize(("count", "spread"), [(6, 9), (1100, 0.01)], ids=["alone", "in bundles"])
+def test_filters_hold_in_every_slab(api, rng, count, spread):
     """Skipping the spheres that hold the start of each slab would lose most of the gas."""
     spheres, channels = gas(rng)
     layers = rng.integers(1, 4, len(spheres))
     put(api, spheres, **channels)
     api.binary("PATCH", SET, layers=layers)
-    rays = {"origins": np.full((6, 3), 0.5), "directions": rng.normal(size=(6, 3))}
+    rays = {"origins": np.full((count, 3), 0.5), "directions": rng.normal(1, spread, (count, 3))}
     options = BANDS | {"profile": "cubic_spline", "inside": "skip", "layers": 1, "radius": 0.05}
     thickened = spheres + np.array([0, 0, 0, 0.05])
     outside = np.linalg.norm(spheres[:, :3] - 0.5, axis=1) > thickened[:, 3]
@@ -161,16 +162,16 @@ def test_means_keep_the_light_of_stars_smaller_than_a_pixel(api):
 
 
 def test_groups_add_up_across_chunks_and_in_single_precision(start_daemon, rng):
-    api = start_daemon("--max-device-memory", "400K").api
+    api = start_daemon("--max-device-memory", "2M").api
     spheres, channels = gas(rng, 30)
     put(api, spheres, **channels)
     options = {"absorption": ["dust"], "emission": ["light", "smoke"], "profile": "cubic_spline"}
-    grid = {"grid": IMAGE | {"shape": [20, 20]}}
+    grid = {"grid": IMAGE | {"shape": [50, 40]}}
     each, before = ask(api, grid, **options), api.metrics()['raysphere_kernel_launches_total{kernel="make_probes"}']
     assert before > 2
-    for name, total in ask(api, grid, **options, group=200, dtype="f32").items():
+    for name, total in ask(api, grid, **options, group=1000, dtype="f32").items():
         assert total.dtype == np.float32
-        np.testing.assert_allclose(total, each[name].reshape(2, 200, -1).sum(axis=1), rtol=0.01)
+        np.testing.assert_allclose(total, each[name].reshape(2, 1000, -1).sum(axis=1), rtol=0.01)
 
 
 def test_json_has_the_numbers_of_the_tensors_in_many_bands(api, rng):
