@@ -20,6 +20,7 @@ enum query_mode {
     MODE_PROBES,
     MODE_PATHS,
     MODE_TRANSFER,
+    MODE_SPECTRUM,
     NUM_MODES
 };
 
@@ -93,11 +94,14 @@ struct query_options {
     u32 bounces, per;
     struct channel_option absorption, emission;
     double tau;
+    struct channel_option velocity, width;
+    double span[2]; /* Of a spectrum's bins, also if they have edges. */
+    double hubble;
     u32 kind, mode, method, profile, sampling;
     u32 fields;          /* A bit for each column of the results. */
     u32 channel_count;   /* Those that `channels` names, with which the query's list of channels begins. */
     u32 listed_channels; /* All of that list. */
-    u32 unused;
+    u32 wrap;
     u32 layers, filter_layers;
     u32 skip_inside;
     u32 single_precision; /* Reals leave as float, not double. */

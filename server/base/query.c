@@ -14,8 +14,8 @@ static_assert(sizeof(struct query_options) == offsetof(struct query_options, has
 
 const char *const kind_names[NUM_KINDS] = {"rays", "points"};
 const char *const method_names[NUM_METHODS] = {"auto", "flat", "tree"};
-const char *const mode_names[NUM_MODES] = {"hits",    "count",   "any",    "sum",   "intervals",
-                                           "covered", "nearest", "probes", "paths", "transfer"};
+const char *const mode_names[NUM_MODES] = {"hits",    "count",  "any",   "sum",      "intervals", "covered",
+                                           "nearest", "probes", "paths", "transfer", "spectrum"};
 
 const struct mode_type mode_types[NUM_MODES] = {
     [MODE_HITS] = {FOR_BOTH, COLLECT_ALL, REDUCE_HITS, "hits", F(ID) | F(DISTANCE) | F(EXIT),
@@ -30,6 +30,7 @@ const struct mode_type mode_types[NUM_MODES] = {
                       .more_fields = F(DISTANCE) | DETAILS, .by_gap = true},
     [MODE_PROBES] = {FOR_BOTH, COLLECT_NOTHING, REDUCE_PROBES, .fields = F(POINT) | F(ORIGIN) | F(DIRECTION)},
     [MODE_TRANSFER] = {FOR_RAYS, COLLECT_SUM, REDUCE_TRANSFER, .fields = F(TRANSMISSION), .alone = true},
+    [MODE_SPECTRUM] = {FOR_RAYS, COLLECT_SPECTRUM, REDUCE_SUMS, .fields = F(VALUE)},
     [MODE_PATHS] = {FOR_RAYS, COLLECT_PATH, REDUCE_PATHS,
                     .fields = F(FATE) | F(ID) | F(BOUNCES) | F(DISTANCE) | F(POSITION) | F(DIRECTION), .alone = true},
 };

@@ -25,6 +25,7 @@ enum collector {
     COLLECT_COUNT,
     COLLECT_SUM,
     COLLECT_BINS,
+    COLLECT_SPECTRUM,
     COLLECT_KTH
 };
 
@@ -72,7 +73,13 @@ static inline bool mode_has_lists(enum query_mode mode)
 /* Whether its walkers add up the terms of their hits. */
 static inline bool mode_has_sums(enum query_mode mode)
 {
-    return mode_types[mode].collector == COLLECT_SUM;
+    return mode_types[mode].collector == COLLECT_SUM || mode_types[mode].collector == COLLECT_SPECTRUM;
+}
+
+/* Whether there are bins, and they are stretches of the ray. Those of a spectrum are of velocity. */
+static inline bool has_distance_bins(const struct query_options *options)
+{
+    return options->bins && mode_types[options->mode].collector == COLLECT_SUM;
 }
 
 /* A path has one walker, in the tree, which may be parked between launches. */

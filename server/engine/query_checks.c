@@ -90,7 +90,7 @@ bool query_bind(const struct engine *engine, struct job *job)
 static bool bins_have_ends(struct job *job)
 {
     const struct probes *probes = &job->query.probes;
-    if (!job->query.options.bins || job->query.options.has_edges) return true;
+    if (!has_distance_bins(&job->query.options) || job->query.options.has_edges) return true;
     for (size_t i = 0, count = probes_distinct(probes, BIT(PROBE_SEGMENT) | BIT(PROBE_MAX_DISTANCE)); i < count; i++)
         if (isinf(probe_real(probes, PROBE_MAX_DISTANCE, i)) && !*(const uint8_t *)probe_row(probes, PROBE_SEGMENT, i))
             return fail_at(&job->error, i, ERROR_BAD_INPUT,

@@ -7,6 +7,7 @@
 
 #include <assert.h>
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
 static const char *const inside_names[] = {"hit", "skip"}, *const dtype_choices[] = {"f64", "f32"};
@@ -21,6 +22,12 @@ static const struct quantity optical_depth = {DBL_TRUE_MIN, MAX_MAGNITUDE, false
 static const struct row_type length_row = {.width = 1, .parts = {&any_length}};
 static const struct row_type max_distance_row = {.width = 1, .parts = {&any_length}, .endless = true};
 static const struct row_type max_gap_row = {.width = 1, .parts = {&any_real}, .endless = true};
+static const struct row_type edge_row = {.width = 1, .parts = {&any_real}};
+static const struct row_type span_row = {.width = 2, .parts = {&any_real, &any_real}, .part_names = "low,high"};
+
+/* Equal bins may be no narrower than this share of their edges, nor than this number. */
+#define FINEST_RELATIVE_BIN 0x1p-48
+#define FINEST_BIN 1e-290
 
 static const struct quantity any_chance = {0, 1, false, "a chance from 0 to 1"};
 static const struct quantity any_bounces = {0, INT32_MAX, true, "a whole number from 0 to 2^31-1"};
@@ -34,6 +41,7 @@ static const struct quantity any_bounces = {0, INT32_MAX, true, "a whole number 
 #define TENSOR BIT(IN_TENSORS)
 #define TEXT (GET | BIT(IN_URL) | JSON)
 #define M(name) BIT(MODE_##name)
+#define SUMMING_MODES (M(SUM) | M(TRANSFER) | M(SPECTRUM))
 #define COLUMN(type, index) .row = &(type), .column = (index)
 #define MEMBER(name) .offset = offsetof(struct query_options, name), .size = sizeof((struct query_options){0}.name)
 #define WHOLE(name, range) FORM_WHOLE, .quantity = &(range), MEMBER(name)
@@ -55,8 +63,9 @@ const struct query_key query_keys[] = {
     [KEY_EXCLUDE] = {"exclude", FOR_BOTH, TEXT | TENSOR, FORM_ROWS, COLUMN(excluded_row, PROBE_EXCLUDE)},
     [KEY_RADIUS] = {"radius", FOR_BOTH, TEXT | TENSOR, FORM_REAL, COLUMN(length_row, PROBE_RADIUS)},
     [KEY_LAYERS] = {"layers", FOR_BOTH, TEXT, WHOLE(layers, any_mask)},
-    [KEY_BINS] = {"bins", FOR_RAYS, TEXT, WHOLE(bins, any_limit), .modes = M(SUM)},
-    [KEY_EDGES] = {"edges", FOR_RAYS, TEXT | TENSOR, FORM_EDGES, M(SUM), .row = &length_row},
+    [KEY_BINS] = {"bins", FOR_RAYS, TEXT, WHOLE(bins, any_limit), .modes = M(SUM) | M(SPECTRUM)},
+    [KEY_EDGES] = {"edges", FOR_RAYS, TEXT | TENSOR, FORM_EDGES, M(SUM) | M(SPECTRUM), .row = &edge_row},
+    [KEY_SPAN] = {"span", FOR_RAYS, TEXT, FORM_PAIR, M(SPECTRUM), .row = &span_row, MEMBER(span)},
     [KEY_ABSORPTIVITY] = {"absorptivity", FOR_RAYS, TEXT, CHANCE(absorptivity), .modes = M(PATHS)},
     [KEY_BOUNCES] = {"bounces", FOR_RAYS, TEXT, WHOLE(bounces, any_bounces), .modes = M(PATHS)},
     [KEY_FIRST] = {"first", FOR_RAYS, TEXT, WHOLE(first, any_unsigned), .modes = M(PATHS)},
@@ -71,15 +80,18 @@ const struct query_key query_keys[] = {
     {"max_distance", FOR_POINTS, TEXT | TENSOR, FORM_REAL, M(NEAREST), COLUMN(max_gap_row, PROBE_MAX_DISTANCE)},
     {"inside", FOR_RAYS, TEXT, CHOICE(skip_inside, inside_names), .modes = ~(unsigned)M(PATHS)},
     {"fields", FOR_BOTH, TEXT, FORM_FIELDS, .modes = M(HITS) | M(NEAREST) | M(PATHS)},
-    {"profile", FOR_BOTH, TEXT, CHOICE(profile, profile_names), .modes = M(SUM) | M(TRANSFER),
-     .fields = BIT(FIELD_TERM)},
-    {"channels", FOR_BOTH, TEXT, FORM_CHANNELS, MEMBER(channel_count), .modes = M(SUM)},
-    {"sampling", FOR_BOTH, TEXT, CHOICE(sampling, sampling_names), .modes = M(SUM) | M(TRANSFER)},
-    {"group", FOR_BOTH, TEXT, WHOLE(group, any_limit), .modes = M(COUNT) | M(ANY) | M(SUM) | M(COVERED) | M(TRANSFER)},
+    {"profile", FOR_BOTH, TEXT, CHOICE(profile, profile_names), .modes = SUMMING_MODES, .fields = BIT(FIELD_TERM)},
+    {"channels", FOR_BOTH, TEXT, FORM_CHANNELS, MEMBER(channel_count), .modes = M(SUM) | M(SPECTRUM)},
+    {"sampling", FOR_BOTH, TEXT, CHOICE(sampling, sampling_names), .modes = SUMMING_MODES},
+    {"group", FOR_BOTH, TEXT, WHOLE(group, any_limit), .modes = M(COUNT) | M(ANY) | M(COVERED) | SUMMING_MODES},
     {"absorption", FOR_RAYS, TEXT, FORM_CHANNELS, M(TRANSFER), MEMBER(absorption), .values = &any_length,
      .may_repeat = true},
     {"emission", FOR_RAYS, TEXT, FORM_CHANNELS, M(TRANSFER), MEMBER(emission), .may_repeat = true},
     {"tau", FOR_RAYS, TEXT, FORM_NUMBER, M(TRANSFER), MEMBER(tau), .quantity = &optical_depth},
+    {"velocity", FOR_RAYS, TEXT, FORM_CHANNELS, M(SPECTRUM), MEMBER(velocity), .may_repeat = true},
+    {"width", FOR_RAYS, TEXT, FORM_NUMBER_OR_CHANNEL, M(SPECTRUM), MEMBER(width), .quantity = &any_length},
+    {"hubble", FOR_RAYS, TEXT, FORM_NUMBER, M(SPECTRUM), MEMBER(hubble), .quantity = &any_real},
+    {"wrap", FOR_RAYS, TEXT, FORM_BOOLEAN, M(SPECTRUM), MEMBER(wrap)},
     {"dtype", FOR_BOTH, TEXT, CHOICE(single_precision, dtype_choices)},
 };
 
@@ -196,7 +208,7 @@ static void read_number_or_channel(struct reader *reader, const struct query_key
 bool options_take_edges(struct query *query, struct column edges, struct error *err)
 {
     const double *values = edges.data;
-    if (edges.count < 2) return fail(err, ERROR_BAD_INPUT, "edges must have two or more distances");
+    if (edges.count < 2) return fail(err, ERROR_BAD_INPUT, "edges must have two or more numbers");
     for (size_t i = 1; i < edges.count; i++)
         if (values[i] <= values[i - 1])
             return fail(err, ERROR_BAD_INPUT, "edges must rise strictly, but edges[%zu] is %.17g after %.17g", i,
@@ -226,6 +238,8 @@ void option_read(struct reader *reader, const struct query_key *key, struct aren
     case FORM_MODE:     value = (uint64_t)reader_choice(reader, modes_of(kind, ~0u)); break;
     case FORM_FIELDS:   query->options.fields = read_fields(reader, kind); break;
     case FORM_NUMBER:   number = reader_number(reader, key->quantity); memcpy(&value, &number, sizeof value); break;
+    case FORM_BOOLEAN:  value = reader_boolean(reader); break;
+    case FORM_PAIR:     reader_row(reader, key->row, (double *)((char *)&query->options + key->offset)); return;
     case FORM_CHANNELS: read_channels(reader, key, arena, query); return;
     case FORM_NUMBER_OR_CHANNEL: read_number_or_channel(reader, key, arena, query); return;
     case FORM_EDGES:    read_edges(reader, key, arena, query); break;
@@ -261,6 +275,30 @@ static bool settle_transfer(struct query_options *options, struct error *err)
     return true;
 }
 
+static bool settle_spectrum(struct query *query, uint64_t given, struct error *err)
+{
+    struct query_options *options = &query->options;
+    double *span = options->span;
+    if (options->velocity.count == 2 || options->velocity.count > 3)
+        return fail(err, ERROR_BAD_INPUT,
+                    "velocity names %u channels; name three for a vector, or one for the part along the ray",
+                    options->velocity.count);
+    if (options->has_edges) {
+        span[0] = query->edges[0];
+        span[1] = query->edges[options->bins];
+        return !(given & BIT(KEY_SPAN)) || fail(err, ERROR_BAD_INPUT, "span goes with bins, not with edges");
+    }
+    if (!options->bins || !(given & BIT(KEY_SPAN)))
+        return fail(err, ERROR_BAD_INPUT, "mode spectrum needs bins with span=low,high, or edges");
+    if (span[0] >= span[1])
+        return fail(err, ERROR_BAD_INPUT, "span must rise, but goes from %.17g to %.17g", span[0], span[1]);
+    double finest = fmax(FINEST_RELATIVE_BIN * fmax(fabs(span[0]), fabs(span[1])), FINEST_BIN);
+    /* Far too many bins are left to the limit on the reply, whose refusal says more. */
+    return (span[1] - span[0]) / (double)MIN(options->bins, UINT32_MAX) >= finest ||
+           fail(err, ERROR_BAD_INPUT,
+                "span is too narrow for so many bins: double precision cannot tell their edges apart");
+}
+
 static bool settle_paths(struct query *query, uint64_t given, struct error *err)
 {
     struct query_options *options = &query->options;
@@ -293,6 +331,11 @@ bool options_settle(struct query *query, uint64_t given, struct error *err)
     EACH_FIELD (field, options->fields & ~(mode->fields | mode->more_fields))
         return fail(err, ERROR_BAD_INPUT, "fields has %s, which mode %s does not give", field_types[field].name,
                     mode_names[options->mode]);
+
+    if (has_distance_bins(options) && options->has_edges && query->edges[0] < 0)
+        return fail(err, ERROR_BAD_INPUT, "edges[0] must be %s, since the edges of a sum are distances",
+                    any_length.wording);
+    if (options->mode == MODE_SPECTRUM && !settle_spectrum(query, given, err)) return false;
 
     options->filter_layers = (given & BIT(KEY_LAYERS)) != 0;
     if (options->mode == MODE_NEAREST && !options->limit) options->limit = 1;
@@ -331,18 +374,20 @@ static char *print_option(char *out, const struct query_key *key, const struct q
     if (names_channels(key)) return print_channels(out, key, query);
     union {
         uint64_t whole;
-        double real;
+        double real, pair[2];
     } value = {0};
     memcpy(&value, (const char *)options + key->offset, key->size);
     if (key->choices.table) return print_name(out, key->choices.table[value.whole]);
     if (key->form == FORM_WHOLE) return stpcpy(number_print_unsigned(out, value.whole), ",");
     if (key->form == FORM_NUMBER) return stpcpy(number_print_double(out, value.real), ",");
+    if (key->form == FORM_BOOLEAN) return stpcpy(out, value.whole ? "true," : "false,");
     if (key->form == FORM_REAL)
         return stpcpy(number_print_double(out, *query->probes.columns[key->column].shared.reals), ",");
     if (key->form == FORM_EDGES && options->bins >= MOST_LOGGED_EDGES) return print_edge_summary(out, query);
 
     *out++ = '[';
     EACH_FIELD (field, key->form == FORM_FIELDS ? options->fields : 0) out = print_name(out, field_types[field].name);
+    for (size_t i = 0; key->form == FORM_PAIR && i < 2; i++) out = stpcpy(number_print_double(out, value.pair[i]), ",");
     for (size_t i = 0; key->form == FORM_EDGES && i <= options->bins; i++)
         out = stpcpy(number_print_double(out, query->edges[i]), ",");
     return stpcpy(out - 1, "],");
@@ -352,7 +397,8 @@ const char *wire_query_options(const struct query *query, struct arena *arena)
 {
     const struct query_options *options = &query->options;
     size_t values = 1 + 2 * (size_t)__builtin_popcountll(query->logged) + (size_t)__builtin_popcount(options->fields) +
-                    2 * (size_t)options->listed_channels + (options->has_edges ? MOST_LOGGED_EDGES : 0);
+                    2 * (size_t)options->listed_channels +
+                    (options->has_edges ? MOST_LOGGED_EDGES : COUNT_OF(options->span));
     struct error ignored;
     char *text = arena_alloc(arena, values * NUMBER_TEXT_SIZE, &ignored), *out = text;
     if (!text) return NULL;

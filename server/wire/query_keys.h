@@ -22,6 +22,7 @@ enum {
     KEY_LAYERS,
     KEY_BINS,
     KEY_EDGES,
+    KEY_SPAN,
     KEY_ABSORPTIVITY,
     KEY_BOUNCES,
     KEY_FIRST,
@@ -42,6 +43,8 @@ enum key_form {
     FORM_CHANNELS,          /* A list of names, for a struct channel_option. */
     FORM_NUMBER_OR_CHANNEL, /* Likewise, but one name or one number. */
     FORM_NUMBER,            /* One real for the whole query. */
+    FORM_PAIR,              /* Two reals. */
+    FORM_BOOLEAN,
     FORM_EDGES,
 };
 

@@ -42,6 +42,12 @@ static const struct program_row {
     {"counts", {"collect/count.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_COUNT, ANYWHERE},
     {"sums", {"collect/sum.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_SUM, ANYWHERE | SWITCH_MEANS},
     {"bins", {"collect/bins.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_BINS, ANYWHERE | SWITCH_MEANS, SWITCH_RAYS},
+    {"spectra",
+     {"collect/spectrum.cl", "walk/walk.cl"},
+     KERNEL_WALK,
+     COLLECT_SPECTRUM,
+     ANYWHERE | SWITCH_MEANS,
+     SWITCH_RAYS},
     {"neighbours", {"collect/kth.cl", "walk/walk.cl"}, KERNEL_WALK, COLLECT_KTH, SWITCH_PERIODIC | SWITCH_TILTED},
 
     {"counts", {"collect/count.cl", "bundle/bundle.cl"}, KERNEL_WALK_BUNDLES, COLLECT_COUNT, ANYWHERE},
@@ -50,6 +56,12 @@ static const struct program_row {
      KERNEL_WALK_BUNDLES,
      COLLECT_SUM,
      ANYWHERE | SWITCH_MEANS | SWITCH_CHANNELS},
+    {"spectra",
+     {"collect/spectrum.cl", "bundle/bundle.cl"},
+     KERNEL_WALK_BUNDLES,
+     COLLECT_SPECTRUM,
+     ANYWHERE | SWITCH_MEANS,
+     SWITCH_RAYS},
 };
 
 static_assert(COUNT_OF(rows) <= MOST_PROGRAM_ROWS, "every program has an id");

@@ -60,7 +60,8 @@ struct boxes boxes_for(const struct search_request *request)
     boxes.wide_radii[1][0] = unit * WIDENED;
     boxes.wide_radii[1][1] = unit * WIDENED_IF_CUT;
     /* Bins and a flow would show that the sphere has grown along the rays too. */
-    if (rays && !query->options.bins && longest <= LARGEST_ASPECT_TO_WIDEN * fmin(boxes.sides[0], boxes.sides[1]))
+    bool shows_depth = has_distance_bins(&query->options) || query->options.hubble != 0;
+    if (rays && !shows_depth && longest <= LARGEST_ASPECT_TO_WIDEN * fmin(boxes.sides[0], boxes.sides[1]))
         boxes.widening = unit * unit / 12;
     boxes.warp = 0.5 / pow(spread * OCTANT_CELLS, 2);
     return boxes;

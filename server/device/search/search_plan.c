@@ -96,7 +96,7 @@ static u64 first_summed_offset(const struct search_request *request)
 static enum collector collector_for(const struct query_options *options)
 {
     if (options->limit) return COLLECT_FIRST;
-    return options->bins ? COLLECT_BINS : mode_types[options->mode].collector;
+    return has_distance_bins(options) ? COLLECT_BINS : mode_types[options->mode].collector;
 }
 
 static size_t pages_in_budget(const struct search_request *request)
@@ -150,7 +150,7 @@ static void split_spheres(struct search *search, size_t spheres, size_t slices, 
 static void split_ray(struct search *search, size_t slices)
 {
     search->slices = (u32)slices;
-    search->partials = search->options.bins ? 1 : search->slices;
+    search->partials = has_distance_bins(&search->options) ? 1 : search->slices;
 }
 
 /* Every slice of a ray tests the spheres that reach into it, so without a period more slices would mostly repeat each
@@ -160,7 +160,7 @@ static size_t most_slices(const struct search_request *request, const struct sea
     size_t room = MIN(room_for_sums(&request->budget) / search->width, request->budget.scratch_bytes / PROBE_BYTES / 4);
     if (request->method == METHOD_FLAT) return MIN(howmany(request->table->count, WIDTH), MIN(room, MOST_FLAT_SLICES));
     if (search->options.kind != KIND_RAYS || !search->periodic || mode_has_paths(search->options.mode)) return 1;
-    return MIN(MIN(room, MOST_RAY_SLICES), search->options.bins ? search->options.bins : SIZE_MAX);
+    return MIN(MIN(room, MOST_RAY_SLICES), has_distance_bins(&search->options) ? search->options.bins : SIZE_MAX);
 }
 
 /* Few probes get several walkers each, until the device is busy. Each work-item holds pages, so there are only as many
@@ -187,7 +187,7 @@ void divide_work(const struct device *device, const struct search_request *reque
         split_spheres(search, spheres, share, SHORTEST_FLAT_SPAN);
     } else if (search->options.kind == KIND_RAYS && search->limit > 1 && spheres >= FEWEST_SLICED_SPHERES) {
         /* The work of walkers that divide the bins is uneven, so each work-item gets several. */
-        bool bins = search->options.bins;
+        bool bins = has_distance_bins(&search->options);
         size_t most =
             bins ? MIN(howmany(BIN_WALKERS_PER_ITEM * most_items, search->probe_count), search->options.bins) : share;
         split_ray(search, MIN(most, device->tuning.ray_slices));
