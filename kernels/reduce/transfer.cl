@@ -23,6 +23,9 @@
 #define THINNEST_SHARE 0x1p-50
 #define THINNEST 1e-290
 
+/* A slab this thin closes in on one ray's opaque surface, and the others of its bundle have their own to find. */
+#define THINNEST_IN_LOCKSTEP 0x1p-30
+
 #define BOX_MARGIN 1e-9
 #define BEYOND_ALL 4e100 /* The API's coordinates are at most 1e100. */
 
@@ -223,14 +226,16 @@ INLINE void set_slab(const struct light_path *path, double from, double thicknes
 {
     path->slab[0] = from;
     path->slab[1] = smaller(from + larger(thickness, larger(THINNEST_SHARE * from, THINNEST) / 2), path->ray->end);
+    path->ray->goes_alone |= thickness < THINNEST_IN_LOCKSTEP * from;
 }
 
-/* The least of a number from each item, which is not negative. `least` starts at LARGEST_FIT. Every item must call. */
-INLINE float least_in_bundle(const struct march *march, float value, __local uint *least)
+/* The least fit of the items that are in step, or else the item's own. `least` starts at LARGEST_FIT. Every item must
+ * call. */
+INLINE float least_in_bundle(bool in_step, float value, __local uint *least)
 {
-    if (march->in_lockstep && value < LARGEST_FIT) atomic_min(least, as_uint(value));
+    if (in_step && value < LARGEST_FIT) atomic_min(least, as_uint(value));
     barrier(CLK_LOCAL_MEM_FENCE);
-    return march->in_lockstep ? as_float(*least) : value;
+    return in_step ? as_float(*least) : value;
 }
 
 /* A work-group takes a bundle's worth of `order`, which may be NULL or hold NO_PROBE, and a work-item one ray of it.
@@ -270,13 +275,14 @@ march_rays(struct search search, struct march march, __global uchar *io, __globa
 
     float fit = active ? min(fit_for_light(&search, &march, &path), fit_for_depth(&search, &path)) : LARGEST_FIT;
     if (active && is_thinnest(&path)) fit = max(fit, 1.0f);
-    float common_fit = least_in_bundle(&march, fit, &least_fit), aim = LARGEST_FIT;
+    bool in_step = active && march.in_lockstep && !path.ray->goes_alone;
+    float common_fit = least_in_bundle(in_step, fit, &least_fit), aim = LARGEST_FIT;
     bool taken = active && (common_fit >= 1 || (fit >= 1 && path.slab[1] >= path.ray->end));
     if (taken) {
         aim = take_slab(&search, &march, io, &path);
         active = path.slab[1] < path.ray->end && has_more_to_see(&search, &path);
     }
-    aim = min(common_fit, least_in_bundle(&march, active ? aim : LARGEST_FIT, &least_aim));
+    aim = min(common_fit, least_in_bundle(in_step, active ? aim : LARGEST_FIT, &least_aim));
     if (active) {
         double from = path.slab[0], to = path.slab[1];
         set_slab(&path, taken ? to : from,

@@ -20,7 +20,8 @@ struct marching_ray {
     double end;     /* Of its range. */
     double refused; /* Where the last slab that was too thick ended. */
     int streak;     /* The slabs in a row that were far thinner than needed or, if negative, too thick. */
-    u32 seeks_depth;
+    unsigned char seeks_depth;
+    unsigned char goes_alone; /* It has left the lockstep. */
 };
 
 #endif

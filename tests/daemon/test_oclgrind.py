@@ -121,6 +121,23 @@ def test_both_ways_to_walk(api, simulated):
     assert_same_replies(alone, simulated.api, api)
 
 
+@pytest.mark.skipif("WHOLE_TOUR" not in os.environ, reason="takes many passes: `make test-oclgrind`")
+def test_a_march_alone_and_in_bundles(simulated):
+    """A star inside dust, seen by two rays and by the pixels that hold it."""
+    spheres, ahead = [[0, 0, 3, 0.01], [0, 0, 3, 1]], [0, 0, 1]
+    simulated.api.put("scene", spheres, weights=[0, 0.1], channels={"light": [-50, 0]})
+    light = {"mode": "transfer", "method": "tree", "absorption": ["weight"], "emission": ["light"], "tau": 0.05}
+    rays = [{"origin": [x, 0, 0], "direction": ahead} for x in (0, 5)]
+    seen, blind = simulated.api.query("scene", "rays", rays, **light)
+    assert (*seen["intensity"], seen["depth"]) == pytest.approx((-np.exp(-0.1), 2.5), rel=0.02)
+    assert blind == {"transmission": [1], "intensity": [0], "depth": None}
+    grid = {"origin": [0, 0, 0], "steps": [[0.1, 0, 0], [0, 0.1, 0]], "shape": [2, 2], "direction": ahead}
+    before = simulated.api.metrics()["raysphere_bundled_probes_total"]
+    pixel, *_ = simulated.api.call("POST", f"{SCENE}/rays", {"grid": grid, "sampling": "area", **light})["results"]
+    assert simulated.api.metrics()["raysphere_bundled_probes_total"] == before + 4
+    assert pixel["intensity"] == [pytest.approx(-50 * 4 / 3 * np.pi * 0.01**3 / 0.1**2 * np.exp(-0.1), rel=0.02)]
+
+
 def test_a_walk_overflows_its_local_stack_and_loses_nothing(api, simulated):
     spheres, queries = deep_stack()
     for client in (api, simulated.api):

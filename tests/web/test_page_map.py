@@ -142,6 +142,7 @@ def test_light_is_dimmed_by_what_lies_in_front_and_given_by_its_lines(show, page
     """Two small stars lie on either side of a wide cloud, whose optical depth is 0.5 near its middle."""
     spheres = [[-0.001, 0, 2, 1e-6], [0.001, 0, -2, 1e-6], [0, 0, 0, 1]]
     channels = {"light": [3, 5, 0], "dust": [0, 0, 0.5 * np.pi / 6], "charge": [0, 0, -1]}
+    page.set_viewport_size({"width": 360, "height": 400})
     show("cloud", spheres, channels=channels)
     page.get_by_role("radio", name="Light").check()
     page.locator("#absorption").select_option("dust")

@@ -7,9 +7,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Bundles are fastest with one range for all their rays. But opaque spheres at 64 depths would take 64 times the
+/* Bundles are fastest with one range for all their rays. But thick gas at 64 depths could take 64 times the
  * passes, so after this many each ray goes its own way. */
-#define LOCKSTEP_PASSES 200
+#define LOCKSTEP_PASSES 400
 
 /* For the pacer: roughly the share of the time that the first pass takes, and the passes that take half of the rest. */
 #define FIRST_PASS_SHARE 0.125
