@@ -4,6 +4,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 
 def plummer_snapshot() -> Path:
@@ -20,6 +21,35 @@ def plummer_snapshot() -> Path:
         file["PartType0/Density"] = 3 / (4 * np.pi) * spread**-2.5
         file["PartType0/InternalEnergy"] = 1000 * spread**-0.5
     return Path("plummer.hdf5")
+
+
+def disc_columns(x: NDArray[np.float64], y: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The surface densities of gas and of stars in `spiral_galaxy`. The gas's arms lie inside those of the stars."""
+    radius = np.hypot(x, y)
+    phase, arms = 2 * np.arctan2(y, x) - 0.7 * radius, radius**2 / (radius**2 + 9)
+    gas = 2e-3 * np.exp(-((radius / 7) ** 2)) * (1 + 0.95 * arms * np.cos(phase + 1.5))
+    return gas, 1e-2 * np.exp(-((radius / 5.5) ** 2)) * (1 + 0.8 * arms * np.cos(phase))
+
+
+def spiral_galaxy() -> Path:
+    """A thin disc of gas and stars, and a Gaussian bulge of unit width and mass 0.5, in kiloparsecs and 1e10 suns."""
+    step = 0.3
+    disc = step * (np.indices((91, 91, 1)).reshape(3, -1).T - [45, 45, 0])
+    disc = disc[np.linalg.norm(disc, axis=1) < 13.5]
+    bulge = step * (np.indices((25, 25, 25)).reshape(3, -1).T - 12)
+    bulge = bulge[np.linalg.norm(bulge, axis=1) < 3.6]
+    gas, stars = disc_columns(disc[:, 0], disc[:, 1])
+    bulge_density = 0.5 * np.exp(-(bulge**2).sum(axis=1) / 2) / (2 * np.pi) ** 1.5
+    with h5py.File("spiral.hdf5", "w") as file:
+        file.create_group("Header")
+        file.create_group("HydroScheme").attrs.update({"Kernel function": b"Cubic spline (M4)", "Kernel gamma": [1.0]})
+        file["PartType0/Coordinates"] = disc
+        file["PartType0/Masses"] = gas * step**2
+        file["PartType0/SmoothingLengths"] = np.full(len(disc), 0.5)
+        file["PartType0/InternalEnergy"] = np.full(len(disc), 200.0)
+        file["PartType4/Coordinates"] = np.vstack([disc, bulge])
+        file["PartType4/Masses"] = np.append(stars * step**2, bulge_density * step**3)
+    return Path("spiral.hdf5")
 
 
 def helix() -> Path:

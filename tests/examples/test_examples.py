@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+from statistics import NormalDist
 from types import SimpleNamespace
 
 import h5py
@@ -67,6 +68,27 @@ def test_sightline_follows_a_plummer_sphere(run):
     np.testing.assert_allclose(density, 3 / (4 * np.pi) * spread**-2.5, rtol=0.06)
     np.testing.assert_allclose(kelvin, CENTRAL_KELVIN / np.sqrt(spread), rtol=0.01)
     np.testing.assert_allclose(velocity, example.distance[inner], atol=0.015)
+
+
+def test_a_disc_dims_its_own_light_and_the_bulge_behind_it(run):
+    """The disc is a thin slab of stars and dust. What lies behind it of a Gaussian's line is an error function."""
+    example = run("dusty_galaxy")
+    view, heading = example.view, np.array(example.direction)
+    starts = view.origin + np.moveaxis(np.indices(view.shape), 0, -1) @ view.steps
+    crossings = starts - starts[..., 2:] / heading[2] * heading
+    gas, stars = (
+        column[..., None] / -heading[2] for column in example.samples.disc_columns(*crossings.T[:2].swapaxes(1, 2))
+    )
+    tau = gas * 440 * np.array([0.751, 1, 1.337])  # 210.6 cm^2/g in V, and 2.089 g/cm^2 to the unit.
+    past_centre = crossings @ heading
+    bulge = 0.5 / (2 * np.pi) * np.exp((past_centre**2 - (crossings**2).sum(axis=2)) / 2)[..., None]
+    in_front = np.vectorize(NormalDist().cdf)(past_centre)[..., None]
+    known = stars * -np.expm1(-tau) / tau + bulge * (in_front + (1 - in_front) * np.exp(-tau))
+    inner = np.linalg.norm(crossings, axis=2) < 9
+    assert tau[inner].max() > 2
+    # The particles blur the arms. With the far side of the bulge in front, the two would differ by 29%.
+    assert abs(example.seen.intensity - known)[inner].sum() < 0.04 * known[inner].sum()
+    np.testing.assert_allclose(-np.log(example.seen.transmission[inner]), tau[inner], atol=0.07)
 
 
 def test_each_atom_of_a_chain_loses_a_cap_to_each_neighbour(run):
