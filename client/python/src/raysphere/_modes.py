@@ -36,6 +36,7 @@ MODES = {
     "probes": Mode(Probes),
     "paths": Mode(Paths, ("rays",)),
     "transfer": Mode(Transfer, ("rays",), bundled=True, means=True),
+    "spectrum": Mode(values_of, ("rays",), bundled=True, means=True),
 }
 TALLIES = {"sphere": Mode(Tally, summed=True), "pair": Mode(Pairs, lists=True)}  # Of "paths", by `per`.
 UNKNOWN_MODE = Mode(Arrays)  # The engine says what is wrong with it.

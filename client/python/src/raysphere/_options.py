@@ -50,6 +50,11 @@ class RayOptions(PointOptions, total=False):
     absorption: str | Sequence[str] | None
     emission: str | Sequence[str] | None
     tau: float | None
+    span: ArrayLike | None
+    velocity: str | Sequence[str] | None
+    width: float | str | None
+    hubble: float | None
+    wrap: bool | None
     absorptivity: float | str | None
     specular: float | str | None
     bounces: int | None

@@ -17,7 +17,7 @@ Part = tuple[Route, Answer]
 """The rows of a batch that went to one shard, and its answer."""
 
 _ORDERS = {"hits": ("distance", "id"), "nearest": ("gap", "id")}
-_ADDITIVE_MODES = ("count", "sum")
+_ADDITIVE_MODES = ("count", "sum", "spectrum")
 _UNION_MODES = ("any", "covered")  # A probe's result is known only once the shards' are merged.
 _LARGEST_UNION_GROUP = 10**8
 _MIDDLE = np.uint64(2**63)
