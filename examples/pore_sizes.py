@@ -11,8 +11,10 @@ import raysphere
 CELLS = 75  # Along each axis.
 
 packing = raysphere.read_spheres(sys.argv[1] if len(sys.argv) > 1 else samples.close_packing())
-centres, period = packing.spheres[:, :3], np.array(packing.period or (0, 0, 0))
-low, size = centres.min(axis=0), np.where(period > 0, period, np.ptp(centres, axis=0))
+# A box as long as the diagonal of a cell in LAMMPS's form holds the same as the cell, however that is tilted.
+centres, cell = packing.spheres[:, :3], np.array(packing.cell or np.zeros((3, 3)))
+assert not np.triu(cell, 1).any(), "the cell's first edge must lie along x, and its second in the plane of x and y"
+low, size = centres.min(axis=0), np.where(cell.diagonal(), abs(cell.diagonal()), np.ptp(centres, axis=0))
 
 with raysphere.local() as client:
     client.put("packing", packing)

@@ -77,7 +77,7 @@ static const struct flag table[] = {
     {"max-probes", "COUNT", read_count, AT(api.engine.max_probes), "10G",
      .help = "Rays or points in one request"},
     {"max-wraps", "COUNT", read_count, AT(api.engine.max_wraps), "10K",
-     .help = "Periods that one ray may cross"},
+     .help = "Cells of a periodic set that one probe may reach"},
     {"max-queue", "COUNT", read_count, AT(api.engine.max_queue), "4096",
      .help = "Requests that wait for the device or run on it"},
     {"max-connections", "COUNT", read_count, AT(http.max_connections), "4096", .most = 1000000,

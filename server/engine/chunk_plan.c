@@ -115,7 +115,7 @@ static void refuse_overflow(struct job *job)
     const char *what = options->single_precision ? "a result is too large for dtype f32; ask for f64"
                        : mode_has_sums(options->mode)
                            ? "a sum overflows double precision; scale the weights down"
-                           : "the field image cannot count the periods to a position this far outside the cell";
+                           : "the field image cannot count the cells to a position this far outside the first";
     error_set(&job->error, ERROR_BAD_INPUT, "%s", what);
 }
 

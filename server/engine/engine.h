@@ -17,7 +17,7 @@ struct engine_config {
     uint64_t max_spheres;       /* In one set. */
     uint64_t max_hits;          /* In one reply. */
     uint64_t max_probes;        /* In one query. 0: any number. */
-    uint64_t max_wraps;         /* Periods that one ray may cross. */
+    uint64_t max_wraps;         /* Cells that one probe may reach. */
     uint64_t max_queue;         /* Jobs that are waiting or running. */
     uint64_t max_device_memory; /* Bytes of sets and scratch. 0: what the device has. */
     double query_timeout;       /* Seconds. 0 or INFINITY: no deadline. */

@@ -27,7 +27,7 @@ export function showMap(map) {
   showFacts(byId("map-facts"), [["Rows × columns", grid.shape.join(" × ")], ...kind.facts(shown)]);
   const isSquareOn = (/** @type {number} */ axis) =>
     [camera.ahead, camera.right, camera.down].some((side) => Math.abs(side[axis]) === 1);
-  byId("map-repeats").hidden = scene.period.every((period, axis) => !period || isSquareOn(axis));
+  byId("map-repeats").hidden = !scene.isTilted && scene.period.every((period, axis) => !period || isSquareOn(axis));
   byId("map-python").textContent = pythonLines(shown);
   const binary = ["-H 'Accept: application/x-safetensors'", "-o map.safetensors"];
   byId("map-curl").textContent = curlLine(scene.name, kind.route, { grid, ...options }, ...binary);

@@ -51,13 +51,18 @@ function formatRange(low, high) {
   return `${formatBriefly(low, digits)} to ${formatBriefly(high, digits)}`;
 }
 
+/** @param {number[]} lengths */
+const formatLengths = (lengths) => lengths.map((length) => formatBriefly(length, 6)).join(", ");
+
 /** @param {SetInfo} set */
-function factsOf({ count, version, bounds, period, channels, durable, deviceBytes }) {
+function factsOf({ count, version, bounds, period, cell, channels, durable, deviceBytes }) {
   return [
     ["Spheres", formatCount(count)],
     ["Version", String(version)],
     ...(bounds ? ["x", "y", "z"].map((name, axis) => [name, formatRange(bounds[0][axis], bounds[1][axis])]) : []),
-    ["Period", period?.map((length) => formatBriefly(length, 6)).join(", ") ?? "none"],
+    ...(cell && !period
+      ? cell.map((edge, index) => [`Edge ${"abc"[index]}`, formatLengths(edge)])
+      : [["Period", period ? formatLengths(period) : "none"]]),
     ["Channels", channels.join(", ") || "none"],
     ["Kept", durable ? "on disk" : "in memory only"],
     ["Device", `${(deviceBytes / 1e6).toFixed(1)} MB`],

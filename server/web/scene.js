@@ -1,7 +1,9 @@
-// The part of one version of a set that the picture shows: a box.
+// The part of one version of a set that the picture shows: a box, which leans as the set's cell does. Its axes
+// are the normals of its faces.
 //
-// The camera works in view units, in which the box is centred on zero and its corners lie on the unit sphere, so that
+// The camera works in view units, in which the box is centred on zero and its farthest corners lie on the unit sphere, so that
 // a molecule in metres and a galaxy in centimetres look alike.
+import { facesOf } from "./cell.js";
 import { clamp, dot, vector } from "./vector.js";
 
 /** @import { SetInfo } from "/client/index.js" */
@@ -28,17 +30,32 @@ export class Scene {
     this.name = set.name;
     /** Every query names this one, so that none is answered from another. */
     this.version = set.version;
-    this.period = set.period ?? [0, 0, 0];
+    this.faces = facesOf(set.cell);
+    this.period = this.faces.map(({ period }) => period);
+    this.isTilted = Boolean(set.cell && !set.period);
+    /** @type {(lengths: number[]) => number[]} From lengths along the normals. */
+    const place = (lengths) =>
+      vector((axis) =>
+        dot(
+          lengths,
+          this.faces.map(({ step }) => step[axis]),
+        ),
+      );
 
     // Any cell of a periodic axis shows it all. This one runs from 0 to L, or from -L/2 to L/2, if the spheres do.
-    this.centre = this.period.map((period, axis) => {
-      const middle = (low[axis] + high[axis]) / 2;
-      return period ? (Math.round((2 * middle) / period) * period) / 2 : middle;
-    });
-    const halves = this.period.map((period, axis) => (period || high[axis] - low[axis]) / 2);
+    const [middle, sides] = [vector((axis) => (low[axis] + high[axis]) / 2), vector((axis) => high[axis] - low[axis])];
+    this.centre = place(
+      this.faces.map(({ normal, period }) =>
+        period ? (Math.round((2 * dot(middle, normal)) / period) * period) / 2 : dot(middle, normal),
+      ),
+    );
+    const halves = this.faces.map(({ normal, period }) => (period || dot(sides, normal.map(Math.abs))) / 2);
+    const corners = [-1, 0, 1, 2].map((flipped) =>
+      place(halves.map((half, axis) => (axis === flipped ? -half : half))),
+    );
 
     /** The length of one view unit. A lone sphere of radius 0 has no size to give it. */
-    this.unit = Math.hypot(...halves) || Math.hypot(...this.centre) || 1;
+    this.unit = Math.max(...corners.map((corner) => Math.hypot(...corner))) || Math.hypot(...this.centre) || 1;
     /** A bound on the set's coordinates, in view units. */
     this.reach = 1 + Math.max(...[...low, ...high].map(Math.abs)) / this.unit;
     /** Whether they come anywhere near the daemon's largest number. */
@@ -61,7 +78,10 @@ export class Scene {
    * @param {number[]} direction
    */
   halfAlong(direction) {
-    return dot(direction.map(Math.abs), this.halves);
+    return dot(
+      this.faces.map(({ step }) => Math.abs(dot(direction, step))),
+      this.halves,
+    );
   }
 
   /**
@@ -72,8 +92,9 @@ export class Scene {
   clip(point, direction) {
     const span = { near: -Infinity, far: Infinity, face: 0 };
     for (let axis = 0; axis < 3; axis++) {
-      const toLow = (this.low[axis] - point[axis]) / direction[axis];
-      const toHigh = (this.high[axis] - point[axis]) / direction[axis];
+      const { normal } = this.faces[axis];
+      const toLow = (this.low[axis] - dot(point, normal)) / dot(direction, normal);
+      const toHigh = (this.high[axis] - dot(point, normal)) / dot(direction, normal);
       if (Math.min(toLow, toHigh) > span.near) {
         span.near = Math.min(toLow, toHigh);
         span.face = axis;

@@ -107,14 +107,16 @@ export class SphereFrame {
   async #tracePatch({ face, top, left, bottom, right, longest }, signal) {
     const { scene, camera } = this;
     const { ahead } = camera;
+    const across = scene.faces[face].normal;
+    const slope = dot(ahead, across);
     /** @type {(point: number[], plane: number) => number[]} */
-    const slide = (point, plane) => advance(point, ahead, (plane - point[face]) / ahead[face]);
+    const slide = (point, plane) => advance(point, ahead, (plane - dot(point, across)) / slope);
     const pixelOf = (/** @type {number} */ ray) => [
       top + Math.floor(ray / (right - left)),
       left + (ray % (right - left)),
     ];
     const startOf = (/** @type {number[]} */ [row, column]) =>
-      scene.toSet(slide(this.#pointAt(row, column), (ahead[face] > 0 ? scene.low : scene.high)[face]));
+      scene.toSet(slide(this.#pointAt(row, column), (slope > 0 ? scene.low : scene.high)[face]));
     const pixelSize = this.pitch * camera.scale * scene.unit;
     const steps = [camera.down, camera.right].map((side) => slide(side, 0).map((part) => part * pixelSize));
     const shape = [bottom - top, right - left];
@@ -134,7 +136,8 @@ export class SphereFrame {
     this.cost.computeMs += hits.timingMs.compute;
 
     // A ray that starts inside a sphere sees the flat face where the box cuts it.
-    const flat = ahead.map((part, axis) => (axis === face ? -Math.sign(part) : 0));
+    const flat = across.map((part) => -Math.sign(slope) * part);
+    const height = 2 * scene.halfAlong([0, 0, 1]);
     for (let ray = 0; ray < hits.length; ray++) {
       const hit = hits.offsets[ray];
       if (hits.offsets[ray + 1] === hit) continue;
@@ -153,7 +156,7 @@ export class SphereFrame {
       this.depth[pixel] = depth;
       this.normal[2 * pixel] = dot(normal, camera.right);
       this.normal[2 * pixel + 1] = dot(normal, camera.down);
-      this.level[pixel] = 0.5 + (point[2] + depth * ahead[2]) / (2 * scene.halves[2]);
+      this.level[pixel] = 0.5 + (point[2] + depth * ahead[2]) / height;
       this.blank = false;
     }
   }

@@ -33,15 +33,18 @@ export function wholeIn(field) {
 }
 
 /**
- * Three numbers. Commas part them unless blanks or semicolons do.
+ * A period of three numbers, or a cell of nine. Commas part them unless blanks or semicolons do.
  * @param {HTMLInputElement} field
  */
-export function vectorIn(field) {
+export function spaceIn(field) {
   const text = field.value.trim();
-  if (!text) return undefined;
-  const parts = [/\s*;\s*|\s*,\s+|\s+/, /\s*,\s*/].map((mark) => text.split(mark)).find(({ length }) => length === 3);
-  if (!parts) throw new Error(`${labelOf(field)} needs three numbers, not "${text}".`);
-  return parts.map((part) => parseReal(part, field));
+  if (!text) return {};
+  const parts = [/\s*;\s*|\s*,\s+|\s+/, /\s*,\s*/]
+    .map((mark) => text.split(mark))
+    .find(({ length }) => length === 3 || length === 9);
+  if (!parts) throw new Error(`${labelOf(field)} needs three numbers or nine, not "${text}".`);
+  const lengths = parts.map((part) => parseReal(part, field));
+  return lengths.length === 3 ? { period: lengths } : { cell: [0, 3, 6].map((at) => lengths.slice(at, at + 3)) };
 }
 
 /**

@@ -1,7 +1,7 @@
 // What is particular to the upload dialog: its fields, its file, and the daemon's refusals in the dialog's words.
 import { RaysphereError } from "/client/index.js";
 import { byId, find } from "./dom.js";
-import { labelOf, listIn, realIn, vectorIn } from "./typed.js";
+import { labelOf, listIn, realIn, spaceIn } from "./typed.js";
 
 /** @import { Write } from "./dialogs.js" */
 
@@ -13,7 +13,7 @@ const LACKS_RADIUS = /[?&]radius=|^columns has no radius/;
 /** @param {string} name That of the URL parameter, for those that have one. */
 const field = (name) => find(`#upload [name=${name}]`, HTMLInputElement);
 
-const settings = ["name", "columns", "channels", "radius", "radius_factor", "period"].map(field);
+const settings = ["name", "columns", "channels", "radius", "radius_factor", "neighbours", "period"].map(field);
 
 /** @type {{ file: string, values: string[] } | undefined} What was typed for the last file, until that is stored. */
 let unfinished;
@@ -37,8 +37,8 @@ export async function prepareUpload() {
   /** @type {"json" | "safetensors" | "table"} */
   const format = extension === "json" || extension === "safetensors" ? extension : "table";
   const [columns, channels] = ["columns", "channels"].map(field).map(listIn);
-  const [radius, radiusFactor] = ["radius", "radius_factor"].map(field).map(realIn);
-  const typed = { format, columns, channels, radiusFactor, period: vectorIn(field("period")) };
+  const [radius, radiusFactor, neighbours] = ["radius", "radius_factor", "neighbours"].map(field).map(realIn);
+  const typed = { format, columns, channels, radiusFactor, neighbours, ...spaceIn(field("period")) };
 
   // Browsers refuse to read or send a file that was edited after it was chosen, and blame the network.
   const tail = await file
@@ -76,6 +76,7 @@ export async function prepareUpload() {
 const REWORDINGS = [
   [/\. The body is a single line: .*/g, () => ""],
   [/ in the URL applies to a table, .*/g, () => " applies only to a text table"],
+  [/, or \?cell=$/g, () => ""],
   [/\bthe body\b(?! and)/g, () => "the file"],
   [/ in the URL(?=,)/g, () => ""],
   [/\bthe URL\b/g, () => "this dialog"],

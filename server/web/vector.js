@@ -10,6 +10,13 @@ export const vector = (part) => [part(0), part(1), part(2)];
 export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 
 /**
+ * @param {number[]} a
+ * @param {number[]} b
+ */
+export const cross = (a, b) =>
+  vector((axis) => a[(axis + 1) % 3] * b[(axis + 2) % 3] - a[(axis + 2) % 3] * b[(axis + 1) % 3]);
+
+/**
  * @param {number[]} point
  * @param {number[]} direction
  * @param {number} distance

@@ -260,3 +260,27 @@ def test_bad_input_is_refused_and_changes_nothing(cluster, rng):
     cluster.delete("kept")
     with pytest.raises(raysphere.ApiError, match="404"):
         cluster.points("kept", far)
+
+
+@pytest.mark.parametrize("last_edge", [[0.3, -0.4, 0.9], [0, 0, 0]])
+def test_a_tilted_cell(cluster, single, rng, last_edge):
+    """The spheres fill little of the cell, so most probes are kept from most shards."""
+    spheres, cell = cloud(rng, 300, 0.1), 2 * np.array([[0.8, 0.6, 0.1], [2.1, 2.6, 0.5], last_edge])
+    many = cluster.put("tilted", da.from_array(spheres[:, :3], chunks=100), radius=spheres[:, 3], cell=cell)
+    assert many["cell"] == single.put("tilted", spheres, cell=cell, durable=False)["cell"]
+    origins, directions = rng.uniform(-3, 3, (1000, 3)), rng.normal(size=(1000, 3))
+    reach = {"max_distance": 0.7} if any(last_edge) else {}
+    directions[:, 2] += np.copysign(3, directions[:, 2])  # None runs along the slab.
+    assert len(assert_same(cluster, single, "rays", "tilted", origins, directions, fields=["id", "image"], **reach).id)
+    assert assert_same(cluster, single, "points", "tilted", origins, mode="count", radius=0.2).any()
+    cluster.delete("tilted")
+
+
+def test_radii_from_neighbours_need_replicas(cluster, single, rng):
+    centres = rng.uniform(0, 1, (200, 3))
+    with pytest.raises(raysphere.ApiError, match=r"neighbours.*replicate=True"):
+        cluster.put("stars", centres, neighbours=8)
+    cluster.put("stars", da.from_array(centres, chunks=50), neighbours=8, replicate=True)
+    single.put("stars", centres, neighbours=8, durable=False)
+    assert_same(cluster, single, "points", "stars", centres, fields=["id", "sphere"])
+    cluster.delete("stars")

@@ -107,7 +107,7 @@ def test_sets_in_any_dtype_and_alignment(api, rng, real, integer, misalignment):
     made = api.call("PUT", SET, assemble(header, body[start:], misalignment), SENDS)
     stored, metadata = exchange(api, "GET", f"{SET}/spheres")
     assert {name: array.tolist() for name, array in stored.items()} == {n: a.tolist() for n, a in sent.items()}
-    assert metadata == {"set": "binary", "version": str(made["version"]), "period": "null"}
+    assert metadata == {"set": "binary", "version": str(made["version"]), "period": "null", "cell": "null"}
 
 
 @pytest.mark.parametrize("kind", [SAFETENSORS, "application/json"])

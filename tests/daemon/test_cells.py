@@ -80,14 +80,47 @@ def test_a_cell_equals_its_copies(api, rng, name):
             ("rays", {**camera, "mode": "count", "radius": 0.05}, "count"),
             ("rays", {**image, **sums}, "sum"),
             ("rays", {**image, **sums, "sampling": "area"}, "sum"),
+            ("rays", {**rays, "mode": "transfer", "absorption": ["weight"], "profile": "cubic_spline"}, "transmission"),
             ("points", {**points, "limit": 3}, "distance"),
             ("points", {**points, "mode": "nearest", "limit": 25}, "gap"),
             ("points", {"grid": sheet, "mode": "count"}, "count"),
         ):
             want = ask(api, "copies", kind, **body)[result]
-            error = 1e-4 * want.max() if result == "sum" else 1e-9
+            error = 1e-4 * want.max() if result in ("sum", "transmission") else 1e-9
             got = ask(api, "cell", kind, **body, method=method)[result]
             np.testing.assert_allclose(got, want, rtol=0, atol=error, err_msg=f"{method} {list(body)}")
+
+
+@pytest.mark.parametrize("name", ["tilted", "slab", "wire along z"])
+def test_paths_in_a_cell_equal_those_among_its_copies(api, rng, name):
+    cell, spheres = CELLS[name][0], cloud(rng, 12, 0.25) - [0.5, 0.5, 0.5, 0]
+    api.put("cell", spheres, cell=cell.tolist(), durable=False)
+    rows, _ = put_copies(api, spheres, cell, 3.5)
+    rays = as_rays(rng.uniform(-0.5, 0.5, (200, 3)), unit_vectors(rng, 200))
+    body = {"rays": rays, "mode": "paths", "absorptivity": 0.4, "specular": 1, "bounces": 2, "max_distance": 2.5}
+    got, want = ask(api, "cell", "rays", **body), ask(api, "copies", "rays", **body)
+    absorbed = want["fate"] == 0
+    assert want["bounces"][absorbed].any()
+    np.testing.assert_array_equal(got["id"], np.where(absorbed, rows[want["id"]], -1))
+    np.testing.assert_allclose(got["position"][absorbed], want["position"][absorbed], rtol=0, atol=1e-7)
+    assert (got["fate"] == 1).any() == (name != "tilted")
+
+
+@pytest.mark.parametrize("scale", [1e-90, 1e90])
+def test_a_tilted_cell_may_have_any_scale(api, rng, scale):
+    spheres, origins, directions = cloud(rng, 20, 0.4), rng.uniform(-2, 2, (20, 3)), unit_vectors(rng, 20)
+    answers = []
+    for unit in (1, scale):
+        api.put(
+            "cell",
+            spheres * unit,
+            cell=(unit * np.array([[1, 0, 0], [9, 1, 0], [2, 7, 1]]) @ TILTED).tolist(),
+            durable=False,
+        )
+        rays = as_rays(origins * unit, directions)
+        hits = ask(api, "cell", "rays", rays=rays, max_distance=3 * unit, fields=["id", "distance", "image"])
+        answers.append(labelled_hits(hits["offsets"], hits["id"], hits["image"], hits["distance"] / unit))
+    assert_same_hits(*answers)
 
 
 @pytest.mark.parametrize("open_edges", [0, 1])

@@ -81,7 +81,7 @@ def test_refusals_name_the_field_and_the_query(api):
     api.put("scene", [[0, 0, 0, 1]], period=[4, 0, 0])
     url, two = f"{SET}/points", {"points": [[0, 0, 0]] * 2}
     assert api.refuses(400, "radius[1] must be", "POST", url, {**two, "radius": [0, -1]})["index"] == 1
-    assert api.refuses(400, "half the period", "POST", url, {**two, "radius": [0, 1]})["index"] == 1
+    assert api.refuses(413, "--max-wraps", "POST", url, {**two, "radius": [0, 1e6]})["index"] == 1
     api.refuses(400, "radius has length 1, but points has length 2", "POST", url, {**two, "radius": [0]})
     api.refuses(400, "radius is in both", "POST", f"{url}?radius=0", {**two, "radius": [0, 0]})
     both = pack(points=np.zeros((1, 3)), radius=np.zeros(1))

@@ -87,6 +87,13 @@ def test_a_maps_picture_is_brighter_where_the_map_is_higher(run, scale):
     assert brightness[0, 0] < 0.1 < 2.8 < brightness[25, 20]
 
 
+def test_a_cell_and_radii_from_neighbours(run):
+    (reply,) = run("load py-stars points.npy --neighbours 1 --cell 8,0,0,4,6,0,0,0,0 --in-memory")
+    assert json.loads(reply)["bounds"] == [[-3, -3, -3], [6, 3, 3]]
+    view = json.loads(*run("map py-stars --shape 1,2 --output m.npy"))
+    assert [*view["centre"], view["width"], view["depth"]] == pytest.approx([6, 3, 0, 12, 6])
+
+
 def test_without_a_daemon(run, library, start_daemon, tmp_path):
     run("load bed rays.csv --radius 2 --db own.db")
     assert run("points bed --point 0,0,0 --fields id --db own.db") == ["query,id", "0,0"]

@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pytest
 
-from raysphere import ApiError, FileFormatError
+from raysphere import FileFormatError
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -158,22 +158,21 @@ def test_an_earlier_frame_is_offered_only_if_there_is_one(read):
         read(dump("x y z radius", ["1 2 3 1"] * 2)[:-9])
 
 
-def test_a_period_too_thin_for_its_spheres_names_the_remedy(read, client):
+def test_a_period_thinner_than_its_spheres_is_kept(read, client):
     found = read(dump("x y z radius", ["2 2 0 0.7"], "pp pp pp\n0 9\n0 9\n-0.5 0.5"))
-    with pytest.raises(ApiError, match="period="):
-        client.put("py-dump", found, durable=False)
-    assert client.put("py-dump", found, period=(9, 9, 0), durable=False)["count"] == 1
+    assert client.put("py-dump", found, durable=False)["period"] == list(found.period)
 
 
 @pytest.mark.parametrize(
     "box", ["xy xz yz pp pp pp\n0 7 2\n0 5 -1\n0 8 1", "abc origin pp pp pp\n4 0 0 1\n2 4 0 0\n-1 1 8 0"]
 )
-def test_a_tilted_box_scales_coordinates_but_gives_no_period(read, box):
+def test_a_tilted_box_scales_coordinates_and_gives_its_cell(read, box):
     text = dump("xs ys zs radius", ["0 0 0 1", "0.5 1 1 1"], box)
-    with pytest.raises(FileFormatError, match=r"line 5.*tilted.*period=\(0, 0, 0\)"):
-        read(text)
+    assert (read(text).period, read(text).cell) == (None, ((4, 0, 0), (2, 4, 0), (-1, 1, 8)))
+    assert read(text.replace("pp pp pp", "pp pp fs")).cell == ((4, 0, 0), (2, 4, 0), (0, 0, 0))
+    assert read(text, period=(1, 0, 2)).cell == ((1, 0, 0), (0, 0, 0), (0, 0, 2))
     found = read(text, period=(0, 0, 0))
-    assert (found.spheres.tolist(), found.period) == ([[1, 0, 0, 1], [4, 5, 8, 1]], None)
+    assert (found.spheres.tolist(), found.period, found.cell) == ([[1, 0, 0, 1], [4, 5, 8, 1]], None, None)
 
 
 def test_the_words_of_a_box(read):
@@ -244,8 +243,24 @@ def test_comments_of_xyz(read, comment, period):
     assert (found.spheres.tolist(), found.period) == ([[1, 2, 3, 1]], period)
 
 
-@pytest.mark.parametrize("lattice", ["9 8 7", "9 0 0 0.001 8 0 0 0 7"])
-def test_a_lattice_that_gives_no_period_says_so(read, lattice):
+@pytest.mark.parametrize(
+    ("comment", "cell"),
+    [
+        ('Lattice="9 0 0 0.001 8 0 0 0 7"', ((9, 0, 0), (0.001, 8, 0), (0, 0, 7))),
+        ('Lattice="0 2 2 2 0 2 2 2 0"', ((0, 2, 2), (2, 0, 2), (2, 2, 0))),
+        ('Lattice="0 0 4 20 0 0 0 20 0" pbc="T F F"', ((0, 0, 4), (0, 0, 0), (0, 0, 0))),
+    ],
+)
+def test_a_lattice_in_any_orientation_goes_into_put(read, client, comment, cell):
+    found = read(f"1\n{comment}\nAl 1 2 3\n", "a.xyz", radius=3)
+    assert (found.period, found.cell) == (None, cell)
+    client.put("py-lattice", found, durable=False)
+    assert client.spheres("py-lattice").cell == cell
+    assert client.put("py-lattice", found, period=(0, 0, 0), durable=False)["cell"] is None
+
+
+@pytest.mark.parametrize("lattice", ["9 8 7", "9 0 0 nan 8 0 0 0 7"])
+def test_a_lattice_that_gives_no_cell_says_so(read, lattice):
     text = f'1\nLattice="{lattice}"\nAl 1 2 3\n'
     with pytest.raises(FileFormatError, match=r"line 2.*period=\(0, 0, 0\)"):
         read(text, "a.xyz", radius=1)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 
 import gsd.hoomd
 import numpy as np
@@ -12,6 +13,7 @@ from support.daemon import ROOT
 
 GRAINS = [[1.5, 2.5, 3.5, 0.5], [4.5, 5.5, 6.5, 0.25]]
 OPEN = (0, 0, 0)
+SHEAR = np.array([[1, 0, 0, 0], [0.5, 0.75**0.5, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
 
 PDB = """\
 ATOM      1  N   ALA A   1       1.500   2.500   3.500  1.00 18.40           N
@@ -107,7 +109,7 @@ def follow_advice(path, format_name, **options):
     page, heading = re.search(r'(docs/\S+) has under "(.*)"', str(refusal.value)).groups()
     section = (ROOT / page).read_text().split(f"\n### {heading}\n")[1]
     exec(re.search(r"```python\n(.*?)```", section, re.DOTALL)[1], names := {"path": str(path)})
-    return np.array(names["spheres"]), names.get("period", OPEN)
+    return np.array(names["spheres"]), np.array(names.get("cell", np.diag(OPEN)))
 
 
 @pytest.mark.parametrize(
@@ -118,6 +120,14 @@ def follow_advice(path, format_name, **options):
         ("a.gro", GRO, "GROMACS", with_radii(1.66, 1.77), (9, 9, 9)),
         ("a.gro", WATER, "GROMACS", with_radii(1.5, 1.82), (9, 8, 7)),
         ("a.cif", CIF, "CIF", with_radii(1.66, 1.77), (10, 10, 10)),
+        (
+            "a.gro",
+            GRO.replace("0.90000\n", "0.7 0 0 0.3 0 0.4 0.2\n"),
+            "GROMACS",
+            with_radii(1.66, 1.77),
+            [[9, 0, 0], [3, 9, 0], [4, 2, 7]],
+        ),
+        ("a.cif", CIF.replace("gamma 90", "gamma 60"), "CIF", with_radii(1.66, 1.77) @ SHEAR, 10 * SHEAR[:3, :3]),
         ("a.sdf", SDF, "SDF", with_radii(1.66, 1.77), OPEN),
         ("data.bed", LAMMPS_DATA, "LAMMPS data", GRAINS, OPEN),
         ("a.data", MERCURY, "MercuryDPM", GRAINS, OPEN),
@@ -133,32 +143,38 @@ def test_recipes(tmp_path, name, content, format_name, spheres, period):
     (tmp_path / name).write_bytes(content.encode("latin-1"))
     found = follow_advice(tmp_path / name, format_name)
     assert found[0] == pytest.approx(np.array(spheres), rel=1e-6)
-    assert found[1] == pytest.approx(period)
+    assert found[1] == pytest.approx(np.diag(period) if np.ndim(period) == 1 else np.array(period))
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "format_name", "words"),
-    [
-        ("a.gro", GRO.replace("0.90000\n", "0.90000 0 0 0.3 0 0 0\n"), "GROMACS", "tilted"),
-        ("a.cif", CIF.replace("gamma 90", "gamma 120"), "CIF", "tilted"),
-        ("data.bed", LAMMPS_DATA.replace("# sphere", "# full"), "LAMMPS data", "no diameters"),
-    ],
-    ids=["gro", "cif", "data"],
-)
-def test_a_recipe_stops_at_what_it_cannot_express(tmp_path, name, content, format_name, words):
-    (tmp_path / name).write_text(content)
-    with pytest.raises(AssertionError, match=words):
-        follow_advice(tmp_path / name, format_name)
+def test_a_recipe_stops_at_what_it_cannot_express(tmp_path):
+    (tmp_path / "data.bed").write_text(LAMMPS_DATA.replace("# sphere", "# full"))
+    with pytest.raises(AssertionError, match="no diameters"):
+        follow_advice(tmp_path / "data.bed", "LAMMPS data")
+
+
+def test_the_recipe_for_a_trajectory(tmp_path, library):
+    """Two atoms are 3 apart across a tilted face in the first frame, and far apart in the larger box of the second."""
+    atoms = "ATOM      1  CA  ALA A   1       1.000   1.000   1.000  1.00  0.00\n"
+    atoms += "ATOM      2  CB  ALA A   1      11.000  15.321   1.000  1.00  0.00\n"
+    box = "CRYST1{0:9.3f}{0:9.3f}{0:9.3f}  90.00  90.00  60.00 P 1           1\n"
+    path = tmp_path / "run.pdb"
+    path.write_text("".join(f"MODEL\n{box.format(side)}{atoms}ENDMDL\n" for side in (20, 40)))
+    section = (ROOT / "docs/files.md").read_text().split("\n## Trajectories\n")[1]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        exec(re.search(r"```python\n(.*?)```", section, re.DOTALL)[1], names := {"topology": path, "trajectory": path})
+    whole = 4 * np.pi * 3.1**2
+    assert np.array(names["areas"]) == pytest.approx(whole * np.array([[0.5 + 1.5 / 6.2] * 2, [1, 1]]), rel=0.02)
 
 
 def test_the_recipe_for_gsd(tmp_path):
     frame = gsd.hoomd.Frame()
     frame.particles.N, frame.particles.position, frame.particles.diameter = 2, np.array(GRAINS)[:, :3], [1, 0.5]
-    frame.configuration.box = [20, 30, 40, 0, 0, 0]
+    frame.configuration.box = [20, 30, 40, 0.5, 0.25, -0.125]
     with gsd.hoomd.open(tmp_path / "a.gsd", "w") as file:
         file.append(frame)
-    spheres, period = follow_advice(tmp_path / "a.gsd", "GSD")
-    assert (spheres.tolist(), list(period)) == (GRAINS, [20, 30, 40])
+    spheres, cell = follow_advice(tmp_path / "a.gsd", "GSD")
+    assert (spheres.tolist(), cell.tolist()) == (GRAINS, [[20, 0, 0], [15, 30, 0], [10, -5, 40]])
 
 
 @pytest.mark.parametrize("options", [{"radius": {"C": 1.7}}, {"columns": "x,y,z,r"}, {"frame": 0}])

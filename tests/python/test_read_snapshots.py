@@ -80,7 +80,7 @@ def test_a_swift_snapshot_states_its_gamma(write):
 def test_radii_from_mass_and_density(write, mass, density):
     masses = np.array([0.125, 0.5]) ** 3 * 4 / 3 * np.pi * [2, 5]
     path = write({}, Coordinates=CENTRES, **{mass: masses, density: np.float32([2, 5])})
-    with pytest.raises(FileFormatError, match="no smoothing lengths; pass volume_factor="):
+    with pytest.raises(FileFormatError, match=r"no smoothing lengths; pass volume_factor=.*neighbours=48"):
         read_spheres(path, smoothing_factor=1)
     found = read_spheres(path, volume_factor=2)
     assert found.spheres == pytest.approx(np.array(SPHERES), rel=1e-14)

@@ -42,6 +42,7 @@ test("a set comes back bit for bit, with the largest id and mask", async () => {
     set: "exact",
     version: written.version,
     period: null,
+    cell: null,
     spheres,
     ids: new Float64Array(ids),
     layers: new Float64Array([2 ** 32 - 1, 0]),
@@ -49,6 +50,26 @@ test("a set comes back bit for bit, with the largest id and mask", async () => {
     channels,
   });
   assert.deepEqual([...(await client.spheres("exact", { offset: 1, limit: 1 })).ids], [2 ** 53 - 1]);
+});
+
+test("a cell goes in and comes back, and centres get radii", async () => {
+  const [cell, centres] = [
+    [
+      [9, 0, 0],
+      [4, 9, 0],
+      [0, 0, 0],
+    ],
+    new Float32Array([1, 2, 3, 1, 2, 5]),
+  ];
+  for (const [options, radius] of [
+    [{ radius: 0.1 }, 0.1],
+    [{ neighbours: 1 }, 2],
+  ]) {
+    assert.deepEqual((await client.put("bare", { centres }, { ...options, cell })).cell, cell);
+    const stored = await client.spheres("bare");
+    assert.deepEqual([stored.cell, stored.period, ...stored.spheres], [cell, null, 1, 2, 3, radius, 1, 2, 5, radius]);
+  }
+  await assert.rejects(client.put("bare", { centres }), /radius and neighbours/);
 });
 
 test("rows, flat arrays, views and BigInts say the same", async () => {

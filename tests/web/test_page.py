@@ -59,6 +59,20 @@ def test_a_periodic_cell_shows_the_images_of_its_spheres(show, page):
     assert "end" in run_ray_line(page)[0]
 
 
+def test_a_tilted_cell_is_shown_whole_and_once(show, page):
+    """One sphere fills the cell, so the picture is its outline, which a tilt widens."""
+    cell = [[1, 0, 0], [2, 1, 0], [0, 0, 0.5]]
+    assert (
+        changed_share(show("full", [[0, 0, 0, 3]], period=[1, 1, 0.5]), show("leaning", [[0, 0, 0, 3]], cell=cell))
+        > 0.05
+    )
+    expect(page.locator("#facts")).to_contain_text("2, 1, 0")
+    ball = np.array([[1.5, 0.5, 0.25, 0.15]])
+    reference = show("inside", ball, cell=cell)
+    assert 0 < covered(reference).mean() < 0.05
+    assert changed_share(reference, show("shifted", ball + np.array([10, 4, -2, 0]), cell=cell)) < 0.002
+
+
 def test_a_click_lists_the_hits_that_its_curl_line_gets(show, page, rng):
     spheres = cloud(rng, 500, 0.12)
     before = show("cloud", spheres)

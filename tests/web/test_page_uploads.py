@@ -73,6 +73,11 @@ def test_each_file_starts_afresh(page, daemon):
     fill_dialog(page, "Upload", file=file_of("atoms", "C 0.5 1 2 3\n"), columns="_, r, x, y, z", period="4 4 0")
     close_receipt(page)
     expect(page.locator("#facts")).to_contain_text("4, 4, 0")
+    stars = {"file": file_of("stars", "1 2 3\n1 2 5\n"), "neighbours": "1", "period": "9 0 0 4 9 0 0 0 0"}
+    fill_dialog(page, "Upload", **stars)
+    close_receipt(page)
+    expect(page.locator("#facts")).to_contain_text("4, 9, 0")
+    assert stored(daemon, "stars") == [[1, 2, 3, 2], [1, 2, 5, 2]]
     fill_dialog(page, "Upload", file=file_of("plain", "1 2 3 4\n"))
     close_receipt(page)
     assert stored(daemon, "plain") == [[1, 2, 3, 4]]

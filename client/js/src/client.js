@@ -13,6 +13,7 @@ import {
   headerText,
   queryOptions,
   requireNamed,
+  withRadii,
 } from "./wire.js";
 
 /** @import * as T from "./index.js" */
@@ -59,7 +60,9 @@ export class Client {
 
   /** @type {T.Client["put"]} */
   async put(name, spheres, options) {
-    return this.upload(name, encodeArrays(spheres), { ...options, format: "safetensors" });
+    const { radius, ...rest } = options ?? {};
+    const arrays = withRadii(spheres, radius, rest.neighbours);
+    return this.upload(name, encodeArrays(arrays), { ...rest, format: "safetensors" });
   }
 
   /** @type {T.Client["generate"]} */
@@ -72,7 +75,11 @@ export class Client {
   async upload(name, contents, { format = "table", ...options } = {}) {
     if (!Object.hasOwn(MEDIA_TYPES, format)) throw new TypeError("format must be table, json or safetensors");
     const body = /** @type {BodyInit} */ (contents);
-    const parameters = { ...options, period: unpackXyz(options.period) };
+    const parameters = {
+      ...options,
+      period: unpackXyz(options.period),
+      cell: options.cell && Array.from(options.cell, unpackXyz),
+    };
     return this.#json(setPath(name), parameters, { method: "PUT", body, type: MEDIA_TYPES[format] });
   }
 

@@ -25,7 +25,7 @@ export class Client {
   constructor(url?: string | URL, options?: ClientOptions);
 
   /** Creates or replaces a set. */
-  put(name: string, spheres: Spheres, options?: PutOptions): Promise<WrittenSet>;
+  put(name: string, spheres: Spheres | Centres, options?: PutOptions & { radius?: number }): Promise<WrittenSet>;
   /** Creates or replaces a set with uniform random spheres, made on the device. */
   generate(name: string, recipe: Recipe, options?: PutOptions): Promise<WrittenSet>;
   /** Creates or replaces a set from the contents of a file, by default a text table. */
@@ -132,6 +132,12 @@ export interface Spheres {
   channels?: Record<string, Reals>;
 }
 
+/** These need the option `radius` or `neighbours`. */
+export interface Centres extends Omit<Spheres, "spheres"> {
+  /** x, y and z. */
+  centres: Reals;
+}
+
 /** Without `spheres` or `delete`, the arrays follow `ids`, or else cover the whole set in its order. */
 export interface Changes extends Partial<Spheres> {
   delete?: Integers;
@@ -153,6 +159,10 @@ export type PatchOptions = SetOptions & Pick<Changes, "dropChannels">;
 
 export interface PutOptions extends SetOptions {
   period?: Vector;
+  /** In its place, any three edges by which space repeats. Zeros leave a direction open. */
+  cell?: readonly Vector[];
+  /** Makes each radius the distance to this nearest other centre, from the 1st to the 256th. */
+  neighbours?: number;
   durable?: boolean;
   /** Creates the set, and never replaces one. */
   ifNoneMatch?: "*";
@@ -176,7 +186,9 @@ export interface SetInfo {
   version: number;
   /** The low and high corners, radii included. Null if empty or not resident. */
   bounds: number[][] | null;
+  /** Null if the set is open, or its cell tilted. */
   period: number[] | null;
+  cell: number[][] | null;
   /** Sorted by name. */
   channels: string[];
   durable: boolean;
@@ -197,7 +209,9 @@ export interface SetVersion {
 }
 
 export interface StoredSpheres extends SetVersion, Record<"spheres" | "ids" | "layers" | "weights", Float64Array> {
+  /** Null if the set is open, or its cell tilted. */
   period: number[] | null;
+  cell: number[][] | null;
   channels: Record<string, Float64Array>;
   /** The same data, with plain arrays for typed ones. `JSON.stringify` calls this. */
   toJSON(): Record<string, unknown>;

@@ -12,9 +12,9 @@ export const sizeOf = (shape) => shape.reduce((size, length) => size * Number(le
  * @returns {any}
  */
 export function storedSpheres({ metadata, columns }) {
-  const period = JSON.parse(metadata.period ?? "null");
+  const [period, cell] = [metadata.period, metadata.cell].map((text) => JSON.parse(text ?? "null"));
   /** @type {Record<string, any>} */
-  const stored = { set: metadata.set, version: Number(metadata.version), period, channels: {} };
+  const stored = { set: metadata.set, version: Number(metadata.version), period, cell, channels: {} };
   for (const [name, column] of Object.entries(columns)) {
     if (name.startsWith(CHANNEL_PREFIX)) stored.channels[name.slice(CHANNEL_PREFIX.length)] = column;
     else stored[name] = column;

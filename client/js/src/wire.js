@@ -93,6 +93,25 @@ export function requireNamed(arrays) {
   }
 }
 
+/**
+ * Turns `centres` into `spheres`. They have a key of their own, since a flat array does not tell how wide its rows are.
+ * @param {any} arrays
+ * @param {number | undefined} radius
+ * @param {number | undefined} neighbours
+ */
+export function withRadii(arrays, radius, neighbours) {
+  requireNamed(arrays);
+  const { centres, ...others } = arrays;
+  if (centres === undefined && radius === undefined) return arrays;
+  if (centres === undefined || others.spheres || (radius === undefined) === (neighbours === undefined)) {
+    throw new TypeError("give either { spheres }, or { centres } with one of the options radius and neighbours");
+  }
+  const data = /** @type {Float32Array | Float64Array} */ (realTensor("centres", centres, 3).data);
+  const spheres = new Float64Array((data.length / 3) * 4).fill(radius ?? 0);
+  for (let index = 0; index < data.length; index++) spheres[index + Math.floor(index / 3)] = data[index];
+  return { spheres, ...others };
+}
+
 /** @param {object} arrays */
 export function encodeArrays(arrays) {
   requireNamed(arrays);

@@ -18,8 +18,13 @@ from raysphere._results import Result
 from raysphere._tensors import Array
 
 
-def load(client: Client, /, name: str, file: Path, durable: bool, replace: bool, **reading: Any) -> None:
-    info = client.put(name, read_spheres(file, **reading), durable=durable, replace=replace)
+def load(client: Client, /, name: str, file: Path, **reading: Any) -> None:
+    putting = {key: reading.pop(key) for key in ("cell", "neighbours", "durable", "replace")}
+    if putting["neighbours"] is not None:
+        if any(reading[key] is not None for key in ("radius", "radius_factor", "smoothing_factor", "volume_factor")):
+            raise ValueError("--neighbours gives the radii, so it goes with no other option for them")
+        reading["radius"] = 0
+    info = client.put(name, read_spheres(file, **reading), **putting)
     print(json.dumps(info))
 
 
@@ -109,15 +114,17 @@ def _draw(client: Client, name: str, grid: Grid, sliced: bool, options: dict[str
 
 
 def _complete_view(view: dict[str, Any], info: SetInfo) -> dict[str, Any]:
-    """Fills in what was left out, so that the map shows the set's bounds, or its cell on a periodic axis."""
-    period = np.array(info["period"] or (0, 0, 0))
-    low, high = np.where(period > 0, [0 * period, period], info["bounds"] or [[0], [1]])
+    """Fills in what was left out, so that the map shows the set's cell, and its bounds in the open directions."""
+    edges = np.array(info["cell"] or np.zeros((3, 3)))
+    low, high = np.array(info["bounds"] or [[0] * 3, [1] * 3])
+    along_edges = np.diag(edges.any(axis=1)) if info["period"] else np.linalg.pinv(edges) @ edges
+    onto_open = np.eye(3) - along_edges
     up = view["up"] or ([0, 0, 1] if any(view["direction"][:2]) else [0, 1, 0])
-    centre = view["centre"] or ((low + high) / 2).tolist()
+    centre = view["centre"] or (onto_open @ (low + high) / 2 + edges.sum(axis=0) / 2).tolist()
     pixel = Grid.image(centre, view["direction"], up, 1, 0, view["shape"])
     axes = np.vstack([pixel.steps * pixel.shape[1], np.asarray(pixel.direction)])
-    reach = np.where(period > 0, period, 2 * np.maximum(high - centre, centre - low))
-    height, width, depth = (np.abs(axes) @ reach).tolist()
+    reach = 2 * np.maximum(high - centre, centre - low)
+    height, width, depth = (np.abs(axes @ edges.T).sum(axis=1) + np.abs(axes @ onto_open) @ reach).tolist()
     whole = {"centre": centre, "up": up, "width": max(width, height * pixel.shape[1] / pixel.shape[0]), "depth": depth}
     return view | {key: value for key, value in whole.items() if view[key] is None}
 

@@ -26,6 +26,7 @@ def parse(words: Iterable[str]) -> dict[str, Any]:
 def in_shell_terms(message: object) -> str:
     """Spells `smoothing_factor=` and the like, in the readers' advice, as the command's options."""
     text = str(message).replace("ids=False", "--no-ids")
+    text = text.replace("read it with radius=0, and put it with neighbours=", "--neighbours ")
     text = re.sub(r"period=\((\S+), (\S+), (\S+?)\)", r"--period \1,\2,\3", text)
     names = "format|columns|radius|radius_factor|channels|frame|period|smoothing_factor|volume_factor|particle_type"
     argument = rf"\b({names})=(?=(['\w-])?)"
@@ -106,7 +107,10 @@ def _add_load_options(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--smoothing-factor", type=float, help="a particle's radius over its smoothing length")
     sub.add_argument("--volume-factor", type=float, help="a particle's radius over that from its mass and density")
     sub.add_argument("--particle-type", type=int, help="of a snapshot; 0 by default")
-    sub.add_argument("--period", type=vector, metavar="LX,LY,LZ", help="instead of the file's; 0 leaves an axis open")
+    sub.add_argument("--neighbours", type=int, metavar="K", help="radii from the K-th nearest other centre")
+    space = sub.add_mutually_exclusive_group()
+    space.add_argument("--cell", type=numbers, metavar="AX,AY,...,CZ", help="three edges, instead of the file's")
+    space.add_argument("--period", type=vector, metavar="LX,LY,LZ", help="instead of the file's; 0 leaves an axis open")
     sub.add_argument("--in-memory", dest="durable", action="store_false", help="do not store the set on disk")
     sub.add_argument("--no-replace", dest="replace", action="store_false", help="fail if the set exists")
 

@@ -86,16 +86,19 @@ def vectors(name: str, values: Any, lengths: Units) -> Any:
     return np.column_stack(_pick(name, columns, roles, axes, units))
 
 
-def sphere_columns(spheres: Any, lengths: Units) -> dict[str, Any]:
-    """The rows of x, y, z and radius, and the ids, layers and weights of a table that has them."""
+def sphere_columns(spheres: Any, lengths: Units, with_radii: bool = True) -> dict[str, Any]:
+    """The rows of x, y, z and perhaps radius, and the ids, layers and weights of a table that has them."""
     if (columns := named_columns(spheres)) is None:
         return {"spheres": bare("spheres", spheres, lengths)}
     headings = [heading for heading, _ in columns]
     if len(columns) > 4 and {"g", "b"} <= {heading.lower() for heading in headings}:  # Then r is red.
         headings = ["" if heading.lower() == "r" else heading for heading in headings]
     roles = roles_of(headings)
-    *centre, size = _pick("spheres", columns, [role and sized(role) for role in roles], [*"xyz", "radius"], lengths)
-    found = {"spheres": np.column_stack([*centre, size / 2 if "diameter" in roles else size])}
+    wanted = [*"xyz", "radius"] if with_radii else [*"xyz"]
+    picked = _pick("spheres", columns, [role and sized(role) for role in roles], wanted, lengths)
+    found = {
+        "spheres": np.column_stack([*picked[:3], *(size / 2 if "diameter" in roles else size for size in picked[3:])])
+    }
     for role, argument in _ARGUMENTS.items():
         if role in roles:
             (found[argument],) = _pick("spheres", columns, roles, [role], {})

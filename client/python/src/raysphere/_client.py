@@ -19,7 +19,7 @@ from raysphere._errors import ApiError, TransportError
 from raysphere._http import HttpTransport
 from raysphere._queries import Batch, Queries
 from raysphere._results import Answer, Receipt
-from raysphere._sets import Channels, SetInfo, SphereSet, channels_of, set_columns, sphere_tensors
+from raysphere._sets import Channels, SetInfo, SphereSet, channels_of, set_columns, space_options, sphere_tensors
 from raysphere._splitting import Splitter, require_room
 from raysphere._tensors import MEDIA_TYPE, Place, Tensors, pack, unpack
 from raysphere._transport import Cancellation, Request, Transport
@@ -89,6 +89,9 @@ class Client(Queries):
         weights: ArrayLike | None = None,
         channels: Channels | None = None,
         period: ArrayLike | None = None,
+        cell: ArrayLike | None = None,
+        radius: ArrayLike | None = None,
+        neighbours: int | None = None,
         durable: bool = True,
         replace: bool = True,
         if_match: int | None = None,
@@ -97,6 +100,7 @@ class Client(Queries):
 
             client.put("pair", [[0, 0, 0, 1], [3, 0, 0, 0.5]], weights=[2, 7])
             client.put("bed", raysphere.read_spheres("packing.dump"))
+            client.put("stars", centres, neighbours=48)
 
         Args:
             name: Up to 64 letters, digits, dots, underscores and hyphens.
@@ -107,13 +111,18 @@ class Client(Queries):
             weights: A value for each sphere, such as its mass, which sums add up. By default 1.
             channels: More such values by name, as in {"heat": values}, or the names of columns of the table.
             period: The lengths after which x, y and z repeat. 0 leaves an axis open.
+            cell: In its place, any three edges by which space repeats, as rows. Zeros leave a direction open.
+            radius: One radius for all, or one each. With this or `neighbours`, `spheres` may be [N, 3] centres.
+            neighbours: Makes each radius the distance to this nearest other centre, from the 1st to the 256th.
             durable: False keeps the set in memory only. Otherwise it is in the database, if there is one, on return.
             replace: False makes a name that is taken fail with status 412.
             if_match: The version that the set must have. With any other, the call fails with status 412.
         """
-        columns, period = set_columns(spheres, ids, layers, weights, period, channels)
-        body = pack(sphere_tensors(**columns))
-        return self._write("PUT", name, {"period": period, "durable": durable}, body, MEDIA_TYPE, if_match, replace)
+        columns, options = set_columns(
+            spheres, ids, layers, weights, channels, period=period, cell=cell, radius=radius, neighbours=neighbours
+        )
+        body = pack(sphere_tensors(neighbours is None, **columns))
+        return self._write("PUT", name, options | {"durable": durable}, body, MEDIA_TYPE, if_match, replace)
 
     def put_table(
         self,
@@ -125,6 +134,8 @@ class Client(Queries):
         radius_factor: float | None = None,
         channels: str | Sequence[str] | None = None,
         period: ArrayLike | None = None,
+        cell: ArrayLike | None = None,
+        neighbours: int | None = None,
         durable: bool = True,
         replace: bool = True,
         if_match: int | None = None,
@@ -140,6 +151,8 @@ class Client(Queries):
             radius_factor: Multiplies the radii, as when their unit is not that of the centres.
             channels: The columns to keep as channels.
             period: The lengths after which x, y and z repeat. 0 leaves an axis open.
+            cell: In its place, any three edges by which space repeats, as rows. Zeros leave a direction open.
+            neighbours: Makes each radius the distance to this nearest other centre, from the 1st to the 256th.
             durable: False keeps the set in memory only. Otherwise it is in the database, if there is one, on return.
             replace: False makes a name that is taken fail with status 412.
             if_match: The version that the set must have. With any other, the call fails with status 412.
@@ -153,7 +166,8 @@ class Client(Queries):
             "channels": channels or None,
             "durable": durable,
         }
-        parameters |= {"radius": bare("radius", radius, lengths), "period": bare("period", period, lengths)}
+        parameters |= {"radius": bare("radius", radius, lengths), "neighbours": neighbours}
+        parameters |= space_options(period, cell, lengths)
         return self._write("PUT", name, parameters, [Path(path).read_bytes()], "text/plain", if_match, replace)
 
     def generate(
@@ -165,6 +179,7 @@ class Client(Queries):
         seed: int = 0,
         bounds: ArrayLike = ((0, 0, 0), (1, 1, 1)),
         period: ArrayLike | None = None,
+        cell: ArrayLike | None = None,
         durable: bool = True,
         replace: bool = True,
         if_match: int | None = None,
@@ -178,6 +193,7 @@ class Client(Queries):
             seed: The same seed gives the same spheres on every device.
             bounds: The low and the high corner of the box that holds the centres.
             period: The lengths after which x, y and z repeat. 0 leaves an axis open.
+            cell: In its place, any three edges by which space repeats, as rows. Zeros leave a direction open.
             durable: False keeps the set in memory only. Otherwise it is in the database, if there is one, on return.
             replace: False makes a name that is taken fail with status 412.
             if_match: The version that the set must have. With any other, the call fails with status 412.
@@ -185,7 +201,7 @@ class Client(Queries):
         lengths: Units = {}
         radii, corners = np.broadcast_to(bare("radius", radius, lengths), 2), bare("bounds", bounds, lengths)
         body = _json({"generate": {"count": count, "radius": radii, "seed": seed, "bounds": corners}})
-        parameters = {"period": bare("period", period, lengths), "durable": durable}
+        parameters = space_options(period, cell, lengths) | {"durable": durable}
         return self._write("PUT", name, parameters, body, _JSON, if_match, replace)
 
     def patch(
@@ -218,7 +234,7 @@ class Client(Queries):
             delete: The ids of spheres to remove. Beside it, values for other spheres need `spheres` too.
             if_match: The version that the set must have. With any other, the call fails with status 412.
         """
-        columns, _ = set_columns(spheres, ids, layers, weights, None, channels)
+        columns, _ = set_columns(spheres, ids, layers, weights, channels)
         if delete is not None:
             if spheres is None and columns:
                 raise TypeError("beside delete, ids, layers, weights and channels go with spheres")
@@ -252,9 +268,10 @@ class Client(Queries):
         page = {"offset": offset, "limit": limit}
         request = Request("GET", f"{_set_path(name)}/spheres", page, _headers(if_match, MEDIA_TYPE))
         tensors, said = self._transport.send(request, unpack)
-        period = json.loads(said["period"])
+        period, cell = json.loads(said["period"]), json.loads(said["cell"])
         columns: dict[str, Any] = {column: tensors[column] for column in ("spheres", "ids", "layers", "weights")}
-        return SphereSet(**columns, period=tuple(period) if period else None, channels=channels_of(tensors))
+        columns |= {"period": tuple(period)} if period else {"cell": cell and tuple(map(tuple, cell))}
+        return SphereSet(**columns, channels=channels_of(tensors))
 
     def queries(
         self,

@@ -211,8 +211,9 @@ class Queries(ABC):
                   flies on. `Paths`, `Tally` or `Pairs`, as `per` says.
                 - "probes": `Probes`, the rays of a `Grid` or `Surfaces` themselves.
             min_distance: Where a ray's range begins, by default at its origin. One value, or for arrays one a ray.
-            max_distance: Where it ends, likewise. By default at a `Grid`'s depth, or nowhere. A periodic set needs it.
-                For "paths" it is the length of the whole path, and endless by default.
+            max_distance: Where it ends, likewise. By default at a `Grid`'s depth, or nowhere. A periodic set
+                needs it, unless the ray leaves through an open side. For "paths" it is the length of the whole
+                path, and endless by default.
             radius: Thickens the rays, as if it were added to every sphere's radius. One value, or one a ray.
             layers: A bit mask. Only the spheres whose own mask shares a bit with it count.
             exclude: The id of a sphere to ignore, such as the one that a ray leaves, or -1. One value, or one a ray.

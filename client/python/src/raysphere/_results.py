@@ -122,7 +122,7 @@ class _Fields:
     impact: NDArray[np.floating[Any]]
     """The impact parameter: that line's distance from the centre."""
     image: NDArray[np.int64]
-    """[H, 3]: in a periodic set, the shift in periods from the stored sphere to the one that was hit."""
+    """[H, 3]: in a periodic set, the shift, in edges of the cell, from the stored sphere to the one that was hit."""
     term: NDArray[np.floating[Any]]
     """What the hit would add to a sum at weight 1."""
     normal: NDArray[np.floating[Any]]
@@ -165,7 +165,7 @@ class Hits(_Fields, _Provenance):
     - `distance`, `exit`: where the ray enters and leaves. For a point, `distance` is to the centre.
     - `position`, `normal`: the point where the ray enters, and the unit vector from the centre to it.
     - `approach`, `impact`: how far along the ray's line it passes the centre, and at what distance.
-    - `sphere`: x, y, z and radius. `image`: in a periodic set, its shift in periods.
+    - `sphere`: x, y, z and radius. `image`: in a periodic set, its shift in edges of the cell.
     - `term`: what the hit would add to a sum at weight 1.
     - `gap`: for the mode "nearest", the distance to the surface, negative from inside.
     """

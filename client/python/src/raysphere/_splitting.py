@@ -149,7 +149,7 @@ def require_room(batch: Batch, describe: Callable[[], SetInfo]) -> None:
     advice = "ask for a smaller shape or fewer samples, a stretch by first and count, or sums by group"
     if hits and not _fits(_answer_bytes(batch, hits)):
         advice = "ask for a smaller limit, or fewer points at a time"
-        if not (info := describe())["period"] or not info["count"]:
+        if not (info := describe())["cell"] or not info["count"]:
             hits = min(hits, info["count"])
     if not _fits(size := _answer_bytes(batch, hits)):
         detail = f"the answer to {len(batch)} {batch.kind} needs {size / 1e9:.0f} GB, more than there is; {advice}"

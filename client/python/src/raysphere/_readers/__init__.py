@@ -62,7 +62,7 @@ def read_spheres(
     radius_factor: multiplies the radii, as when their unit is not that of the centres.
     channels: columns or datasets to carry along, such as ["mass", "heat:Temperature"]. A vector gives three.
     ids: False numbers the rows, whatever ids the file has.
-    period: the length after which each axis repeats, instead of the file's. 0 leaves an axis open.
+    period: the length after which each axis repeats, instead of the file's cell. 0 leaves an axis open.
     frame: counted from 0, or back from -1, the default.
     smoothing_factor: for a snapshot, the radius over the smoothing length. Needed if the file states no kernel.
     volume_factor: for a snapshot, the radius over (3 mass / (4 pi density))^(1/3), as for the cells of AREPO.

@@ -11,7 +11,7 @@ from raysphere._errors import FileFormatError
 from raysphere._readers.columns import Columns, find_columns
 from raysphere._readers.request import Request
 from raysphere._readers.rows import RowReader
-from raysphere._readers.text import Line, choose_frame, frame_rows, period_of, quote, read_lines, refuse_cut_number
+from raysphere._readers.text import Line, choose_frame, frame_rows, quote, read_lines, refuse_cut_number, with_cell
 from raysphere._sets import SphereSet
 from raysphere._tensors import Array
 
@@ -54,7 +54,7 @@ def read_dump(path: Path, request: Request) -> SphereSet:
         if not scaled.all() and np.any(cell != np.diag(cell.diagonal())):
             raise FileFormatError(f"line {atoms.line}: in a tilted box, all coordinates or none must be scaled")
         np.copyto(spheres.spheres[:, :3], origin + spheres.spheres[:, :3] @ cell, where=scaled)
-    return replace(spheres, period=request.period or period_of(cell, periodic, box.line))
+    return spheres if request.period else with_cell(spheres, cell, periodic, box.line)
 
 
 def _frames(lines: Iterable[Line]) -> Iterator[dict[str, _Item]]:

@@ -184,7 +184,7 @@ class _Particles:
             by_volume = "volume_factor=, the radius over that of a ball of the cell's volume, or "
             raise FileFormatError(
                 f"{self._group.name} has no smoothing lengths; pass {by_volume if self._find('Density') else ''}"
-                "radius=, as a number or a dataset's name"
+                "radius=, as a number or a dataset's name; or read it with radius=0, and put it with neighbours=48"
             )
         if factor is None and (factor := smoothing_factor_of(self._file)) is None:
             raise FileFormatError(

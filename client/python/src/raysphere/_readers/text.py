@@ -5,6 +5,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
 from typing import IO, NamedTuple, TypeVar, cast
@@ -12,6 +13,7 @@ from typing import IO, NamedTuple, TypeVar, cast
 import numpy as np
 
 from raysphere._errors import FileFormatError
+from raysphere._sets import SphereSet
 from raysphere._tensors import Array
 
 Line = tuple[int, str]
@@ -113,10 +115,12 @@ def refuse_cut_number(lines: Sequence[Line], advice: str, always: bool = False) 
         )
 
 
-def period_of(cell: Array, periodic: Sequence[bool], line: int) -> tuple[float, ...] | None:
-    """The period of a cell whose rows are its edges."""
-    edges = cell * np.array(periodic)[:, np.newaxis]
+def with_cell(spheres: SphereSet, cell: Array, periodic: Sequence[bool], line: int) -> SphereSet:
+    """The rows of `cell` are its edges. One that is tilted only by rounding gives a period."""
+    edges = np.where(np.array(periodic)[:, np.newaxis], cell, 0) + 0.0
+    if not np.all(np.abs(edges) <= 1e100):
+        raise FileFormatError(f"line {line}: the cell's edges must be numbers from -1e100 to 1e100; {OPEN_HINT}")
     lengths = np.abs(edges.diagonal())
     if np.any(np.abs(edges - np.diag(edges.diagonal())) > _ROUNDING_TILT * lengths[:, np.newaxis]):
-        raise FileFormatError(f"line {line}: the periodic cell is tilted, which a period cannot express; {OPEN_HINT}")
-    return tuple(lengths.tolist()) if lengths.any() else None
+        return replace(spheres, cell=tuple(map(tuple, edges.tolist())))
+    return replace(spheres, period=tuple(lengths.tolist()) if lengths.any() else None)

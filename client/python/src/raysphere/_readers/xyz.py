@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -18,9 +17,9 @@ from raysphere._readers.text import (
     choose_frame,
     frame_rows,
     parse_number,
-    period_of,
     read_lines,
     refuse_cut_number,
+    with_cell,
 )
 from raysphere._sets import SphereSet
 
@@ -44,7 +43,8 @@ def read_xyz(path: Path, request: Request) -> SphereSet:
     columns = find_columns(headings or _PLAIN, request, f"line {start + 1}")
     if columns.last_is_read(request):
         refuse_cut_number(lines, advice)
-    return replace(RowReader(columns, request).spheres(rows), period=request.period or _period(keys, start + 1))
+    spheres = RowReader(columns, request).spheres(rows)
+    return spheres if request.period else _with_lattice(spheres, keys, start + 1)
 
 
 def _frames(lines: Iterator[Line]) -> Iterator[tuple[int, int, str, list[Line]]]:
@@ -87,11 +87,11 @@ def _check_plain(lines: Sequence[Line], request: Request) -> None:
         raise FileFormatError(f"line {lines[0][0]} may begin with a type: then pass columns='type,x,y,z'; {remedy}")
 
 
-def _period(keys: Mapping[str, list[str]], line: int) -> tuple[float, ...] | None:
+def _with_lattice(spheres: SphereSet, keys: Mapping[str, list[str]], line: int) -> SphereSet:
     """A plain comment may speak of a lattice too, but not with several numbers."""
     lattice = [parse_number(word) for word in keys.get("lattice", [])]
     if len(lattice) < 2 or lattice[0] is None:
-        return None
+        return spheres
     periodic = [flag[0] in "Tt1" for flag in keys.get("pbc", "T")]
     periodic *= 3 if len(periodic) == 1 else 1
     if len(lattice) != 9 or None in lattice or len(periodic) != 3:
@@ -99,4 +99,4 @@ def _period(keys: Mapping[str, list[str]], line: int) -> tuple[float, ...] | Non
             f"line {line}: Lattice must have nine numbers, and pbc three flags;"
             f" give period= as three lengths, or {OPEN_HINT}"
         )
-    return period_of(np.array(lattice).reshape(3, 3), periodic, line)
+    return with_cell(spheres, np.array(lattice).reshape(3, 3), periodic, line)

@@ -142,6 +142,9 @@ class Cluster(Queries):
         weights: ArrayLike | None = None,
         channels: Channels | None = None,
         period: ArrayLike | None = None,
+        cell: ArrayLike | None = None,
+        radius: ArrayLike | None = None,
+        neighbours: int | None = None,
         replicate: bool = False,
     ) -> SetInfo:
         """Creates or replaces a set from Dask or NumPy arrays, and returns its description.
@@ -155,14 +158,24 @@ class Cluster(Queries):
             weights: A value for each sphere, such as its mass, which sums add up. By default 1.
             channels: More such values by name, as in {"heat": values}, or the names of columns of the table.
             period: The lengths after which x, y and z repeat. 0 leaves an axis open.
+            cell: In its place, any three edges by which space repeats, as rows. Zeros leave a direction open.
+            radius: One radius for all, or one each. With this or `neighbours`, `spheres` may be [N, 3] centres.
+            neighbours: Makes each radius the distance to this nearest other centre, from the 1st to the 256th.
+                It needs `replicate=True`.
             replicate: True puts a copy on each worker, for batches that are too big for one device. By default each
                 worker gets a shard, for sets that are.
         """
         workers = sorted(self._dask.nthreads())
         if not workers:
             raise Error("the Dask cluster has no workers")
-        columns, period = set_columns(spheres, ids, layers, weights, period, channels)
-        arrays = _partition.aligned(columns)
+        if neighbours is not None and not replicate:
+            raise ApiError(
+                400, "bad_input", "neighbours needs all the centres on one device; put the set with replicate=True"
+            )
+        columns, options = set_columns(
+            spheres, ids, layers, weights, channels, period=period, cell=cell, radius=radius, neighbours=neighbours
+        )
+        arrays = _partition.aligned(columns, neighbours is None)
         if replicate:
             pieces = [_partition.chunks_of(arrays)] * len(workers)
         else:
@@ -171,7 +184,7 @@ class Cluster(Queries):
             pieces = _partition.split_spatially(self._dask, arrays, len(workers))
         tensors = self._assemble(pieces, workers)
         loads = {
-            index: self._submit(_worker.load, [worker], _worker.Shard(self._plugin, str(future.key), period), future)
+            index: self._submit(_worker.load, [worker], _worker.Shard(self._plugin, str(future.key), options), future)
             for index, (worker, future) in enumerate(zip(workers, tensors, strict=True))
         }
         try:
@@ -324,6 +337,7 @@ def _describe(name: str, version: int, shards: Sequence[SetInfo], replicated: bo
         version=version,
         bounds=[np.min(corners, axis=0).tolist(), np.max(corners, axis=0).tolist()] if corners else None,
         period=shards[0]["period"],
+        cell=shards[0]["cell"],
         channels=shards[0].get("channels", []),
         durable=False,
         resident=True,

@@ -27,11 +27,13 @@ class _Cut:
     above: "_Cut | int"
 
 
-def aligned(columns: Mapping[str, Any]) -> dict[str, da.Array]:
+def aligned(columns: Mapping[str, Any], needs_radii: bool) -> dict[str, da.Array]:
     """The columns as Dask arrays with the same chunks of rows. Ids are row numbers unless given."""
     arrays = {name: da.asarray(column) for name, column in columns.items()}
     arrays = {name: a.compute_chunk_sizes() if np.isnan(a.shape).any() else a for name, a in arrays.items()}
     spheres = arrays.pop("spheres")
+    if not needs_radii and spheres.shape[1:] == (3,):
+        spheres = da.pad(spheres, ((0, 0), (0, 1)))
     if spheres.ndim != 2 or spheres.shape[1] != 4:
         raise ValueError(f"spheres must have the shape [N, 4], not {list(spheres.shape)}")
     rows = spheres.chunks[:1]

@@ -57,23 +57,37 @@ class _Segments:
         self.suspect: Array = ~reduce(np.logical_and, valid)
 
     def touch(self, shard: SetInfo) -> Array:
-        """Clips the segments to the box on its open axes, then looks for an image of it on each periodic one."""
+        """Clips the segments to the box in the open directions, then looks for an image of it along each other one."""
         if shard["bounds"] is None:
             return np.zeros_like(self.suspect)
         low, high = np.array(shard["bounds"], np.float64)
-        period = np.array(shard["period"] or (0, 0, 0), np.float64)
-        margin = self.reach + _RELATIVE_MARGIN * np.abs([low, high, period]).max()
+        normals, period = _faces(np.array(shard["cell"] or np.zeros((3, 3)), np.float64))
+        margin = self.reach + _RELATIVE_MARGIN * np.abs([low, high, *(shard["cell"] or ())]).max()
         if period.any():
             margin = margin + _RELATIVE_MARGIN * self.end  # An image may be as far away as the ray is long.
-        near, far = low[:, np.newaxis] - self.origins - margin, high[:, np.newaxis] - self.origins + margin
+        middle = normals @ (((low + high) / 2)[:, np.newaxis] - self.origins)
+        half = (np.abs(normals) @ (high - low) / 2)[:, np.newaxis] + margin
+        near, far, units = middle - half, middle + half, normals @ self.units
         start, end = self.start, self.end
         for axis in np.flatnonzero(period == 0):
-            crossings = near[axis] / self.units[axis], far[axis] / self.units[axis]
+            crossings = near[axis] / units[axis], far[axis] / units[axis]
             start, end = np.fmax(start, np.fmin(*crossings)), np.fmin(end, np.fmax(*crossings))
         missed: Array = (start > end) | (start == np.inf)
         for axis in np.flatnonzero(period):
-            reached = start * self.units[axis], end * self.units[axis]
+            reached = start * units[axis], end * units[axis]
             first_image = np.ceil((np.minimum(*reached) - far[axis]) / period[axis])
             last_image = np.floor((np.maximum(*reached) - near[axis]) / period[axis])
             missed |= first_image > last_image
         return ~missed
+
+
+def _faces(cell: Array) -> tuple[Array, Array]:
+    """Unit normals to the cell's faces and then its open directions, and the period along each, or 0."""
+    edges = cell[cell.any(axis=1)]
+    scales = np.abs(edges).max(axis=1, initial=0)
+    if not len(edges):
+        return np.eye(3), np.zeros(3)
+    edges = edges / scales[:, np.newaxis]
+    duals = np.linalg.inv(np.vstack([edges, np.linalg.svd(edges)[2][len(edges) :]])).T
+    lengths = np.linalg.norm(duals, axis=1)
+    return duals / lengths[:, np.newaxis], np.pad(scales, (0, 3 - len(edges))) / lengths

@@ -8,7 +8,7 @@ import asyncio
 import threading
 import uuid
 import zlib
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -37,7 +37,8 @@ class Shard:
 
     plugin: str
     key: str
-    period: Any
+    options: Mapping[str, Any]
+    """The period, cell and neighbours for `put`."""
     checksum: int | None = None
     info: SetInfo | None = None
 
@@ -114,9 +115,7 @@ def _upload(client: Client, shard: Shard, tensors: Tensors) -> Shard:
         raise Error("the source array now gives other spheres than when the set was put")
     columns: dict[str, Any] = {name: tensors.get(name) for name in ("spheres", "ids", "layers", "weights")}
     try:
-        info = client.put(
-            uuid.uuid4().hex, **columns, channels=channels_of(tensors), period=shard.period, durable=False
-        )
+        info = client.put(uuid.uuid4().hex, **columns, channels=channels_of(tensors), **shard.options, durable=False)
     except ApiError as error:
         raise renumbered(error, lambda row: f"id {tensors['ids'][row]}") from None
     return replace(shard, checksum=checksum, info=info)
