@@ -377,6 +377,12 @@ export interface RangeOptions {
 export interface RayOptions extends RangeOptions {
   bins?: number;
   edges?: readonly number[] | RealColumn;
+  /** For `transfer`, which needs it: a channel for each band, or one for all. Its sum is the optical depth. */
+  absorption?: readonly string[];
+  /** For `transfer`: a channel for each band, whose light the absorption dims. */
+  emission?: readonly string[];
+  /** For `transfer`: an optical depth, whose distance is then the result's `depth`. */
+  tau?: number;
 }
 
 export type PathsPer = "ray" | "sphere" | "pair";
