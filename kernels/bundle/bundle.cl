@@ -74,8 +74,8 @@ INLINE void walk_window(const struct scene *scene, struct bundle *bundle, struct
     const struct search *search = scene->search;
     bundle->earlier_steps = bundle->steps;
     EACH_CHANNEL
-    EACH_SLOT
-        slots->totals[k][slot] = slots->sums[k][slot] = 0;
+        EACH_SLOT
+            slots->totals[k][slot] = slots->sums[k][slot] = 0;
     for (uint root = 0; root < search->part_count && bundle->state == SHARING; root++)
         walk_part(scene, bundle, root, slots);
     if (!SUMS || !IN_STEP) return;
@@ -85,7 +85,7 @@ INLINE void walk_window(const struct scene *scene, struct bundle *bundle, struct
         if (!(bundle->present >> slot & 1)) continue;
         __global double *sums = sums_at_hand(scene, bundle, bundle->probes[member_in(slot)]) + bundle->first_channel;
         EACH_CHANNEL
-        if (bundle->first_channel + k < channel_count(search)) sums[k] += slots->totals[k][slot];
+            if (bundle->first_channel + k < channel_count(search)) sums[k] += slots->totals[k][slot];
     }
 }
 

@@ -8,6 +8,9 @@
 /* Keeps all products of lengths within the range of floats. */
 #define LONGEST_IN_FRAME 0x1p28f
 
+/* What the rounding of a turned grid may leave between the depths of its origins. */
+#define LEVEL_TOLERANCE 0x1p-47f
+
 #define MOST_BOXES_APART 0x1p22f
 
 /* A value as the sum of two floats. */
@@ -49,7 +52,19 @@ INLINE void choose_frame(const struct scene *scene, const struct bundle *bundle,
 }
 
 /* The greatest of each over the probes. What is least is negated. */
-enum { WIDEST, FARTHEST_ORIGIN, NEAREST, FARTHEST, LAST_START, FIRST_END, STEEPEST, OTHER_RANGE, NUM_SPANS };
+enum {
+    WIDEST,
+    FARTHEST_ORIGIN,
+    NEAREST,
+    FARTHEST,
+    LAST_START,
+    FIRST_END,
+    STEEPEST,
+    OTHER_RANGE,
+    OTHER_DEPTH,
+    THINNEST,
+    NUM_SPANS
+};
 
 INLINE void note(float *spans, int index, float value)
 {
@@ -69,7 +84,7 @@ INLINE void load_ray(const struct scene *scene, const struct bundle *bundle, __g
     __local const struct frame *frame = &bundle->common->frame;
     double2 slope = 0;
     double cosine = 1;
-    if (any(probe->unit != first->unit)) {
+    if (!MEANS && any(probe->unit != first->unit)) {
         double3 unit = into_frame(frame, probe->unit) * first->per_scale;
         cosine = larger(unit.z, 0.5);
         slope = unit.z > 0.5 ? unit.xy * (1 / unit.z) : 1;
@@ -95,6 +110,8 @@ INLINE void load_ray(const struct scene *scene, const struct bundle *bundle, __g
     note(spans, LAST_START, from);
     note(spans, FIRST_END, -to);
     note(spans, STEEPEST, slope.x == 0 && slope.y == 0 ? 0 : (float)(fabs(slope.x) + fabs(slope.y)) + FLT_MIN);
+    note(spans, OTHER_DEPTH, fabs(origin.z));
+    note(spans, THINNEST, from - to);
     note(spans, OTHER_RANGE, range.from != frame->range[0] || range.to != frame->range[1]);
 }
 
@@ -214,7 +231,7 @@ INLINE bool enter_frame(const struct scene *scene, struct bundle *bundle, __glob
     struct reference first = {given_origin(search, scene->io, index), .per_scale = 1 / frame->scale};
     first.unit = load_probe(search, scene->io, index, RAYS, false).unit;
     if (MEANS) first.box = box_of(boxes_of(search, scene->io), index);
-    float spans[NUM_SPANS] = {0, 0, -INFINITY, -INFINITY, -INFINITY, -INFINITY, 0, 0}, bounds[NUM_BOUNDS];
+    float spans[NUM_SPANS] = {0, 0, -INFINITY, -INFINITY, -INFINITY, -INFINITY, 0, 0, 0, -INFINITY}, bounds[NUM_BOUNDS];
 #pragma unroll 2
     for (int slot = 0; slot < BUNDLE_SLOTS; slot++) load_slot(scene, bundle, part, &first, slot, slots, spans);
     take_greatest(common, spans, RAYS ? NUM_SPANS : NEAREST);
@@ -266,9 +283,12 @@ INLINE bool enter_frame(const struct scene *scene, struct bundle *bundle, __glob
     frame->uncut_from = spans[LAST_START] + 0x1p-22f * fabs(spans[LAST_START]);
     frame->uncut_to = -spans[FIRST_END] - 0x1p-22f * fabs(spans[FIRST_END]);
     frame->grain = grain;
-    frame->blur = 0x1p-42f * width + 0x1p-47f * spans[FARTHEST_ORIGIN] + 0x1p-62f;
     frame->parallel = spans[STEEPEST] == 0;
     frame->same_ranges = spans[OTHER_RANGE] == 0;
+    frame->level = RAYS && frame->parallel && frame->same_ranges && spans[OTHER_DEPTH] < LEVEL_TOLERANCE;
+    frame->thinnest = -spans[THINNEST];
+    frame->blur =
+        0x1p-42f * width + 0x1p-47f * spans[FARTHEST_ORIGIN] + (frame->level ? spans[OTHER_DEPTH] : 0) + 0x1p-62f;
     fit_cone(scene, common, bounds, margin);
     return true;
 }

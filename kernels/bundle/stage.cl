@@ -9,7 +9,7 @@
 #define EXPONENT_SLACK 80
 
 /* The shares of more boxes than this would drown in the roundings of floats. */
-#define MOST_BOXES(flat) ((flat) ? 0x1p16f : 0x1p17f)
+#define MOST_BOXES (FLAT ? 0x1p16f : 0x1p17f)
 
 /* False if the sphere has no share in any of the bundle's boxes, or is unusual. */
 INLINE bool stage_footprint(const struct scene *scene, __local const struct frame *frame,
@@ -39,7 +39,7 @@ INLINE bool stage_footprint(const struct scene *scene, __local const struct fram
         boxes.z = greater(2 / (to - from), 1);
         first.z = counts.z = 0;
     }
-    if (boxes.x * boxes.y * boxes.z > MOST_BOXES(shape_of(search, 0).flat)) staged->kind |= UNUSUAL;
+    if (boxes.x * boxes.y * boxes.z > MOST_BOXES) staged->kind |= UNUSUAL;
     if (staged->kind & UNUSUAL || counts.x < 1 || counts.y < 1 || (!RAYS && counts.z < 1)) return false;
     if ((counts.x + 1) * (counts.y + 1) * (counts.z + 1) > MOST_CORNERS || any(first + counts > 255)) {
         staged->kind |= UNUSUAL;
@@ -55,21 +55,17 @@ INLINE bool stage_footprint(const struct scene *scene, __local const struct fram
 /* `unit` turns a weight into what multiplies the terms of the test. Returns the first channel's. */
 INLINE float stage_weights(const struct bundle *bundle, const double *weights, double unit, uint index)
 {
-    short exponents[4] = {bundle->exponents.x, bundle->exponents.y, bundle->exponents.z, bundle->exponents.w};
     float scaled[4] = {0, 0, 0, 0};
     bool rescaled = false;
-    EACH_CHANNEL
-    {
+    EACH_CHANNEL {
         double weight = weights[k] * unit;
         int own = clamp((int)(as_ulong(weight) >> 52 & 0x7ff) - 1023, -1022, 1022);
-        if (weight != 0 && abs(own - exponents[k]) > EXPONENT_SLACK) {
-            exponents[k] = own;
-            rescaled = true;
-        }
-        scaled[k] = weight * as_double((ulong)(1023 - exponents[k]) << 52);
+        bool fits = weight == 0 || abs(own - bundle->exponents[k]) <= EXPONENT_SLACK;
+        int exponent = bundle->common->exponents[k][index] = fits ? bundle->exponents[k] : own;
+        scaled[k] = weight * as_double((ulong)(1023 - exponent) << 52);
+        rescaled |= !fits;
     }
     if (CHANNELS) bundle->common->weights[index] = (float4)(scaled[0], scaled[1], scaled[2], scaled[3]);
-    bundle->common->exponents[index] = (short4)(exponents[0], exponents[1], exponents[2], exponents[3]);
     tell(bundle, SOME_RESCALED, rescaled);
     return scaled[0];
 }
@@ -88,14 +84,13 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     const struct search *search = scene->search;
     __local struct common *common = bundle->common;
     __local const struct frame *frame = &common->frame;
-    struct kernel_shape shape = shape_of(search, 0);
+    struct kernel_shape shape = shape_in(scene);
     struct staged staged = {.place = place};
     double4 sphere = scene->exact[place];
     uint row = (IN_STEP && needs_rows(search)) || search->excludes ? scene->rows[place] : 0;
     /* These lie anywhere in memory, so all are asked for before any is used. */
     double weights[CHANNELS_AT_ONCE];
-    EACH_CHANNEL
-    {
+    EACH_CHANNEL {
         uint channel = CHANNELS ? bundle->first_channel + k : 0;
         weights[k] = SUMS && IN_STEP && channel < channel_count(search)
                          ? weight_in(scene, channel_column(scene, channel), row)
@@ -143,10 +138,14 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     if (search->excludes) common->ids[index] = id_of(scene, row);
     COARSEN(high.xy, low.xy, frame->grain);
     staged.across = (float4)(high.xy, low.xy);
-    staged.depth_high = high.z;
-    staged.depth_low = low.z;
     double per_radius = staged.kind & UNUSUAL ? 1 / thick_radius : 1 / (radius * frame->scale);
     staged.per_radius = per_radius;
+    staged.depth[0] = high.z;
+    staged.depth[1] = low.z;
+#pragma unroll
+    for (int end = 0; end < 2 && RAYS && frame->level; end++)
+        staged.depth[end] =
+            clamp((float)(fma(frame->range[end], frame->scale, -centre.z) * per_radius), -FAR_AWAY, FAR_AWAY);
     staged.scale = per_radius * per_radius * (RAYS && SUMS && IN_STEP && !shape.flat ? 1 - CHORD_OFFSET : 1);
     if (SUMS && IN_STEP) {
         per_radius *= frame->scale;
@@ -154,6 +153,9 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
         if (shape.flat) unit = shape.normalised ? unit * (3 / (4 * M_PI)) : RAYS ? radius : 1;
         staged.weight = stage_weights(bundle, weights, staged.kind & UNUSUAL ? 0 : unit, index);
     }
-    tell(bundle, SOME_SPECIAL, staged.kind);
+    bool doubts_ends =
+        RAYS && (search->options.skip_inside || (SUMS && frame->thinnest * staged.per_radius < 2 * THIN_STRETCH));
+    tell(bundle, SOME_CUT, staged.kind & CUT);
+    tell(bundle, SOME_DOUBT, staged.kind & UNUSUAL || (staged.kind & CUT && doubts_ends));
     common->staged[index] = staged;
 }

@@ -42,7 +42,8 @@ struct staged {
     float4 across; /* The high parts of x and y, and then the low ones. */
     float scale;   /* Turns a squared distance into what its table is read by. */
     float weight;  /* In the first channel. */
-    float depth_high, depth_low;
+    /* The two parts of z. In a level frame, where the ranges begin and end, in radii beyond the centre. */
+    float depth[2];
     float per_radius;
     uint kind, place;
 } ALIGNED(16);
@@ -65,7 +66,7 @@ struct worklist {
 };
 
 /* What any item can say of a round, by writing its number. */
-enum news { SOME_SPECIAL, SOME_RESCALED, SOME_WITHOUT_HIT, NUM_NEWS };
+enum news { SOME_CUT, SOME_DOUBT, SOME_RESCALED, SOME_WITHOUT_HIT, NUM_NEWS };
 
 /* Where the bundle's floats count from. The origin is that of one of its probes, and for rays z is the depth along that
  * one. Lengths are scaled so that the part at hand lies within about 1. */
@@ -77,9 +78,11 @@ struct frame {
     float last_box[3];                   /* Counted from there. */
     float low[3], high[3];               /* Bounds of the probes. */
     float uncut_from, uncut_to;          /* No ray's range ends between these depths. */
-    float grain; /* Adding it rounds a high part such that differences between them are exact. */
-    float blur;  /* The most that roundings move a probe. */
+    float grain;    /* Adding it rounds a high part such that differences between them are exact. */
+    float blur;     /* The most that roundings move a probe. */
+    float thinnest; /* The least depth of a range. */
     uint parallel, same_ranges;
+    uint level; /* The rays are parallel, and their ranges lie between the same two planes. */
 };
 
 /* A ball that moves along an axis, and whose radius changes evenly on the way. It holds all the probes. */
@@ -125,7 +128,7 @@ struct common {
     };
     /* Of what is staged. A channel's weight counts in a power of two. */
     float4 weights[CHANNELS ? STAGED : 1];
-    short4 exponents[SUMS ? STAGED : 1];
+    short exponents[CHANNELS_AT_ONCE][STAGED];
     long ids[STAGED];
     float greatest[MOST_MEASURES];
     uint parts_appended, nodes_appended, leaves_appended, places_appended;
@@ -160,7 +163,7 @@ struct bundle {
     __global const uint *probes;
     slot_mask present;
     uint size, slice, bin, first_channel;
-    short4 exponents; /* Those that staged spheres take, if their weights fit. */
+    int exponents[CHANNELS_AT_ONCE]; /* Those that staged spheres take, if their weights fit. */
 
     struct worklist parts, nodes, leaves, places; /* A nested part passes through the leaves. */
     uint opened, round;

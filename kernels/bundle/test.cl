@@ -10,9 +10,12 @@
 
 /* What a round of tests has to do. Where these are constants, the loop is made for them. */
 struct test {
-    bool parallel, flat;
-    bool special; /* Ranges, filters or unusual spheres. */
+    bool parallel, level; /* As in the frame. */
+    bool cuts, doubts;    /* Some sphere's kind has CUT; or a filter or an unusual sphere may leave pairs unsettled. */
 };
+
+#define ADDS_TERMS (SUMS && IN_STEP)
+#define TABULATED (ADDS_TERMS && !FLAT)
 
 /* How a slot's probe passes a sphere. */
 struct passage {
@@ -26,9 +29,9 @@ INLINE float offset_from_ray(const struct staged *sphere, float high, float low,
                              int slot)
 {
     float slope = slots->slope_high[axis][slot];
-    return fma(-sphere->depth_high, slope, high - slots->high[axis][slot]) +
-           fma(-sphere->depth_low, slope,
-               fma(-sphere->depth_high, slots->slope_low[axis][slot], low - slots->low[axis][slot]));
+    return fma(-sphere->depth[0], slope, high - slots->high[axis][slot]) +
+           fma(-sphere->depth[1], slope,
+               fma(-sphere->depth[0], slots->slope_low[axis][slot], low - slots->low[axis][slot]));
 }
 
 INLINE struct passage pass_staged(const struct staged *sphere, bool parallel, const struct slots *slots, int slot)
@@ -43,7 +46,7 @@ INLINE struct passage pass_staged(const struct staged *sphere, bool parallel, co
     float x = DIFFERENCE(across.x, across.z, slots->high[0][slot], slots->low[0][slot]);
     float y = DIFFERENCE(across.y, across.w, slots->high[1][slot], slots->low[1][slot]);
     if (RAYS) return (struct passage){fma(x, x, y * y), 0};
-    float z = DIFFERENCE(sphere->depth_high, sphere->depth_low, slots->high[2][slot], slots->low[2][slot]);
+    float z = DIFFERENCE(sphere->depth[0], sphere->depth[1], slots->high[2][slot], slots->low[2][slot]);
     return (struct passage){fma(x, x, fma(y, y, z * z)), 0};
 }
 
@@ -54,72 +57,79 @@ struct findings {
     float levels[BUNDLE_SLOTS];
     float starts[BUNDLE_SLOTS], ends[BUNDLE_SLOTS]; /* Of the range, in radii from the closest point. */
     float from_middles[BUNDLE_SLOTS];
-    uint indices[BUNDLE_SLOTS];
+    uint offsets[BUNDLE_SLOTS];
 };
 
 INLINE void find_hits(const struct scene *scene, const struct bundle *bundle, const struct staged *sphere, uint index,
                       struct test test, struct slots *slots, struct findings *found)
 {
     const struct search *search = scene->search;
-    bool adds_terms = SUMS && IN_STEP, tabulated = adds_terms && !test.flat;
-    float offset = RAYS && tabulated ? CHORD_OFFSET : 0;
-    float margin = tabulated ? 0 : RAYS && adds_terms ? FLAT_RIM_MARGIN : RIM_MARGIN;
+    float offset = RAYS && TABULATED ? CHORD_OFFSET : 0;
+    float margin = TABULATED ? 0 : RAYS && ADDS_TERMS ? FLAT_RIM_MARGIN : RIM_MARGIN;
     bool unusual = sphere->kind & UNUSUAL, skips_inside = RAYS && search->options.skip_inside,
          excludes = search->excludes;
-    long id = test.special && excludes ? bundle->common->ids[index] : 0;
-    bool first_bin = !adds_terms || bundle->bin == 0;
+    long id = test.doubts && excludes ? bundle->common->ids[index] : 0;
+    bool first_bin = !ADDS_TERMS || bundle->bin == 0;
     EACH_SLOT {
         struct passage passage = pass_staged(sphere, test.parallel, slots, slot);
         float level = fma(passage.squared, sphere->scale, offset), nearest = level;
         bool doubtful = false, named = false, begins_here = true;
-        if (RAYS && test.special) {
-            float start = DIFFERENCE(slots->high[2][slot], slots->low[2][slot], sphere->depth_high, sphere->depth_low);
-            float end = DIFFERENCE(slots->end_high[slot], slots->end_low[slot], sphere->depth_high, sphere->depth_low);
-            start = fma(start, slots->secant[slot], -passage.lead) * sphere->per_radius;
-            end = fma(end, slots->secant[slot], -passage.lead) * sphere->per_radius;
+        if (RAYS && test.cuts) {
+            float start = DIFFERENCE(slots->high[2][slot], slots->low[2][slot], sphere->depth[0], sphere->depth[1]);
+            float end = DIFFERENCE(slots->end_high[slot], slots->end_low[slot], sphere->depth[0], sphere->depth[1]);
+            if (!test.parallel) {
+                start = fma(start, slots->secant[slot], -passage.lead);
+                end = fma(end, slots->secant[slot], -passage.lead);
+            }
+            found->starts[slot] = start = test.level ? sphere->depth[0] : start * sphere->per_radius;
+            found->ends[slot] = end = test.level ? sphere->depth[1] : end * sphere->per_radius;
             float beyond = greater(greater(start, -end), 0);
             nearest = fma(beyond * (1 - offset), beyond, level);
-            doubtful = (skips_inside & (start > -1 - RIM_MARGIN)) | (adds_terms & (end - start < THIN_STRETCH));
-            begins_here = first_bin | ((start < 0) & (fma(start * (1 - offset), start, level) > 1));
-            found->starts[slot] = start;
-            found->ends[slot] = end;
+            doubtful = test.doubts &
+                       ((skips_inside & (start > -1 - RIM_MARGIN)) | (ADDS_TERMS & (end - start < THIN_STRETCH)));
+            begins_here = first_bin | ((start < 0) & (fma(start * (1 - offset), start, level) >= 1));
         }
-        if (test.special) {
+        if (test.doubts) {
             named = excludes & (id == slots->excluded[slot]);
             doubtful |= unusual | named;
         }
         bool hit = (nearest < 1 - margin) & !doubtful;
-        if (test.special || !tabulated)
-            slots->unsettled[slot] |=
-                (uint)((nearest < 1 + RIM_MARGIN) & (tabulated ? doubtful : !hit) & !(named & !PERIODIC)) << index;
         slots->count[slot] += hit & begins_here;
-        if (test.special || !tabulated) level = hit ? level : 2;
+        if (test.doubts || !TABULATED) {
+            slots->unsettled[slot] |=
+                (uint)((nearest < 1 + RIM_MARGIN) & (TABULATED ? doubtful : !hit) & !(named & !PERIODIC)) << index;
+            level = hit ? level : 2;
+        }
         found->levels[slot] = level;
-        if (!tabulated) continue;
+        if (!TABULATED) continue;
         struct piece_place place = RAYS ? chord_place(level) : density_place(level);
-        found->indices[slot] = place.index;
+        found->offsets[slot] = place.offset;
         found->from_middles[slot] = place.from_middle;
+    }
+}
+
+/* Adds `sign` times the tails beyond those of the `ends` that lie within the sphere. */
+INLINE void add_tails(const struct scene *scene, const struct findings *found, const float *ends, float sign,
+                      float *terms)
+{
+    int inside[BUNDLE_SLOTS], any_inside = 0;
+    EACH_SLOT
+        any_inside |= inside[slot] = fma(ends[slot] * (1 - CHORD_OFFSET), ends[slot], found->levels[slot]) < 1;
+    if (!any_inside) return;
+    EACH_SLOT_ALONE {
+        if (ON_CPU && !inside[slot]) continue; /* A GPU would rather wait for all its slots at once. */
+        struct piece_place chord = {found->offsets[slot], found->from_middles[slot]};
+        terms[slot] = fma(signed_tail(scene->profile, chord, ends[slot]), inside[slot] ? sign : 0, terms[slot]);
     }
 }
 
 /* Takes off what lies outside the ranges, as ray_term does. */
 INLINE void clip_chords(const struct scene *scene, const struct findings *found, float *terms)
 {
-    int starts_inside[BUNDLE_SLOTS], ends_inside[BUNDLE_SLOTS], any_start = 0, any_end = 0;
-    EACH_SLOT {
-        float start = found->starts[slot], end = found->ends[slot];
-        terms[slot] = (start < 0) & (end >= 0) ? terms[slot] : 0;
-        any_start |= starts_inside[slot] = fma(start * (1 - CHORD_OFFSET), start, found->levels[slot]) < 1;
-        any_end |= ends_inside[slot] = fma(end * (1 - CHORD_OFFSET), end, found->levels[slot]) < 1;
-    }
-#define CHORD ((struct piece_place){found->indices[slot], found->from_middles[slot]})
-    if (any_start)
-        EACH_SLOT_ALONE
-            if (starts_inside[slot]) terms[slot] += signed_tail(scene->profile, CHORD, found->starts[slot]);
-    if (any_end)
-        EACH_SLOT_ALONE
-            if (ends_inside[slot]) terms[slot] -= signed_tail(scene->profile, CHORD, found->ends[slot]);
-#undef CHORD
+    EACH_SLOT
+        terms[slot] = (found->starts[slot] < 0) & (found->ends[slot] >= 0) ? terms[slot] : 0;
+    add_tails(scene, found, found->starts, 1, terms);
+    add_tails(scene, found, found->ends, -1, terms);
     EACH_SLOT
         terms[slot] = greater(terms[slot], 0);
 }
@@ -128,8 +138,8 @@ INLINE void add_terms(float4 weights, const float *terms, struct slots *slots)
 {
     float each[4] = {weights.x, weights.y, weights.z, weights.w};
     EACH_CHANNEL
-    EACH_SLOT
-        slots->sums[k][slot] = fma(each[k], terms[slot], slots->sums[k][slot]);
+        EACH_SLOT
+            slots->sums[k][slot] = fma(each[k], terms[slot], slots->sums[k][slot]);
 }
 
 INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, uint index, struct test test,
@@ -138,26 +148,25 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
     const struct staged sphere = bundle->common->staged[index];
     struct findings found;
     find_hits(scene, bundle, &sphere, index, test, slots, &found);
-    if (!SUMS || !IN_STEP) return;
+    if (!ADDS_TERMS) return;
 
     float terms[BUNDLE_SLOTS];
-    if (!test.flat) {
+    if (TABULATED) {
         EACH_SLOT_ALONE
-            *(float4 *)found.pieces[slot] = bundle->common->pieces[found.indices[slot]];
+            *(float4 *)found.pieces[slot] =
+                *(__local const float4 *)((__local const uchar *)bundle->common->pieces + found.offsets[slot]);
         EACH_SLOT {
             const float *c = found.pieces[slot];
             terms[slot] = piece_at(c[0], c[1], c[2], c[3], found.from_middles[slot]);
-            if (!CHANNELS && !test.special)
-                slots->sums[0][slot] = fma(sphere.weight, terms[slot], slots->sums[0][slot]);
+            if (!CHANNELS && !test.cuts) slots->sums[0][slot] = fma(sphere.weight, terms[slot], slots->sums[0][slot]);
         }
-        if (!CHANNELS && !test.special) return; /* A CPU makes as few passes over its slots as it can. */
-        if (RAYS && test.special && sphere.kind & CUT) clip_chords(scene, &found, terms);
+        if (!CHANNELS && !test.cuts) return; /* A CPU makes as few passes over its slots as it can. */
+        if (RAYS && test.cuts) clip_chords(scene, &found, terms);
     } else {
         EACH_SLOT {
             float half_chord = sqrt(greater(1 - found.levels[slot], 0));
-            float length = test.special
-                               ? lesser(found.ends[slot], half_chord) - greater(found.starts[slot], -half_chord)
-                               : 2 * half_chord;
+            float length = test.cuts ? lesser(found.ends[slot], half_chord) - greater(found.starts[slot], -half_chord)
+                                     : 2 * half_chord;
             terms[slot] = RAYS ? greater(length, 0) : found.levels[slot] < 1;
         }
     }
@@ -185,19 +194,17 @@ INLINE void test_one_by_one(const struct scene *scene, const struct bundle *bund
 INLINE void test_staged(const struct scene *scene, const struct bundle *bundle, uint first, uint end,
                         struct slots *slots)
 {
-    bool parallel = MEANS || !RAYS || bundle->common->frame.parallel;
-    bool flat = SUMS && IN_STEP && shape_of(scene->search, 0).flat;
-    bool special = !IN_STEP || was_told(bundle, SOME_SPECIAL) || scene->search->excludes;
-    if (flat && !special)
-        test_one_by_one(scene, bundle, first, end, (struct test){parallel, true, false}, slots);
-    else if (flat)
-        test_one_by_one(scene, bundle, first, end, (struct test){parallel, true, true}, slots);
-    else if (special && parallel)
-        test_one_by_one(scene, bundle, first, end, (struct test){true, false, true}, slots);
-    else if (special)
-        test_one_by_one(scene, bundle, first, end, (struct test){false, false, true}, slots);
-    else if (parallel)
-        test_several_at_once(scene, bundle, first, end, (struct test){true, false, false}, slots);
+    bool parallel = MEANS || !RAYS || bundle->common->frame.parallel, level = RAYS && bundle->common->frame.level;
+    bool doubts = !IN_STEP || was_told(bundle, SOME_DOUBT) || scene->search->excludes,
+         cuts = RAYS && was_told(bundle, SOME_CUT);
+    if (!doubts && !cuts && parallel)
+        test_several_at_once(scene, bundle, first, end, (struct test){true, false, false, false}, slots);
+    else if (!doubts && !cuts)
+        test_several_at_once(scene, bundle, first, end, (struct test){false, false, false, false}, slots);
+    else if (!doubts && level)
+        test_one_by_one(scene, bundle, first, end, (struct test){true, true, true, false}, slots);
+    else if (!doubts && parallel && !MEANS)
+        test_one_by_one(scene, bundle, first, end, (struct test){true, false, true, false}, slots);
     else
-        test_several_at_once(scene, bundle, first, end, (struct test){false, false, false}, slots);
+        test_one_by_one(scene, bundle, first, end, (struct test){MEANS, level, RAYS, true}, slots);
 }

@@ -99,12 +99,10 @@ INLINE void cull_leaves(const struct scene *scene, struct bundle *bundle)
 }
 
 /* A round's terms are added in floats, and the rounds in doubles. */
-INLINE void add_to_totals(short4 exponents, struct slots *slots)
+INLINE void add_to_totals(const struct bundle *bundle, struct slots *slots)
 {
-    short each[4] = {exponents.x, exponents.y, exponents.z, exponents.w};
-    EACH_CHANNEL
-    {
-        double unit = as_double((ulong)(1023 + each[k]) << 52);
+    EACH_CHANNEL {
+        double unit = as_double((ulong)(1023 + bundle->exponents[k]) << 52);
         EACH_SLOT {
             slots->totals[k][slot] = fma((double)slots->sums[k][slot], unit, slots->totals[k][slot]);
             slots->sums[k][slot] = 0;
@@ -125,10 +123,12 @@ INLINE void test_round(const struct scene *scene, struct bundle *bundle, struct 
 #pragma unroll 1
         for (uint i = max(first, first_footprint); MEANS && IN_STEP && i < first + step; i++)
             add_footprint(scene, bundle, i, warp, slots);
-        if (step == 1 && (first < spheres || first >= first_footprint)) bundle->exponents = common->exponents[first];
-        if (SUMS && IN_STEP) add_to_totals(bundle->exponents, slots);
+        if (step == 1 && (first < spheres || first >= first_footprint))
+            EACH_CHANNEL
+                bundle->exponents[k] = common->exponents[k][first];
+        if (SUMS && IN_STEP) add_to_totals(bundle, slots);
     }
-    uint weight = !IN_STEP ? 16 : was_told(bundle, SOME_SPECIAL) ? 3 : 1;
+    uint weight = !IN_STEP ? 16 : was_told(bundle, SOME_CUT) || was_told(bundle, SOME_DOUBT) ? 3 : 1;
     bundle->steps += STEPS_PER_SPHERE * (weight * spheres + 3 * (STAGED - first_footprint));
 }
 

@@ -19,7 +19,7 @@ INLINE struct kernel_shape shape_of(const struct search *search, __global const 
 
 /* Where a value lies in a table of pieces. */
 struct piece_place {
-    uint index;
+    uint offset; /* In bytes, for pieces of 16. */
     float from_middle;
 };
 
@@ -27,8 +27,9 @@ struct piece_place {
 INLINE struct piece_place chord_place(float x)
 {
     uint bits = min(as_uint(x), as_uint(1.0f)), half_piece = 1 << (22 - PIECE_BITS);
-    return (struct piece_place){(bits >> (23 - PIECE_BITS)) - ((127 - CHORD_OCTAVES) << PIECE_BITS),
-                                as_float(bits) - as_float((bits & -(2 * half_piece)) | half_piece)};
+    uint middle = (bits & -(2 * half_piece)) | half_piece, first_middle = as_uint(CHORD_OFFSET) | half_piece;
+    return (struct piece_place){(middle >> (19 - PIECE_BITS)) - (first_middle >> (19 - PIECE_BITS)),
+                                as_float(bits) - as_float(middle)};
 }
 
 /* The last bit of this counts ones, so adding it rounds. A GPU is slower to convert. */
@@ -38,7 +39,7 @@ INLINE struct piece_place chord_place(float x)
 INLINE struct piece_place even_place(float value, float pieces)
 {
     float biased = fma(value, pieces, -0.5f) + WHOLE_BIAS;
-    return (struct piece_place){as_uint(biased) - as_uint(WHOLE_BIAS),
+    return (struct piece_place){16 * (as_uint(biased) - as_uint(WHOLE_BIAS)),
                                 fma(value, pieces, (WHOLE_BIAS - biased) - 0.5f)};
 }
 
@@ -55,7 +56,7 @@ INLINE float piece_at(float c0, float c1, float c2, float c3, float t)
 
 INLINE float look_up(__global const float *pieces, struct piece_place place)
 {
-    float4 c = ((__global const float4 *)pieces)[place.index];
+    float4 c = *AT(const float4, (__global const uchar *)pieces, place.offset);
     return piece_at(c.x, c.y, c.z, c.w, place.from_middle);
 }
 
@@ -64,7 +65,7 @@ INLINE float signed_tail(__global const struct profile *tables, struct piece_pla
 {
     struct piece_place row = even_place(min(fabs(s), 0x1.fffp-1f), TAIL_ROWS);
     __global const float4 *cell =
-        (__global const float4 *)tables->tails + 2 * (row.index * (CHORD_PIECES + 1) + chord.index);
+        AT(const float4, (__global const uchar *)tables->tails, 2 * (row.offset * (CHORD_PIECES + 1) + chord.offset));
     float4 c = cell[0], d = cell[1];
     float t = chord.from_middle, y = row.from_middle;
     float tail = fma(fma(d.w, y, fma(fma(d.z, t, d.y), t, d.x)), y, fma(fma(fma(c.w, t, c.z), t, c.y), t, c.x));

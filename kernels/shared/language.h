@@ -7,7 +7,8 @@
  *     PERIODIC    1 for a walk in a set that repeats
  *     MAY_TILT    1 if the cell may be tilted. Only a GPU has walks for each kind of cell, since their size slows it
  *     MEANS       1 for a walk with `sampling=area`
- *     CHANNELS    1 for a walk that adds up several channels
+ *     CHANNELS    1 for a bundle that adds up several channels
+ *     FLAT        1 for a bundle that adds up a flat profile
  *     BUNDLED     1 for a walk that neighbouring probes share
  *     WALK_GROUP  The work-items in a work-group of a walk */
 #ifndef KERNELS_LANGUAGE_H

@@ -66,10 +66,17 @@ INLINE bool passes_filters(const struct scene *scene, uint probe_index, const st
            !is_excluded(scene, probe_index, probe->origin, place, meeting->centre, image);
 }
 
+INLINE struct kernel_shape shape_in(const struct scene *scene)
+{
+    struct kernel_shape shape = shape_of(scene->search, scene->profile);
+    if (BUNDLED && IN_STEP) shape.flat = FLAT;
+    return shape;
+}
+
 /* What the sphere adds to a point, or to a ray between two distances within its range. */
 INLINE double term_of(const struct scene *scene, const struct meeting *meeting, double from, double to, double weight)
 {
-    struct kernel_shape shape = shape_of(scene->search, scene->profile);
+    struct kernel_shape shape = shape_in(scene);
     if (MEANS && meeting->is_mean) {
         __global const struct boxes *boxes = boxes_of(scene->search, scene->io);
         double3 low, high;

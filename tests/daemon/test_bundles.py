@@ -67,6 +67,19 @@ def test_slabs_clip_chords_at_neither_one_or_both_ends(api, rng, profile, thickn
 
 
 @pytest.mark.parametrize("period", ["0,0,0", "1,1,1"])
+@pytest.mark.parametrize("name", ["map", "stars", "camera"])
+def test_bins(api, rng, name, period):
+    upload(api, rng, cloud(rng, 100, 0.2), period, **{"channels.heat": rng.normal(size=100)})
+    uneven = {"edges": [0, 0.1, 1.2, 1.2001, 1.5, 3], "inside": "skip", "min_distance": 0.05}
+    for options in (
+        {**SPLINE, "bins": 19},
+        {**SPLINE, **uneven, "channels": ["heat", "weight"]},
+        {"mode": "sum", "bins": 1},
+    ):
+        assert share_in_bundles(api, "rays", pencil(name, rng), max_distance=2.25, **options) > 0.8
+
+
+@pytest.mark.parametrize("period", ["0,0,0", "1,1,1"])
 def test_filters_and_thick_rays(api, rng, period):
     ids, layers = rng.permutation(900)[:150] + 2**40, rng.integers(1, 8, 150).astype(np.uint32)
     upload(api, rng, cloud(rng, 150, 0.3), period, ids=ids, layers=layers)

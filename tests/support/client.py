@@ -61,11 +61,13 @@ def as_results(tensors: Document, mode: str) -> list[Document]:
 
 
 def assert_same_tensors(got: Document, want: Document, label: str = "") -> None:
-    """Bit for bit, but for sums, whose order of addition is free."""
+    """Bit for bit, but for sums. Those have a bound, in which the largest stands in for a probe through the centres."""
     assert got.keys() == want.keys()
     for name in want.keys() - {"__metadata__"}:
         if name in SUMS:
-            np.testing.assert_allclose(got[name], want[name], rtol=1e-12, err_msg=f"{label} {name}")
+            np.testing.assert_allclose(
+                got[name], want[name], 0, 1e-6 * abs(want[name]).max(initial=0), err_msg=f"{label} {name}"
+            )
         else:
             np.testing.assert_array_equal(got[name], want[name], f"{label} {name}")
 

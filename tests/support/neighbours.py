@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from support.client import SAFETENSORS, Client, Document, as_parameters
 from support.oracle import Array
+from support.reference import KERNEL_ERROR, peak_terms
 
 SET = "/v1/sets/scene"
 SIDE = 72  # Enough probes for every device to try bundles, and no whole number of them.
@@ -37,14 +38,32 @@ def pencil(name: str, rng: Generator) -> dict[str, Array]:
     return {"origins": origins, "ends" if name == "to an observer" else "directions": vectors}
 
 
+def _reply(api: Client, kind: str, probes: Document, options: Document) -> Document:
+    if probes.keys() & {"grid", "surfaces"}:
+        return api.call("POST", f"{SET}/{kind}", {**probes, **options}, {"Accept": SAFETENSORS})
+    return api.binary("POST", f"{SET}/{kind}?{as_parameters(options)}", **probes)
+
+
 def ask(api: Client, kind: str, probes: Document, **options: Any) -> Array:
     """`probes` are tensors, or a grid or surfaces under that key."""
-    if probes.keys() & {"grid", "surfaces"}:
-        reply = api.call("POST", f"{SET}/{kind}", {**probes, **options}, {"Accept": SAFETENSORS})
-    else:
-        reply = api.binary("POST", f"{SET}/{kind}?{as_parameters(options)}", **probes)
-    values: Array = reply[options["mode"]]
+    values: Array = _reply(api, kind, probes, options)[options["mode"]]
     return values
+
+
+def _through_the_centres(api: Client, kind: str, probes: Document, options: Document) -> Array:
+    """For each sum, what its spheres would add to probes through their centres, by their magnitudes."""
+    stored = api.binary("GET", f"{SET}/spheres")
+    filters = {key: options[key] for key in options.keys() - {"mode", "profile", "channels", "bins", "edges"}}
+    hits = _reply(api, kind, probes, {**filters, "fields": ["row"]})
+    peaks = peak_terms(kind, options.get("profile", "uniform"), stored["spheres"][:, 3] + options.get("radius", 0))
+    owners = np.repeat(np.arange(len(hits["offsets"]) - 1), np.diff(hits["offsets"]))
+    columns = [stored.get(f"channels.{name}", stored["weights"]) for name in options.get("channels", ["weight"])]
+    sums = np.column_stack(
+        [np.bincount(owners, abs(column * peaks)[hits["row"]], len(hits["offsets"]) - 1) for column in columns]
+    )
+    if options.keys() & {"bins", "edges"}:
+        sums = sums[:, None]
+    return sums if "channels" in options else sums[..., 0]
 
 
 def share_in_bundles(api: Client, kind: str, probes: Document, **options: Any) -> float:
@@ -55,7 +74,10 @@ def share_in_bundles(api: Client, kind: str, probes: Document, **options: Any) -
     alone = ask(api, kind, probes, method="flat", **options)
     assert alone.any(), "the probes meet nothing"
     if options["mode"] == "sum":
-        np.testing.assert_allclose(shared, alone, rtol=1e-12, atol=1e-14 * abs(alone).max(), err_msg=str(options))
+        largest = abs(alone).max(axis=0)
+        bound = largest if options.get("sampling") == "area" else _through_the_centres(api, kind, probes, options)
+        wrong = abs(shared - alone) > KERNEL_ERROR * bound
+        assert not wrong.any(), f"{shared[wrong][:3]} in bundles, {alone[wrong][:3]} alone, with {options}"
     else:
         np.testing.assert_array_equal(shared, alone, str(options))
     return bundled / len(shared) / int(options.get("group", 1))

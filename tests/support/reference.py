@@ -116,17 +116,26 @@ def line_integrals(profile: str, impact: Array, reach: Array, start: Array, end:
     return integrals
 
 
+def peak_terms(kind: str, profile: str, reach: Array) -> Array:
+    """What spheres of weight 1 add to probes through their centres."""
+    if profile == "uniform":
+        return 2 * reach if kind == "rays" else np.ones_like(reach)
+    one = np.ones(1)
+    peak = line_integrals(profile, 0 * one, one, -one, one) if kind == "rays" else kernel(profile, 0 * one, one)
+    per_reach = 1 / np.where(reach > 0, reach, np.inf)
+    return peak.astype(float) * per_reach ** (2 if kind == "rays" else 3)
+
+
 def weighted_sum(hits: Hits, kind: str, profile: str) -> tuple[float, float]:
     """The sum, and the error that the kernel's terms may have."""
     weight, reach, enter, leave = hits["weight"], hits["reach"], hits["distance"], hits["exit"]
     if profile == "uniform":
         return float(weight @ (leave - enter) if kind == "rays" else weight.sum()), 0
     if kind == "points":
-        terms, peaks = kernel(profile, enter, reach), kernel(profile, 0 * reach, reach)
+        terms = kernel(profile, enter, reach)
     else:
         terms = line_integrals(profile, hits["impact"], reach, enter - hits["approach"], leave - hits["approach"])
-        peaks = line_integrals(profile, 0 * reach, reach, -reach, reach)
-    return float(weight @ terms), KERNEL_ERROR * float(abs(weight) @ peaks)
+    return float(weight @ terms), KERNEL_ERROR * float(abs(weight) @ peak_terms(kind, profile, reach))
 
 
 def check_result(result: Document, hits: Hits, kind: str, options: Document, tolerance: float) -> None:

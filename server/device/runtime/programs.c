@@ -55,7 +55,7 @@ static const struct program_row {
      {"collect/sum.cl", "bundle/bundle.cl"},
      KERNEL_WALK_BUNDLES,
      COLLECT_SUM,
-     ANYWHERE | SWITCH_MEANS | SWITCH_CHANNELS},
+     ANYWHERE | SWITCH_MEANS | SWITCH_CHANNELS | SWITCH_FLAT},
     {"spectra",
      {"collect/spectrum.cl", "bundle/bundle.cl"},
      KERNEL_WALK_BUNDLES,
@@ -161,7 +161,7 @@ void program_describe(program_id id, char *text, size_t size)
 {
     const struct program_row *row = &rows[id / NUM_VARIANTS];
     const char *probes = id & SWITCH_RAYS ? " of rays" : " of points";
-    snprintf(text, size, "%s%s%s%s%s%s", row->purpose, row->walk ? probes : "",
+    snprintf(text, size, "%s%s%s%s%s%s%s", id & SWITCH_FLAT ? "flat " : "", row->purpose, row->walk ? probes : "",
              row->walk == KERNEL_WALK_BUNDLES ? " in bundles" : "", id & SWITCH_MEANS ? ", as means" : "",
              id & SWITCH_CHANNELS ? ", of several channels" : "",
              id & SWITCH_TILTED     ? ", in tilted cells"
@@ -177,10 +177,11 @@ static void write_options(const struct device *device, program_id id, char *text
     const char *registers = bundled && strstr(device->info->platform, "NVIDIA") ? " -cl-nv-maxrregcount=128" : "";
     bool may_tilt = !walk || id & (device->tuning.on_cpu ? SWITCH_PERIODIC : SWITCH_TILTED);
     snprintf(text, size,
-             "-cl-std=CL1.2 -w -DON_CPU=%d -DRAYS=%d -DPERIODIC=%d -DMAY_TILT=%d -DMEANS=%d -DCHANNELS=%d -DBUNDLED=%d "
+             "-cl-std=CL1.2 -w -DON_CPU=%d -DRAYS=%d -DPERIODIC=%d -DMAY_TILT=%d -DMEANS=%d -DCHANNELS=%d -DFLAT=%d "
+             "-DBUNDLED=%d "
              "-DWALK_GROUP=%zu%s",
              device->tuning.on_cpu, !!(id & SWITCH_RAYS), !!(id & SWITCH_PERIODIC), may_tilt, !!(id & SWITCH_MEANS),
-             !!(id & SWITCH_CHANNELS), bundled, kernel_group_size(device, walk), registers);
+             !!(id & SWITCH_CHANNELS), !!(id & SWITCH_FLAT), bundled, kernel_group_size(device, walk), registers);
 }
 
 static void report_build_log(const struct device *device, cl_program program)

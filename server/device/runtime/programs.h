@@ -70,7 +70,8 @@ enum {
     SWITCH_MEANS = 4,
     SWITCH_TILTED = 8,
     SWITCH_CHANNELS = 16,
-    NUM_VARIANTS = 32
+    SWITCH_FLAT = 32,
+    NUM_VARIANTS = 64
 };
 
 /* A row of the table in programs.c, times NUM_VARIANTS, plus its switches. */

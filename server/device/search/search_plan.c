@@ -2,6 +2,7 @@
 #include "device/search/search_plan.h"
 
 #include "device/search/boxes.h"
+#include "device/search/profile_tables.h"
 
 #include <assert.h>
 #include <string.h>
@@ -228,7 +229,8 @@ program_id plan_program(const struct search_plan *plan, enum kernel walk)
     return program_of_walk(walk, bundled_bins ? COLLECT_SUM : plan->collector,
                            (options->kind == KIND_RAYS) * SWITCH_RAYS | plan->cell_switches |
                                (options->sampling == SAMPLING_AREA) * SWITCH_MEANS |
-                               (options->channel_count > 1) * SWITCH_CHANNELS);
+                               (options->channel_count > 1) * SWITCH_CHANNELS |
+                               profile_is_flat(options->profile) * SWITCH_FLAT);
 }
 
 /* Bundles work a sphere's radius out once for all their probes. The host waits for them, as it does for any walk with a
