@@ -3,7 +3,7 @@
 #include "kernels/bundle/state.cl"
 
 /* Rays that fan out further would lose digits in their distances from a centre. */
-#define STEEPEST_SLOPE 0.7f
+#define STEEPEST_SLOPE 1
 
 /* Keeps all products of lengths within the range of floats. */
 #define LONGEST_IN_FRAME 0x1p28f
@@ -109,7 +109,7 @@ INLINE void load_ray(const struct scene *scene, const struct bundle *bundle, __g
     note(spans, FARTHEST, PERIODIC ? fma(inside.to, per_distance, origin.z) : to);
     note(spans, LAST_START, from);
     note(spans, FIRST_END, -to);
-    note(spans, STEEPEST, slope.x == 0 && slope.y == 0 ? 0 : (float)(fabs(slope.x) + fabs(slope.y)) + FLT_MIN);
+    if (!MEANS && any(slope != 0)) note(spans, STEEPEST, fma(length(convert_float2(slope)), 1.001f, FLT_MIN));
     note(spans, OTHER_DEPTH, fabs(origin.z));
     note(spans, THINNEST, from - to);
     note(spans, OTHER_RANGE, range.from != frame->range[0] || range.to != frame->range[1]);

@@ -146,7 +146,7 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     for (int end = 0; end < 2 && RAYS && frame->level; end++)
         staged.depth[end] =
             clamp((float)(fma(frame->range[end], frame->scale, -centre.z) * per_radius), -FAR_AWAY, FAR_AWAY);
-    staged.scale = per_radius * per_radius * (RAYS && SUMS && IN_STEP && !shape.flat ? 1 - CHORD_OFFSET : 1);
+    staged.scale = per_radius * per_radius * (RAYS && SUMS && IN_STEP && !shape.flat ? CHORD_SPAN : 1);
     if (SUMS && IN_STEP) {
         per_radius *= frame->scale;
         double unit = per_radius * per_radius * (RAYS ? 1 : per_radius);

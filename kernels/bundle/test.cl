@@ -6,7 +6,7 @@
 #define RIM_MARGIN 0x1p-18f
 
 /* A flat profile's chord is a square root, which magnifies that error. Outside this margin it stays under 1e-6. */
-#define FLAT_RIM_MARGIN 0.05f
+#define FLAT_RIM_MARGIN(parallel) ((parallel) ? 0.05f : 0.125f)
 
 /* What a round of tests has to do. Where these are constants, the loop is made for them. */
 struct test {
@@ -64,8 +64,8 @@ INLINE void find_hits(const struct scene *scene, const struct bundle *bundle, co
                       struct test test, struct slots *slots, struct findings *found)
 {
     const struct search *search = scene->search;
-    float offset = RAYS && TABULATED ? CHORD_OFFSET : 0;
-    float margin = TABULATED ? 0 : RAYS && ADDS_TERMS ? FLAT_RIM_MARGIN : RIM_MARGIN;
+    float offset = RAYS && TABULATED ? CHORD_OFFSET : 0, span = RAYS && TABULATED ? CHORD_SPAN : 1;
+    float margin = TABULATED ? 0 : RAYS && ADDS_TERMS ? FLAT_RIM_MARGIN(test.parallel) : RIM_MARGIN;
     bool unusual = sphere->kind & UNUSUAL, skips_inside = RAYS && search->options.skip_inside,
          excludes = search->excludes;
     long id = test.doubts && excludes ? bundle->common->ids[index] : 0;
@@ -84,10 +84,10 @@ INLINE void find_hits(const struct scene *scene, const struct bundle *bundle, co
             found->starts[slot] = start = test.level ? sphere->depth[0] : start * sphere->per_radius;
             found->ends[slot] = end = test.level ? sphere->depth[1] : end * sphere->per_radius;
             float beyond = greater(greater(start, -end), 0);
-            nearest = fma(beyond * (1 - offset), beyond, level);
+            nearest = fma(beyond * span, beyond, level);
             doubtful = test.doubts &
                        ((skips_inside & (start > -1 - RIM_MARGIN)) | (ADDS_TERMS & (end - start < THIN_STRETCH)));
-            begins_here = first_bin | ((start < 0) & (fma(start * (1 - offset), start, level) >= 1));
+            begins_here = first_bin | ((start < 0) & (fma(start * span, start, level) >= 1));
         }
         if (test.doubts) {
             named = excludes & (id == slots->excluded[slot]);
@@ -114,7 +114,7 @@ INLINE void add_tails(const struct scene *scene, const struct findings *found, c
 {
     int inside[BUNDLE_SLOTS], any_inside = 0;
     EACH_SLOT
-        any_inside |= inside[slot] = fma(ends[slot] * (1 - CHORD_OFFSET), ends[slot], found->levels[slot]) < 1;
+        any_inside |= inside[slot] = fma(ends[slot] * CHORD_SPAN, ends[slot], found->levels[slot]) < 1;
     if (!any_inside) return;
     EACH_SLOT_ALONE {
         if (ON_CPU && !inside[slot]) continue; /* A GPU would rather wait for all its slots at once. */

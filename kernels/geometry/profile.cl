@@ -45,7 +45,7 @@ INLINE struct piece_place even_place(float value, float pieces)
 
 INLINE struct piece_place density_place(float distance_squared)
 {
-    return even_place(sqrt(distance_squared < 1 ? distance_squared : 1.01f), DENSITY_PIECES);
+    return even_place(sqrt(distance_squared < TABLES_END ? distance_squared : 1.01f), DENSITY_PIECES);
 }
 
 /* Next to the surface a piece may dip below 0. */
@@ -107,7 +107,7 @@ INLINE double ray_term(struct kernel_shape shape, const struct contact *contact,
     if (column < THIN_STRETCH) {
         column *= look_up(shape.tables->densities[0], density_place(fma((s0 + s1) / 2, (s0 + s1) / 2, b2)));
     } else {
-        struct piece_place chord = chord_place(fma(b2, 1 - CHORD_OFFSET, CHORD_OFFSET));
+        struct piece_place chord = chord_place(fma(b2, CHORD_SPAN, CHORD_OFFSET));
         float sum = s0 < 0 && s1 >= 0 ? look_up(shape.tables->chords[0], chord) : 0;
         if (start > -contact->half_chord) sum += signed_tail(shape.tables, chord, s0);
         if (end < contact->half_chord) sum -= signed_tail(shape.tables, chord, s1);

@@ -6,7 +6,7 @@
 #include "kernels/shared/language.h"
 
 enum {
-    /* Chords are tabulated over x = CHORD_OFFSET + (1 - CHORD_OFFSET) b^2, in pieces that the leading bits of x select.
+    /* Chords are tabulated over x = CHORD_OFFSET + CHORD_SPAN b^2, in pieces that the leading bits of x select.
      * So they are finest at the centre, where the column is least smooth. */
     CHORD_OCTAVES = 6,
     PIECE_BITS = 4,
@@ -19,6 +19,9 @@ enum {
 };
 
 #define CHORD_OFFSET (1.0f / (1 << CHORD_OCTAVES))
+/* The tables end a hair inside the surface, so that no rounding gives a term to a probe that misses. */
+#define TABLES_END (1 - 0x1p-19f)
+#define CHORD_SPAN (1 - CHORD_OFFSET + 0x1p-19f)
 
 /* A share of the sphere that grows bilinearly across a cell: base + x * along_x + y * along_y + x * y * twist. All four
  * are whole numbers, so that differences that should vanish do. */

@@ -97,7 +97,7 @@ def finer_cells(profile, sphere, shape, fine):
     """The means of the density over the unit cube's cells, from `fine` points along each side of each."""
     x, y, z = ((np.arange(n * f) + 0.5) / (n * f) - c for n, f, c in zip(shape, fine, sphere, strict=False))
     distance = np.sqrt(x[:, None, None] ** 2 + y[:, None] ** 2 + z**2)
-    density = np.where(distance < sphere[3], kernel(profile, np.minimum(distance, sphere[3]), sphere[3]), 0)
+    density = kernel(profile, distance, sphere[3])
     return density.reshape(np.ravel([shape, fine], "F")).mean(axis=(1, 3, 5)).astype(float)
 
 

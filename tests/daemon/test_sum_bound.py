@@ -94,9 +94,9 @@ def test_a_million_terms_in_one_pixel(api, rng):
     count = 1_000_000
     spheres = np.column_stack([np.full((count, 2), 0.501), rng.uniform(1, 2, count), np.full(count, 0.004)])
     put(api, spheres, np.full(count, 0.1))
-    grid = {"origin": [0, 0, 0], "steps": (np.eye(3)[:2] / SIDE).tolist(), "shape": [SIDE, SIDE], **ALONG_Z}
-    sums = bundled_sums(api, "rays", grid, profile="cubic_spline", sampling="area")
-    assert sums.mean() == pytest.approx(0.1 * count, rel=1e-6)
-    fine = {**grid, "origin": [0.5, 0.5, 0], "steps": (np.eye(3)[:2] / 1000).tolist(), "shape": [SIDE, SIDE]}
-    centre = bundled_sums(api, "rays", fine, profile="cubic_spline")[SIDE + 1]
-    assert centre == pytest.approx(0.1 * count * 6 / np.pi / 0.004**2, rel=KERNEL_ERROR)
+    before = api.metrics()["raysphere_bundled_probes_total"]
+    for side in (12, SIDE):  # A CPU slices the few bundles of the first, and a GPU those of the second.
+        grid = {"origin": [0.501, 0.501, 0], "steps": (np.eye(3)[:2] / 50).tolist(), "shape": [side, side], **ALONG_Z}
+        sums = ask(api, "rays", {"grid": grid}, mode="sum", profile="cubic_spline")
+        assert sums[0] == pytest.approx(0.1 * count * 6 / np.pi / 0.004**2, rel=KERNEL_ERROR)
+    assert api.metrics()["raysphere_bundled_probes_total"] - before >= SIDE**2

@@ -6,7 +6,7 @@ import pytest
 from support.reference import Scene, check
 from support.scenes import X_RAY, as_rays
 
-KERNELS = ["cubic_spline", "wendland_c2"]
+KERNELS = ["cubic_spline", "quartic_spline", "quintic_spline", "wendland_c2", "wendland_c4", "wendland_c6"]
 
 
 @pytest.mark.parametrize("profile", KERNELS)

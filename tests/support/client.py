@@ -66,7 +66,7 @@ def assert_same_tensors(got: Document, want: Document, label: str = "") -> None:
     for name in want.keys() - {"__metadata__"}:
         if name in SUMS:
             np.testing.assert_allclose(
-                got[name], want[name], 0, 1e-6 * abs(want[name]).max(initial=0), err_msg=f"{label} {name}"
+                got[name], want[name], 0, 1e-6 * np.abs(want[name]).max(initial=0), err_msg=f"{label} {name}"
             )
         else:
             np.testing.assert_array_equal(got[name], want[name], f"{label} {name}")

@@ -109,7 +109,7 @@ static void tabulate_chords(const struct definition *definition, int piece, stru
     double middle = width * ((1 << PIECE_BITS) + piece % (1 << PIECE_BITS) + 0.5), values[4], cubic[4];
     struct line lines[4];
     for (size_t i = 0; i < 4; i++)
-        lines[i] = (struct line){(middle + width * piece_nodes[i] - CHORD_OFFSET) / (1 - CHORD_OFFSET), 1, 0};
+        lines[i] = (struct line){(middle + width * piece_nodes[i] - CHORD_OFFSET) / CHORD_SPAN, 1, 0};
 
     for (size_t row = TAIL_ROWS; row-- > 0;) {
         double slopes[4], bends[4], cell[8];
