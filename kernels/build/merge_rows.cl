@@ -55,7 +55,7 @@ gather_ids(__global const ulong *keys, __global const uint *sources, __global co
     ids[row] = keys[i];
     places[row] = place;
     ordered_rows[place] = row;
-    if (place != row && !*differs_from_ids) atomic_or(differs_from_ids, 1);
+    if (place != row) atomic_or(differs_from_ids, 1);
 }
 
 KERNEL(GROUP)

@@ -80,8 +80,7 @@ INLINE void walk_window(const struct scene *scene, struct bundle *bundle, struct
         walk_part(scene, bundle, root, slots);
     if (!SUMS || !IN_STEP) return;
 
-#pragma unroll 2
-    for (uint slot = 0; slot < BUNDLE_SLOTS; slot++) {
+    EACH_SLOT_IN_TURN {
         if (!(bundle->present >> slot & 1)) continue;
         __global double *sums = sums_at_hand(scene, bundle, bundle->probes[member_in(slot)]) + bundle->first_channel;
         EACH_CHANNEL
@@ -103,8 +102,7 @@ INLINE void walk_bundle(const struct scene *scene, struct bundle *bundle, __glob
             slots.count[slot] = slots.unsettled[slot] = 0;
         for (bundle->bin = first_bin; bundle->bin < end_bin; bundle->bin++) walk_window(scene, bundle, &slots);
     }
-#pragma unroll 2
-    for (uint slot = 0; slot < BUNDLE_SLOTS; slot++)
+    EACH_SLOT_IN_TURN
         if (bundle->present >> slot & 1)
             counts[bundle->probes[member_in(slot)] * search->slices + bundle->slice] =
                 min(slots.count[slot], search->limit);

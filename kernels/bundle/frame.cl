@@ -33,7 +33,7 @@ INLINE void choose_frame(const struct scene *scene, const struct bundle *bundle,
     const struct search *search = scene->search;
     __local struct frame *frame = &bundle->common->frame;
     uint index = bundle->probes[bundle->common->first_member];
-    struct probe probe = load_probe(search, scene->io, index, RAYS, PERIODIC);
+    struct probe probe = load_member(scene, index);
     double size = inner(fabs(TRIPLE(part->centre) - probe.origin) + TRIPLE(part->half_size), 1) + query_radius(scene) +
                   (MEANS ? search->box_reach : 0) + (PERIODIC ? cell_width(search->cell) : 0);
     double scale = frame->scale = 1 / (size + SMALLEST_SCALE);
@@ -124,7 +124,7 @@ INLINE void load_slot(const struct scene *scene, const struct bundle *bundle, __
     uint index = bundle->probes[takes_part ? member_in(slot) : bundle->common->first_member];
     double3 origin = into_frame(&bundle->common->frame, given_origin(search, scene->io, index) - first->origin);
     if (RAYS) {
-        struct probe probe = load_probe(search, scene->io, index, true, PERIODIC);
+        struct probe probe = load_member(scene, index);
         load_ray(scene, bundle, part, first, &probe, origin, &takes_part, slot, slots, spans);
     } else {
         SPLIT(origin.x, slots->high[0][slot], slots->low[0][slot]);
@@ -163,7 +163,7 @@ INLINE void find_bounds(__local struct common *common, const struct slots *slots
 {
 #pragma unroll
     for (int i = 0; i < NUM_BOUNDS; i++) bounds[i] = -INFINITY;
-    EACH_SLOT_ALONE {
+    EACH_SLOT_IN_TURN {
         if (!takes_part(slots, slot)) continue;
 #pragma unroll
         for (int i = 0; i < NUM_BOUNDS / 2; i++) {
@@ -229,11 +229,11 @@ INLINE bool enter_frame(const struct scene *scene, struct bundle *bundle, __glob
     SYNC();
     uint index = bundle->probes[common->first_member];
     struct reference first = {given_origin(search, scene->io, index), .per_scale = 1 / frame->scale};
-    first.unit = load_probe(search, scene->io, index, RAYS, false).unit;
+    if (RAYS) first.unit = load_member(scene, index).unit;
     if (MEANS) first.box = box_of(boxes_of(search, scene->io), index);
     float spans[NUM_SPANS] = {0, 0, -INFINITY, -INFINITY, -INFINITY, -INFINITY, 0, 0, 0, -INFINITY}, bounds[NUM_BOUNDS];
-#pragma unroll 2
-    for (int slot = 0; slot < BUNDLE_SLOTS; slot++) load_slot(scene, bundle, part, &first, slot, slots, spans);
+    EACH_SLOT_IN_TURN
+        load_slot(scene, bundle, part, &first, slot, slots, spans);
     take_greatest(common, spans, RAYS ? NUM_SPANS : NEAREST);
 
     float2 depths = RAYS ? (float2)(-spans[NEAREST], spans[FARTHEST]) : 0;

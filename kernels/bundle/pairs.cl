@@ -6,7 +6,7 @@ INLINE uint settle_probe(const struct scene *scene, const struct bundle *bundle,
 {
     const struct search *search = scene->search;
     __local const struct common *common = bundle->common;
-    struct probe probe = load_probe(search, scene->io, probe_index, RAYS, PERIODIC);
+    struct probe probe = load_member(scene, probe_index);
     struct interval range = range_at_hand(scene, bundle, &probe);
     double3 image = 0;
     if (PERIODIC) { /* The probe may have been wrapped otherwise than the frame's origin. */

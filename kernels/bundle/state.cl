@@ -13,11 +13,15 @@
 #if ON_CPU
 #define TOGETHER(i, count) _Pragma("clang loop vectorize_width(16) unroll(disable)") for (int i = 0; i < (count); i++)
 #define ONE_BY_ONE(i, count) _Pragma("clang loop vectorize(disable) unroll_count(8)") for (int i = 0; i < (count); i++)
+#define EACH_SLOT_IN_TURN _Pragma("unroll 1") for (int slot = 0; slot < BUNDLE_SLOTS; slot++)
 #define SYNC()
+#define CALLED static __attribute__((noinline)) /* Saves much of the time that compiling takes. */
 typedef ulong slot_mask;
 #else
 #define TOGETHER(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 #define ONE_BY_ONE TOGETHER
+#define EACH_SLOT_IN_TURN EACH_SLOT
+#define CALLED INLINE
 #define SYNC() barrier(CLK_LOCAL_MEM_FENCE)
 typedef uint slot_mask;
 #endif
@@ -179,6 +183,11 @@ INLINE uint member_in(uint slot)
 INLINE bool leads(void)
 {
     return get_local_id(0) == 0;
+}
+
+CALLED struct probe load_member(const struct scene *scene, uint probe_index)
+{
+    return load_probe(scene->search, scene->io, probe_index, RAYS, PERIODIC);
 }
 
 /* Bundles serve only queries with one radius for all. */
