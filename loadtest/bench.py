@@ -20,6 +20,7 @@ from loadtest.scenes import JOBS, SCENES, SIZES
 from loadtest.sections import (
     bulk,
     calls,
+    cells,
     cliffs,
     device,
     features,
@@ -67,9 +68,12 @@ SECTIONS = {
     "local-molecule": Section(partial(calls.measure_molecule, way=IN_PROCESS)),
     "transfer": Section(light.measure_transfer),
     "paths": Section(paths.measure_paths),
+    "neighbours": Section(cells.measure_neighbours),
+    "tilt": Section(cells.measure_tilt),
     "swiftsimio": Section(tools.measure_swiftsimio, cpu_only=True),
     "freesasa": Section(tools.measure_freesasa, cpu_only=True),
     "kd-tree": Section(tools.measure_kd_tree, cpu_only=True),
+    "kd-tree-radii": Section(tools.measure_kd_tree_radii, cpu_only=True),
 }
 
 

@@ -20,6 +20,7 @@ from support.oracle import Array
 
 ATOM_RADII = (1.52, 1.55, 1.7, 1.8)
 GRID_SPACING = 0.5
+NEIGHBOURS = 32
 KERNELS_DIFFER = 0.04  # swiftsimio spreads a particle over the same disc, but by a two-dimensional Wendland kernel.
 MASS_ERROR = 2e-3
 
@@ -100,3 +101,21 @@ def measure_kd_tree(run: Run) -> None:
         np.testing.assert_allclose(ours(), theirs(), rtol=0, atol=brute_force.GAP_ERROR)
         peer = f"SciPy {version('scipy')}, a cKDTree for each radius, on all cores"
         _race(run, "nearest surface", ours, theirs, peer)
+
+
+def measure_kd_tree_radii(run: Run) -> None:
+    from scipy.spatial import cKDTree
+
+    centres = scenes.gas(run.size.particles)[:, :3].copy()
+
+    def theirs() -> Array:
+        return np.asarray(cKDTree(centres).query(centres, [NEIGHBOURS + 1], workers=-1)[0][:, 0])
+
+    with run.client(IN_PROCESS) as client:
+
+        def ours() -> Array:
+            client.put(SET, centres, neighbours=NEIGHBOURS, durable=False)
+            return client.spheres(SET).spheres[:, 3]
+
+        np.testing.assert_allclose(ours(), theirs(), rtol=1e-12)
+        _race(run, "neighbours", ours, theirs, f"SciPy {version('scipy')}, a cKDTree on all cores")

@@ -25,7 +25,7 @@ def client(daemon):
 def test_sections_pass_their_checks_and_outlive_one_that_fails(tmp_path, monkeypatch):
     monkeypatch.setattr("loadtest.service.FEWEST_RUNS", 1)
     monkeypatch.setattr("loadtest.service.MOST_RUNS", 1)
-    sections = ["periodic", "bins", "grids", "local-molecule", "transfer", "paths"]
+    sections = ["periodic", "bins", "grids", "local-molecule", "transfer", "paths", "neighbours", "tilt"]
     output = tmp_path / "results.json"
     with mock.patch.dict(os.environ):
         status = bench.main(["--size", "tiny", "--output", str(output), "--peers", "absent", "--only", *sections])
