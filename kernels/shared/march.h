@@ -17,9 +17,10 @@ struct march {
 };
 
 struct marching_ray {
-    double end;     /* Of its range. */
-    double refused; /* Where the last slab that was too thick ended. */
-    int streak;     /* The slabs in a row that were far thinner than needed or, if negative, too thick. */
+    double end;           /* Of its range. */
+    double refused;       /* Where the last slab that was too thick ended. */
+    double refused_depth; /* Its optical depths, added up. */
+    int streak;           /* The slabs in a row that were far thinner than needed or, if negative, too thick. */
     unsigned char seeks_depth;
     unsigned char goes_alone; /* It has left the lockstep. */
 };

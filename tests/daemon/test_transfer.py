@@ -161,6 +161,16 @@ def test_means_keep_the_light_of_stars_smaller_than_a_pixel(api):
     assert got["depth"].reshape(12, 12)[8, 8] == pytest.approx(1.5, abs=1e-6)
 
 
+@pytest.mark.parametrize("profile", ["uniform", "cubic_spline"])
+def test_means_do_not_creep_through_gas_whose_rounding_is_opaque(api, profile):
+    put(api, [[0.5, 0.5, 1, 0.15]], weight=[1e30], light=[5e30])
+    passes = 'raysphere_kernel_launches_total{kernel="march_rays"}'
+    before = api.metrics()[passes]
+    got = ask(api, {"grid": IMAGE}, **ONE_BAND, profile=profile, sampling="area", method="tree")
+    np.testing.assert_allclose(got["intensity"], 5, rtol=1e-4)
+    assert api.metrics()[passes] - before < 1000
+
+
 def test_groups_add_up_across_chunks_and_in_single_precision(start_daemon, rng):
     api = start_daemon("--max-device-memory", "2M").api
     spheres, channels = gas(rng, 30)

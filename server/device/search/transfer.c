@@ -18,7 +18,7 @@
 struct marcher {
     struct run *run;
     struct march march;
-    cl_mem rays, passed, transmissions, intensities, slacks;
+    cl_mem rays, passed, transmissions, intensities, slacks, rests;
     cl_mem orders[2], next_size; /* Of the rays that go on. The passes fill the orders in turn. */
     size_t passes;
 };
@@ -54,6 +54,7 @@ static struct marcher open_marcher(struct run *run)
         .transmissions = new_rows(run, options->absorption.count),
         .intensities = new_rows(run, options->emission.count),
         .slacks = new_rows(run, options->emission.count),
+        .rests = new_rows(run, run->search->width),
         .next_size = stream_scratch(run->stream, sizeof(u32)),
     };
     for (size_t i = 0; i < COUNT_OF(marcher.orders); i++)
@@ -79,8 +80,8 @@ static bool march_on(struct marcher *marcher, const struct search_plan *plan)
     stream_zero(stream, marcher->next_size, sizeof(u32));
     LAUNCH(stream, KERNEL_MARCH_RAYS, order->size, RECORD(plan->search), RECORD(*march), BUFFER(run->answers.io),
            BUFFER(order->probes), BUFFER(run->walks.found.sums), BUFFER(marcher->rays), BUFFER(marcher->passed),
-           BUFFER(marcher->transmissions), BUFFER(marcher->intensities), BUFFER(marcher->slacks), BUFFER(next_order),
-           BUFFER(marcher->next_size));
+           BUFFER(marcher->transmissions), BUFFER(marcher->intensities), BUFFER(marcher->slacks),
+           BUFFER(marcher->rests), BUFFER(next_order), BUFFER(marcher->next_size));
     stream_read(stream, marcher->next_size, 0, sizeof(u32), stream->staging);
     if (!stream_wait(stream)) return false;
     order->probes = next_order;
