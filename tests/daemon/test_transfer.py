@@ -38,7 +38,7 @@ def along_x(api, **options):
 def gas(rng, count=150, opacity=1.0, profile="cubic_spline"):
     """Stars, dust and both at once. `mixed` has either sign."""
     spheres = cloud(rng, count, 0.25)
-    scale = spheres[:, 3] ** (-1 if profile == "uniform" else 2)
+    scale = 1 / spheres[:, 3] if profile == "uniform" else 4 * spheres[:, 3] ** 2
     dust, smoke, light, mixed = rng.uniform(0, 1, (4, count)) * (rng.random((4, count)) < 0.6) * scale
     return spheres, {"dust": opacity * dust, "smoke": smoke / 4, "light": light, "mixed": mixed - light}
 
