@@ -11,9 +11,9 @@
 /* Velocities below this count as it, so that their inverse is finite. */
 #define SMALLEST_VELOCITY 1e-300
 
-/* Up to this sweep, in widths, one Gauss rule over the chord serves all edges. Beyond, each edge has it over a window
- * that reaches so many widths to either side. */
-#define WIDEST_FIXED_RULE 4.5f
+/* In widths: the stretch of the sweep that one Gauss rule covers, and how far that must reach on both sides of an edge.
+ * So a short sweep has one window for all its edges, and along a long one the window moves on now and then. */
+#define WINDOW_LENGTH 9.0f
 #define WINDOW_REACH 3.0f
 
 /* Half of Gauss and Legendre's rule of 16 nodes. */
@@ -31,10 +31,12 @@ struct line {
 
     /* With a sweep. */
     struct chord chord;
-    float direction;                    /* 1 if the velocity rises along the ray, else -1. */
-    float blur, per_blur;               /* The width in sweeps, and its inverse. */
-    bool has_fixed_rule;                /* And its masses are known. */
-    float8 masses_before, masses_after; /* At the nodes on either side of the rule's middle, in the ray's order. */
+    float direction;      /* 1 if the velocity rises along the ray, else -1. */
+    float blur, per_blur; /* The width in sweeps, and its inverse. */
+
+    /* The window, as offsets; the shares of the chord below and above it; and those at the nodes of its two halves. */
+    float start, end, below, above;
+    float8 lower_masses, upper_masses;
 };
 
 INLINE float total_of(float8 values)
@@ -43,35 +45,45 @@ INLINE float total_of(float8 values)
     return (four.x + four.z) + (four.y + four.w);
 }
 
+/* The share of the chord whose velocity lies below an offset. */
+INLINE float share_below(const struct scene *scene, const struct line *line, float offset)
+{
+    float share = share_before(scene, &line->chord, line->direction * offset);
+    return line->direction > 0 ? share : 1 - share;
+}
+
+/* Its masses are scaled to the window's own share, so that nothing is lost between windows. */
+INLINE void move_window(const struct scene *scene, struct line *line, float start)
+{
+    line->start = max(min(start, fma(-WINDOW_LENGTH, line->blur, 1)), -1.0f);
+    line->end = line->start < start ? 1 : min(fma(WINDOW_LENGTH, line->blur, line->start), 1.0f);
+    line->below = share_below(scene, line, line->start);
+    line->above = 1 - share_below(scene, line, line->end);
+    float middle = line->direction * (line->start + line->end) / 2;
+    float8 apart = GAUSS_NODES * (line->direction * (line->end - line->start) / 2);
+    float8 lower = GAUSS_WEIGHTS * chord_density(scene, &line->chord, middle - apart);
+    float8 upper = GAUSS_WEIGHTS * chord_density(scene, &line->chord, middle + apart);
+    float scale = max(1 - line->above - line->below, 0.0f) / max(total_of(lower + upper), 0x1p-60f);
+    line->lower_masses = lower * scale;
+    line->upper_masses = upper * scale;
+}
+
 /* The tail at an offset in sweeps. What lies beyond the window counts in full, and the rule takes the rest. */
 INLINE float swept_tail(const struct scene *scene, struct line *line, float offset)
 {
-    /* Places on the chord are mirrored by `side`, so that the tail lies below the edge. */
-    float side = offset < 0 ? line->direction : -line->direction, edge = -fabs(offset);
-    float start = -1, end = 1, tail = 0;
-    bool is_fixed = line->blur * WIDEST_FIXED_RULE >= 1;
-    if (!is_fixed) {
-        start = max(fma(-WINDOW_REACH, line->blur, edge), -1.0f);
-        end = fma(WINDOW_REACH, line->blur, max(edge, -1.0f));
-        tail = share_before(scene, &line->chord, side * start);
-        if (side < 0) tail = 1 - tail;
-        if (line->blur == 0) return tail;
+    if (line->blur == 0) {
+        float below = share_below(scene, line, offset);
+        return offset < 0 ? below : 1 - below;
     }
-    float middle = (start + end) / 2, half_length = (end - start) / 2;
-    if (!line->has_fixed_rule) {
-        float8 apart = GAUSS_NODES * half_length, weights = GAUSS_WEIGHTS * half_length;
-        line->masses_before = weights * chord_density(scene, &line->chord, side * middle - apart);
-        line->masses_after = weights * chord_density(scene, &line->chord, side * middle + apart);
-        if (is_fixed) {
-            float scale = 1 / max(total_of(line->masses_before + line->masses_after), FAINTEST_COLUMN);
-            line->masses_before *= scale;
-            line->masses_after *= scale;
-        }
-        line->has_fixed_rule = is_fixed;
-    }
-    float lead = (middle - edge) * line->per_blur, stride = side * half_length * line->per_blur;
-    return tail + total_of(fma(line->masses_before, doppler_beyond(fma(GAUSS_NODES, -stride, lead)),
-                               line->masses_after * doppler_beyond(fma(GAUSS_NODES, stride, lead))));
+    float from = clamp(fma(-WINDOW_REACH, line->blur, offset), -1.0f, 1.0f);
+    float to = min(fma(WINDOW_REACH, line->blur, offset), 1.0f);
+    if (from < line->start || to > line->end) move_window(scene, line, from);
+
+    float scale = offset < 0 ? line->per_blur : -line->per_blur;
+    float lead = ((line->start + line->end) / 2 - offset) * scale, stride = (line->end - line->start) / 2 * scale;
+    return (offset < 0 ? line->below : line->above) +
+           total_of(fma(line->lower_masses, doppler_beyond(fma(GAUSS_NODES, -stride, lead)),
+                        line->upper_masses * doppler_beyond(fma(GAUSS_NODES, stride, lead))));
 }
 
 /* The tails at the first `count` of eight offsets. */
@@ -94,9 +106,13 @@ INLINE void shape_line(const struct scene *scene, const struct probe *probe, con
     float blur = line->width * line->per_unit;
     line->blur = blur < (float)NEGLIGIBLE_RATIO ? 0 : blur;
     line->per_blur = 1 / blur;
-    line->has_fixed_rule = false;
+    line->start = line->end = INFINITY;
     line->direction = scene->search->options.hubble > 0 ? 1 : -1;
-    shape_chord(scene, probe, meeting, term, &line->chord);
+    /* The broader the line, the less of a mean's shape shows. Only a sharp one shows the steep ends of a flat profile.
+     */
+    bool shows_ends = blur < 0.1f && shape_of(scene->search, 0).flat;
+    int slab_count = blur > 4 ? 4 : blur > 0.75f ? 12 : shows_ends ? MOST_SLABS : 24;
+    shape_chord(scene, probe, meeting, term, slab_count, &line->chord);
 }
 
 INLINE double listed_value(const struct scene *scene, uint entry, uint row)

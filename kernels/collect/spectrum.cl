@@ -21,7 +21,7 @@
 
 /* What eight edges cost, in steps of a walk; and the slabs of a mean. */
 #define STEPS_PER_EIGHT(swept) ((swept) ? 16 : 2)
-#define STEPS_FOR_SLABS (2 * CHORD_SLABS)
+#define STEPS_FOR_SLABS 32
 
 /* A bundle's pairs pay for their steps in lumps of this many. */
 #define STEPS_PER_LUMP (16 * STEPS_PER_WORK_UNIT)
@@ -197,7 +197,7 @@ INLINE uint add_hit(const struct scene *scene, const struct probe *probe, const 
     struct velocity_axis axis = {options->span[0], options->span[1], span / bins, bins / span, 0, bins};
     if (options->has_edges) axis.edges = AT(const double, scene->io, scene->search->edges);
     struct deposit deposit = {sums, term, 0, row};
-    float slabs[MEANS ? CHORD_SLABS + 1 : 1];
+    float slabs[MEANS ? MOST_SLABS + 1 : 1];
     struct line line;
     line.chord.slabs = slabs;
     place_line(scene, probe, meeting, row, &line);

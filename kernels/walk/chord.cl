@@ -2,8 +2,8 @@
  * range first meets the sphere, to 1, where it last does. The term counts as 1. */
 #include "kernels/walk/meet.cl"
 
-/* A mean's spread is known from its terms in so many slabs, which is right to 0.4% for the most peaked kernel. */
-#define CHORD_SLABS 24
+/* A mean's spread is known from its terms in equal slabs. */
+#define MOST_SLABS 64
 
 /* A smaller column than this, in a sphere of radius 1, drowns in the errors of the tables, and counts as even. */
 #define FAINTEST_COLUMN 0x1p-15f
@@ -17,6 +17,7 @@ struct chord {
     float impact_squared, lead, reach;
     float whole, before, per_column; /* The columns of the whole line and before the chord, and 1 over its own. */
 
+    int slab_count;
     float *slabs; /* The share before each face. As part of this struct, they would keep it out of a GPU's registers. */
 };
 
@@ -47,16 +48,17 @@ INLINE float column_before(const struct scene *scene, const struct chord *chord,
 
 /* Readies a placed chord for the two functions below. `term` is the hit's, for a weight of 1. */
 INLINE void shape_chord(const struct scene *scene, const struct probe *probe, const struct meeting *meeting,
-                        double term, struct chord *chord)
+                        double term, int slab_count, struct chord *chord)
 {
     chord->form = EVEN;
     if (MEANS && meeting->is_mean) {
         chord->form = IN_SLABS;
+        chord->slab_count = slab_count;
         chord->slabs[0] = 0;
-        chord->slabs[CHORD_SLABS] = 1;
+        chord->slabs[slab_count] = 1;
 #pragma unroll 1
-        for (int face = 1; face < CHORD_SLABS; face++) {
-            double distance = fma(face * (2.0 / CHORD_SLABS) - 1, chord->half_length, chord->middle);
+        for (int face = 1; face < slab_count; face++) {
+            double distance = fma(face * (2.0 / slab_count) - 1, chord->half_length, chord->middle);
             float share = term_of(scene, meeting, probe->from, distance, 1) / term;
             chord->slabs[face] = clamp(share, chord->slabs[face - 1], 1.0f);
         }
@@ -81,8 +83,9 @@ struct slab {
 INLINE struct slab slab_at(const struct chord *chord, float place)
 {
     const float *faces = chord->slabs;
-    float scaled = fma(place, CHORD_SLABS / 2.0f, CHORD_SLABS / 2.0f);
-    int i = clamp((int)scaled, 0, CHORD_SLABS - 1), low = max(i - 1, 0), high = min(i + 1, CHORD_SLABS - 1);
+    float scaled = (place + 1) * (0.5f * chord->slab_count);
+    int last = chord->slab_count - 1;
+    int i = clamp((int)scaled, 0, last), low = max(i - 1, 0), high = min(i + 1, last);
     float share = faces[i + 1] - faces[i];
     float rise = ((faces[high + 1] - faces[high]) - (faces[low + 1] - faces[low])) * (high - low == 2 ? 0.5f : 1);
     return (struct slab){faces[i], share, clamp(rise, -2 * share, 2 * share), scaled - i};
@@ -106,19 +109,19 @@ INLINE float share_before(const struct scene *scene, const struct chord *chord, 
 INLINE float slab_density(const struct chord *chord, float place)
 {
     struct slab slab = slab_at(chord, place);
-    return fma(slab.rise, slab.t - 0.5f, slab.share) * (CHORD_SLABS / 2);
+    return fma(slab.rise, slab.t - 0.5f, slab.share);
 }
 
-/* The slope of share_before. */
+/* In proportion to the slope of share_before. */
 INLINE float8 chord_density(const struct scene *scene, const struct chord *chord, float8 places)
 {
 #define IN_SLAB(place) slab_density(chord, place)
     if (MEANS && chord->form == IN_SLABS) return EACH_OF_EIGHT(IN_SLAB, places);
-    if (chord->form == EVEN) return 0.5f;
+    if (chord->form == EVEN) return 1;
     float8 s = fma(places, chord->reach, chord->lead), squared = fma(s, s, chord->impact_squared);
     float8 distances = native_sqrt(squared < 1 ? squared : 1.01f);
 #define IN_TABLE(distance) look_up(scene->profile->densities[0], even_place(distance, DENSITY_PIECES))
-    return EACH_OF_EIGHT(IN_TABLE, distances) * (chord->reach * chord->per_column);
+    return EACH_OF_EIGHT(IN_TABLE, distances);
 #undef IN_SLAB
 #undef IN_TABLE
 }

@@ -144,11 +144,23 @@ def test_bundles_and_groups_in_a_periodic_set(api, rng):
 
 @pytest.mark.parametrize(
     ("profile", "hubble", "width", "end"),
-    [("wendland_c2", 0, 0.5, 4), ("wendland_c2", 1, 0, 4), ("cubic_spline", -1, 0.3, 2.2), ("uniform", 1, 0.05, 4)],
+    [
+        ("wendland_c2", 0, 0.5, 4),
+        ("wendland_c2", 1, 0, 4),
+        ("wendland_c2", 1, 4.1, 4),
+        ("wendland_c2", 1, 0.76, 4),
+        ("cubic_spline", -1, 0.3, 2.2),
+        ("uniform", 1, 0.05, 4),
+    ],
 )
 def test_a_cube_has_the_means_across_its_pixels(api, profile, hubble, width, end):
     put(api, [[0.07, -0.03, 0, 1]])
-    options = {"profile": profile, "hubble": hubble, "bins": 40, "span": [2 * hubble - 2, 2 * hubble + 2]}
+    options = {
+        "profile": profile,
+        "hubble": hubble,
+        "bins": 40,
+        "span": [2 * hubble - 1 - 3 * width, 2 * hubble + 1 + 3 * width],
+    }
     got = ask(api, {"grid": IMAGE}, sampling="area", width=width, max_distance=end, **options)
     across, faces = (np.arange(160) + 0.5) / 50 - 1.6, np.linspace(1, min(end, 3), 101)
     x, y, z = np.meshgrid(across - 0.07, across + 0.03, (faces[1:] + faces[:-1]) / 2 - 2, indexing="ij", sparse=True)
