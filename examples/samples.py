@@ -86,3 +86,24 @@ def powder() -> Path:
     header += f"0 {side}\n0 {side}\n0 {depth}\nITEM: ATOMS x y z radius"
     np.savetxt("powder.dump", np.column_stack([centres, np.full(count, radius)]), header=header, comments="")
     return Path("powder.dump")
+
+
+def forest_snapshot() -> Path:
+    """A periodic box of 10 Mpc/h at redshift 3, whose gas a few dozen waves have moved from a lattice."""
+    rng, count, side, redshift = np.random.default_rng(2), 24, 1e4, 3
+    lattice = (np.indices((count,) * 3).reshape(3, -1).T + 0.5) * side / count
+    waves = 2 * np.pi / side * rng.integers(1, 5, (40, 3)) * rng.choice([-1, 1], (40, 3))
+    phases = lattice @ waves.T + rng.uniform(0, 2 * np.pi, len(waves))
+    shifts = -0.2 * np.sin(phases) @ (waves / (waves**2).sum(axis=1, keepdims=True))
+    contrast = np.exp(0.2 * np.cos(phases).sum(axis=1))
+    mass = 0.045 * 2.775e-8 * (side / count) ** 3  # Baryons' share of the critical density, in 1e10 suns over kpc^3.
+    with h5py.File("forest.hdf5", "w") as file:
+        cosmology = {"Redshift": redshift, "HubbleParam": 0.7, "Omega0": 0.3, "OmegaLambda": 0.7}
+        file.create_group("Header").attrs.update({"BoxSize": side, **cosmology})
+        file["PartType0/Coordinates"] = (lattice + shifts) % side
+        file["PartType0/Velocities"] = shifts * 0.1 * np.sqrt(0.3) * (1 + redshift)  # As the waves grow.
+        file["PartType0/Masses"] = np.full(len(lattice), mass)
+        file["PartType0/Density"] = mass * (count / side) ** 3 * contrast
+        file["PartType0/InternalEnergy"] = 200 * contrast**0.6
+        file["PartType0/NeutralHydrogenAbundance"] = 3e-6 * contrast
+    return Path("forest.hdf5")

@@ -32,6 +32,7 @@ BLOCK = raysphere.Grid.box(-0.2, 1.2, (8, 9, 10))
 GRIDS = [
     ("rays", SHEET, {"mode": "sum", "profile": "cubic_spline", "channels": ["mass", "charge"]}),
     ("rays", SHEET, {"mode": "sum", "edges": [0.1, 0.5, 0.6], "group": 30}),
+    ("rays", SHEET, {"mode": "spectrum", "velocity": "charge", "width": 0.2, "edges": [-1, 0, 2], "group": 30}),
     ("rays", SHEET, {"mode": "covered", "group": 720}),
     ("rays", SHEET, {"mode": "probes"}),
     ("rays", CAMERA, {"limit": 2}),
@@ -54,7 +55,7 @@ def put_on_both(cluster, single, name, spheres, period=None, replicate=False, ch
 
 def assert_same(cluster, single, kind, *arguments, **options):
     got, want = (getattr(client, kind)(*arguments, **options) for client in (cluster, single))
-    if options.get("mode") == "sum" or (options.get("mode") == "covered" and "group" in options):
+    if options.get("mode") in ("sum", "spectrum") or (options.get("mode") == "covered" and "group" in options):
         np.testing.assert_allclose(got, want, rtol=1e-12, atol=1e-12 * np.abs(want).max(initial=0), strict=True)
     else:
         assert bits(got) == bits(want)

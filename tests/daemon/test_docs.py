@@ -38,7 +38,9 @@ def check_shell(script):
         assert_shows(json.loads(reply), json.loads(shown.replace("#", "")))
 
 
-@pytest.mark.parametrize("page", ["docs/sets.md", "docs/queries.md", "docs/paths.md", "docs/formats.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/sets.md", "docs/queries.md", "docs/spectra.md", "docs/paths.md", "docs/formats.md"]
+)
 def test_page_shows_the_real_replies(start_daemon, page):
     daemon = start_daemon()
     check_shell("".join(code_blocks(page, "sh", daemon)))

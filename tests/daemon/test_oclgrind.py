@@ -70,7 +70,11 @@ def alone(api):
         "origins": np.array([[0.5, 0.5, -0.5], [0.1, 0.4, 0.5]]),
         "ends": np.array([[0.5, 0.5, 1.5], [2, 0.6, 0.4]]),
     }
-    sums = ("mode=sum&profile=wendland_c6", "mode=sum&bins=3")
+    sums = (
+        "mode=sum&profile=wendland_c6",
+        "mode=sum&bins=3",
+        "mode=spectrum&bins=12&span=0,2&hubble=2&width=0.05&profile=wendland_c6",
+    )
     for options in ("mode=intervals", "limit=1", "limit=2", "mode=count", "mode=paths&absorptivity=0.2", *sums):
         yield options, api.binary("POST", f"{SCENE}/rays?method=tree&{options}", **rays)
     yield "nearest", api.binary("POST", f"{SCENE}/points?method=tree&mode=nearest&limit=2", points=rays["ends"])

@@ -23,6 +23,7 @@ OPERATIONS = {
 LINE = {"origin": [3, 0, 0], "steps": [[0, 1, 0], [0, 0, 1]], "shape": [2, 1]}
 GRIDS = {"rays": {**LINE, "direction": [1, 0, 0]}, "points": LINE}
 NEEDED = {"transfer": {"absorption": ["mass"], "emission": ["mass", "weight"], "tau": 1}}
+NEEDED["spectrum"] = {"bins": 2, "span": [-1, 1], "velocity": ["mass"], "width": 1, "hubble": 0.1, "wrap": True}
 FREE_OBJECTS = ("channels", "options", "request")  # Their keys are the caller's.
 SMALL_LIMITS = ("--max-spheres", 1000, "--max-hits", 10_000, "--max-wraps", 10, "--max-probes", 100_000)
 

@@ -8,10 +8,14 @@ from types import SimpleNamespace
 import h5py
 import numpy as np
 import pytest
+from scipy.special import voigt_profile
 
 from support.daemon import ROOT, environment
 
 CENTRAL_KELVIN = 48_500
+LYMAN_ALPHA = 0.02654 * 0.4164 * 1.21567e-5  # The cross-section over velocity, in cm^3/s.
+EXPANSION = 70 * np.sqrt(0.3 * 4**3 + 0.7)  # At redshift 3, in km/s for each megaparsec.
+MEGAPARSEC = 3.0857e19  # In km.
 ACROSS_A_FACE = (
     "ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n2\nITEM: BOX BOUNDS pp ff ff\n0 20\n0 20\n0 20\n"
     "ITEM: ATOMS id x y z radius\n7 0.5 5 5 {}\n3 {} 5 5 {}\n"
@@ -146,3 +150,35 @@ def test_a_small_sphere_sees_a_large_one_by_its_solid_angle(run):
     known = (1 - np.sqrt(1 - 1 / (example.spheres[1:, :3] ** 2).sum(axis=1))) / 2
     assert (abs(example.factors.toarray()[1:, 0] - known) < 4 * np.sqrt(known / example.rays_each)).all()
     assert not example.factors.diagonal().any()
+
+
+def test_the_forests_mean_optical_depth_is_gunn_and_petersons(run):
+    example = run("lyman_alpha")
+    hydrogen = 0.76 * 0.045 * 1.8783e-29 * 0.7**2 * 4**3 / 1.6726e-24  # In 1/cm^3.
+    neutral = hydrogen * example.gas.channels["NeutralHydrogenAbundance"].mean()
+    assert example.tau.mean() == pytest.approx(LYMAN_ALPHA * neutral / (EXPANSION / MEGAPARSEC), rel=0.005)
+
+
+def test_a_dense_cloud_has_a_voigt_profile_at_its_own_velocity(run):
+    """It lies on the first sightline, and is so small that the flow does not broaden it."""
+    pixel, radius, mass = 1e4 / 24, 1.0, 1e-7
+    with h5py.File("cloud.hdf5", "w") as file:
+        cosmology = {"Redshift": 3, "HubbleParam": 0.7, "Omega0": 0.3, "OmegaLambda": 0.7}
+        file.create_group("Header").attrs.update({"BoxSize": 1e4, **cosmology})
+        gas = {"Coordinates": [1e4 - pixel / 2, 1e4 - pixel / 2, 4000], "Velocities": [50, 70, 200], "Masses": mass}
+        gas |= {
+            "Density": 64 * mass * 3 / (4 * np.pi * radius**3),
+            "InternalEnergy": 200,
+            "NeutralHydrogenAbundance": 1,
+        }
+        for name, value in gas.items():
+            file[f"PartType0/{name}"] = np.array([value], float)
+    example, proper = run("lyman_alpha", "cloud.hdf5"), 1e-3 / 4 / 0.7  # Megaparsecs to the file's length.
+    column = 0.76 * mass * 1.989e43 / 0.7 / 1.6726e-24 * 6 / np.pi / (radius * proper * MEGAPARSEC * 1e5) ** 2
+    offsets = example.km_s - (EXPANSION * 4000 * proper + 200 / 2)
+    laps = np.arange(-50, 51)[:, None] * EXPANSION * 1e4 * proper
+    profile = voigt_profile(offsets + laps, 12.85 * np.sqrt(9700 / 1e4 / 2), 6.061e-3).sum(axis=0)
+    known = LYMAN_ALPHA * column / 1e5 * profile
+    np.testing.assert_allclose(example.flux[0], np.exp(-known), atol=0.005)
+    np.testing.assert_allclose(example.tau[0].max(), known.max(), rtol=0.01)
+    assert 0.1 < known[abs(offsets) > 100].max() < 10  # So the wings show.

@@ -141,3 +141,10 @@ def test_transfer_as_a_table_and_as_a_map(run):
     np.testing.assert_allclose(np.load("map.npy"), [[seen[1:]]], rtol=1e-4)
     run(f"{view} --absorption weight --output map.png")
     np.testing.assert_allclose(np.load("map.npy"), [[seen[:1]]], rtol=1e-4)
+
+
+def test_a_spectrum_has_a_column_for_each_bin(run):
+    ray = "rays py-cli --origin 3,0,-2 --direction 0,0,1 --mode spectrum"
+    header, row = run(f"{ray} --velocity weight --width 0.01 --hubble -1 --bins 2 --span -0.5,3.5 --wrap")
+    assert header == "query,spectrum_0,spectrum_1"
+    np.testing.assert_allclose(np.loadtxt([row], delimiter=","), [0, 0.5, 1.5], rtol=1e-4)

@@ -9,6 +9,7 @@ def results_follow_the_mode(client: Client, grid: Grid) -> None:
     assert_type(client.rays("set", [0, 0, 0], [1, 0, 0], limit=1), Hits)
     assert_type(client.rays("set", [0, 0, 0], ends=[1, 0, 0], mode="intervals")[0], HitList)
     assert_type(client.rays("set", grid, mode="sum", profile="top_hat", channels=["mass"]), Values)
+    assert_type(client.rays("set", grid, mode="spectrum", bins=8, span=(-1, 1), width="b", wrap=True), Values)
     assert_type(client.rays("set", grid, mode="probes"), Probes)
     assert_type(client.rays("set", grid, mode="transfer", absorption="dust", emission=["red"], tau=1), Transfer)
     assert_type(client.rays("set", grid, mode="paths", absorptivity="dark", specular=0.5), Paths)

@@ -13,6 +13,7 @@ from support.tour import SET, Replies
 SPACES = ["", "period=1,1,0", "cell=1,0,0,0.5,0.9,0.1,0,0,0"]
 # What a mode cannot do without. The set has the channel `heat`.
 REQUIRED: dict[str, Document] = {"transfer": {"absorption": ["heat"]}}
+REQUIRED["spectrum"] = {"bins": 3, "span": [0, 3], "velocity": ["heat"], "width": 0.02, "hubble": 3, "wrap": True}
 # Options that may choose another program. Each is tried with every mode, kind and source, and kept where it is allowed.
 CHOICES: list[Document] = [{}, {"limit": 1}, {"limit": 2}, {"bins": 2}, {"sampling": "area"}]
 CHOICES += [{"bins": 2, "sampling": "area"}]

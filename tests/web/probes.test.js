@@ -217,6 +217,22 @@ test("paths and their tallies are the same whole, in parts and after JSON", asyn
   }
 });
 
+test("a spectrum of an image is a cube of means", async () => {
+  await client.put("speck", { spheres: [[-1.5, 0.5, 0, 1e-3]], weights: [32], channels: { v: [-4] } });
+  const view = Grid.image({
+    centre: [0, 0, 0],
+    direction: [0, 0, -1],
+    up: [0, 1, 0],
+    width: 8,
+    depth: 6,
+    shape: [1, 2],
+  });
+  const line = { velocity: ["v"], hubble: 1, bins: 3, span: [0, 6], wrap: true };
+  const cube = await client.rays("speck", view, { mode: "spectrum", profile: "cubic_spline", ...line });
+  assert.deepEqual(cube.shape, [1, 2, 3]);
+  assert.deepEqual([...cube.spectrum].map(Math.round), [0, 0, 2, 0, 0, 0]);
+});
+
 test("parts never mix versions", async () => {
   await client.put("moving", { spheres: [[0, 0, 0, 1]] });
   const writeAfterEach = async (url, request) => {

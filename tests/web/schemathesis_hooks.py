@@ -5,9 +5,10 @@ import schemathesis
 MODES_OF_OPTION = {
     "limit": {"hits", "nearest"},
     "fields": {"hits", "nearest", "paths"},
-    "group": {"count", "any", "sum", "covered", "transfer"},
-    **dict.fromkeys(("profile", "sampling"), frozenset({"sum", "transfer"})),
-    **dict.fromkeys(("channels", "bins", "edges"), frozenset({"sum"})),
+    "group": {"count", "any", "sum", "covered", "transfer", "spectrum"},
+    **dict.fromkeys(("profile", "sampling"), frozenset({"sum", "transfer", "spectrum"})),
+    **dict.fromkeys(("channels", "bins", "edges"), frozenset({"sum", "spectrum"})),
+    **dict.fromkeys(("span", "velocity", "width", "hubble", "wrap"), frozenset({"spectrum"})),
     **dict.fromkeys(("absorption", "emission", "tau"), frozenset({"transfer"})),
     **dict.fromkeys(("absorptivity", "specular", "bounces", "seed", "first", "per"), frozenset({"paths"})),
 }

@@ -30,6 +30,8 @@ await client.rays("a", { origins, directions, exclude });
 await client.points("a", Grid.box(0, 1, 4), { exclude: picked.id });
 await client.generate("a", { count: 1, radius: 0.5 }, { period: vector });
 const seen = await client.rays("a", view, { mode: "transfer", absorption: ["dust"], emission: ["light"], tau: 1 });
+const cube = await client.rays("a", view, { mode: "spectrum", bins: 8, span: [-1, 1], width: "b", wrap: true });
+export const channel: number = cube.at(0, 1, 2) + cube.spectrum[0];
 export const dimming: number = seen.at(0, 1).transmission[0] * seen.transmission[0];
 const ends = await client.rays("a", view, { mode: "paths", absorptivity: "dark", fields: ["fate", "position"] });
 const tally = await client.rays("a", view, { mode: "paths", specular: 0.5, per: "sphere" });

@@ -331,7 +331,7 @@ export type MadeProbes =
 // Queries
 
 export type PointMode = "hits" | "count" | "any" | "sum" | "nearest" | "probes";
-export type RayMode = Exclude<PointMode, "nearest"> | "intervals" | "covered" | "transfer" | "paths";
+export type RayMode = Exclude<PointMode, "nearest"> | "intervals" | "covered" | "transfer" | "spectrum" | "paths";
 export type PointField = "id" | "row" | "distance" | "sphere" | "image" | "term" | "gap";
 export type RayField = Exclude<keyof Hit, "gap">;
 export type Profile =
@@ -383,6 +383,16 @@ export interface RayOptions extends RangeOptions {
   emission?: readonly string[];
   /** For `transfer`: an optical depth, whose distance is then the result's `depth`. */
   tau?: number;
+  /** For `spectrum` with `bins`: the lowest and the highest velocity. `edges` are velocities there too. */
+  span?: readonly number[];
+  /** For `spectrum`: three channels, whose part along the ray counts, or one that counts as it is. */
+  velocity?: readonly string[];
+  /** For `spectrum`: b in exp(-(v/b)^2), as a number or a channel's name. By default 0, a sharp line. */
+  width?: number | string;
+  /** For `spectrum`: added to the velocity for each unit of distance from the ray's origin. */
+  hubble?: number;
+  /** For `spectrum`: whether what passes one end of the bins comes in at the other. */
+  wrap?: boolean;
 }
 
 export type PathsPer = "ray" | "sphere" | "pair";
@@ -540,6 +550,7 @@ export interface ResultsByMode<
   /** With `group`, how many were true. */
   any: Values & { any: [Group] extends [never] ? Uint8Array : Float64Array };
   sum: Values & { sum: RealColumn<D> };
+  spectrum: Values & { spectrum: RealColumn<D> };
   covered: Values & { covered: RealColumn<D> };
   probes: Probes<Column, D>;
   transfer: Transfer<D>;

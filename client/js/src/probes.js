@@ -6,7 +6,7 @@ import { sizeOf } from "./results.js";
 /** @import * as T from "./index.js" */
 
 /** The modes that give a mean over each pixel or cell, unless the query says otherwise. */
-const MEAN_MODES = new Set(["sum", "transfer"]);
+const MEAN_MODES = new Set(["sum", "transfer", "spectrum"]);
 
 /** These may stand beside the probes or among the options, as one value for all queries or as one for each. */
 const PER_QUERY = ["radius", "exclude", "minDistance", "maxDistance"];

@@ -55,7 +55,7 @@ def radius(text: str) -> Radius:
         return text
 
 
-def chance(text: str) -> float | str:
+def number_or_channel(text: str) -> float | str:
     return text if text[:1].isalpha() else float(text)
 
 
@@ -169,12 +169,21 @@ def _add_ray_options(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--seed", type=int, help="of the rays from --surfaces, and of paths")
     sub.add_argument("--min-distance", type=float)
     sub.add_argument("--inside", choices=("hit", "skip"), help="what to do with spheres that a ray starts in")
-    sub.add_argument("--bins", type=int, help="a sum for each of so many equal parts of the range")
-    sub.add_argument("--edges", type=numbers, metavar="E0,E1,...", help="a sum between each two of these distances")
+    sub.add_argument("--bins", type=int, help="a sum for each of so many equal parts of the range, or of --span")
+    sub.add_argument(
+        "--edges", type=numbers, metavar="E0,E1,...", help="a sum between each two of these distances or velocities"
+    )
+    sub.add_argument("--span", type=numbers, metavar="LOW,HIGH", help="the velocities that a spectrum's bins cover")
+    sub.add_argument("--velocity", type=names, metavar="NAMES", help="three channels, or one for the part along a ray")
+    sub.add_argument("--width", type=number_or_channel, help="b of a spectrum's lines: a number or a channel")
+    sub.add_argument("--hubble", type=float, help="added to the velocity for each unit of distance")
+    sub.add_argument("--wrap", action="store_true", default=None, help="join the two ends of a spectrum")
     _add_light_options(sub)
     sub.add_argument("--tau", type=float, help="an optical depth, whose distance is wanted")
-    sub.add_argument("--absorptivity", type=chance, help="of paths: a number or a channel; 1 by default")
-    sub.add_argument("--specular", type=chance, help="likewise, the share of mirror reflections; 0 by default")
+    sub.add_argument("--absorptivity", type=number_or_channel, help="of paths: a number or a channel; 1 by default")
+    sub.add_argument(
+        "--specular", type=number_or_channel, help="likewise, the share of mirror reflections; 0 by default"
+    )
     sub.add_argument("--bounces", type=int, help="the most reflections of a path")
     sub.add_argument("--first", type=int, metavar="INDEX", help="of the first path, for rays that are given")
     sub.add_argument("--per", choices=get_args(Per), help="what paths are counted for; ray by default")

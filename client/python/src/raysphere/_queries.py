@@ -121,7 +121,7 @@ class Queries(ABC):
         origins: Rows | Grid | Surfaces,
         directions: Rows | None = None,
         *,
-        mode: Literal["count", "any", "sum", "covered"],
+        mode: Literal["count", "any", "sum", "covered", "spectrum"],
         **options: Unpack[RayOptions],
     ) -> Values: ...
 
@@ -205,6 +205,7 @@ class Queries(ABC):
                 - "intervals": `Hits` with `distance` and `exit`, the stretches that lie inside any sphere.
                 - "count", "any": `Values`, how many spheres each ray hits, or whether it hits one.
                 - "sum": `Values`, the sum of each sphere's weight times its `profile` along the ray.
+                - "spectrum": `Values`, that sum spread over bins of velocity, which add an axis.
                 - "covered": `Values`, the length that lies inside any sphere.
                 - "transfer": `Transfer`, the `emission` that reaches each ray's start through the `absorption`.
                 - "paths": each ray flies to the first sphere that it enters, and is absorbed there or reflected and
@@ -226,10 +227,18 @@ class Queries(ABC):
                 the default, gives the weight times the chord. A kernel, which ends at the radius, gives a column
                 density: "top_hat", "cubic_spline", "quartic_spline", "quintic_spline", "wendland_c2", "wendland_c4"
                 or "wendland_c6".
-            channels: For "sum": the names of channels to sum in place of the weight, which is named "weight". They
-                add a last axis to the result, also if there is only one.
+            channels: For "sum" and "spectrum": the names of channels to sum in place of the weight, which is named
+                "weight". They add a last axis to the result, also if there is only one.
             bins: For "sum": cuts each ray's range into so many equal parts, which add an axis before the channels'.
-            edges: In place of `bins`: the rising distances between which to sum.
+                For "spectrum": cuts `span` likewise.
+            edges: In place of `bins`: the rising distances between which to sum, or a spectrum's velocities.
+            span: For "spectrum" with `bins`: the lowest and the highest velocity.
+            velocity: For "spectrum": the names of three channels, whose part along the ray counts, or of one that
+                counts as it is. Positive is away from the ray's origin. By default 0.
+            width: For "spectrum": b in exp(-(v/b)^2), as a number or a channel's name. By default 0, a sharp line.
+            hubble: For "spectrum": added to the velocity for each unit of distance from the ray's origin. The centre
+                of a `Grid.image` is then at hubble * depth / 2.
+            wrap: For "spectrum": if true, what passes one end of the bins comes in at the other.
             absorption: For "transfer", which needs it: the name of a channel for each band, or of one for all. Its sum
                 along a ray is the optical depth, so with a kernel it holds opacity times mass.
             emission: For "transfer": the name of a channel for each band, such as a luminosity.
@@ -387,6 +396,8 @@ def _sort_options(options: Mapping[str, Any], lengths: Units) -> tuple[Tensors, 
             continue
         if option == "exclude":
             columns[option] = as_integers(option, bare(option, value))
+        elif option in ("span", "edges") and options.get("mode") == "spectrum":  # These are no lengths.
+            shared[option] = as_reals(bare(option, value)).tolist()
         elif option in ("min_distance", "max_distance", "radius", "edges"):
             reals = as_reals(bare(option, value, lengths))
             if option != "edges" and reals.ndim:
