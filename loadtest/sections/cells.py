@@ -46,7 +46,7 @@ def measure_tilt(run: Run) -> None:
         draw = partial(client.rays, origins=image, mode="sum", profile="cubic_spline")
         for name, cell in (("rectangular", RECTANGULAR), ("tilted", TILTED)):
             client.put(name, particles, cell=cell, durable=False)
-            np.testing.assert_allclose(draw(name).sum() * image.pixel_area, len(particles), MASS_ERROR)
+            np.testing.assert_allclose(np.asarray(draw(name)).sum() * image.pixel_area, len(particles), MASS_ERROR)
         _compare(run, "map", partial(draw, sampling="centre"))
 
         for name, cell in (("rectangular", RECTANGULAR), ("tilted", TILTED)):

@@ -31,9 +31,9 @@ static struct search plan_neighbours(const struct table *table, const struct tre
     size_t tail = table->count * sizeof(cl_double4);
     return (struct search){
         .cell = tree->cell,
-        .probes = {[PROBE_ORIGIN] = {0, sizeof(cl_double4)},
-                   [PROBE_RADIUS] = {tail + offsetof(struct io_tail, no_radius)},
-                   [PROBE_MAX_DISTANCE] = {tail + offsetof(struct io_tail, no_end)}},
+        .probes = {[PROBE_ORIGIN] = {.stride = sizeof(cl_double4)},
+                   [PROBE_RADIUS] = {.offset = tail + offsetof(struct io_tail, no_radius)},
+                   [PROBE_MAX_DISTANCE] = {.offset = tail + offsetof(struct io_tail, no_end)}},
         .status = tail + offsetof(struct io_tail, status),
         .probe_count = (u32)table->count,
         .part_count = (u32)tree->part_count,
