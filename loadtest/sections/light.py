@@ -1,5 +1,7 @@
 """Light through the gas, from the Python call to the array."""
 
+from typing import Final
+
 import numpy as np
 
 import raysphere
@@ -11,7 +13,7 @@ from loadtest.service import SET
 from support.light import Sightline
 from support.oracle import Array
 
-PROFILE = "cubic_spline"
+PROFILE: Final = "cubic_spline"
 MEAN_OPTICAL_DEPTH = 2
 OPAQUE = 1e4  # Times as much.
 SPAN = (0.8, 2.2)  # Where the gas lies along the rays, but for a few far particles.

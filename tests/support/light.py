@@ -10,6 +10,7 @@ from support.oracle import Array
 
 STEPS = 3000
 BOUND = 0.02
+TERM_ERROR = 1e-6  # Of a term through the centre.
 
 
 @dataclass
@@ -18,6 +19,7 @@ class Sightline:
 
     edges: Array
     terms: Array  # [step, sphere], at weight 1.
+    central_terms: Array
     rows: Array
 
     @classmethod
@@ -33,7 +35,9 @@ class Sightline:
         edges = np.unique(np.concatenate([np.linspace(*span, STEPS), along - half, along + half]).clip(*span))
         distance = np.hypot((edges[1:] + edges[:-1])[:, None] / 2 - along, impact)
         density = distance < radius if profile == "uniform" else oracle.kernel(profile, distance, radius)
-        return cls(edges, density * np.diff(edges)[:, None], rows)
+        across = np.linspace(0, 1, 100)[:, None] * radius
+        central_terms = 2 * radius * (1 if profile == "uniform" else oracle.kernel(profile, across, radius).mean(0))
+        return cls(edges, density * np.diff(edges)[:, None], central_terms, rows)
 
     def optical_depths(self, absorption: Array) -> Array:
         """At each edge."""
@@ -52,8 +56,8 @@ class Sightline:
         for band, name in enumerate(options.get("emission", ())):
             absorption, emission = absorptions[band % len(absorptions)], channels[name]
             known, scale = self.intensity(absorption, emission), self.intensity(absorption, abs(emission))
-            dark = 1e-7 * (self.terms @ abs(emission[self.rows])).sum()
-            assert abs(result["intensity"][band] - known) <= BOUND * scale + dark + 1e-9, (name, result, known)
+            inherited = TERM_ERROR * self.central_terms @ abs(emission[self.rows])  # Also covers light behind tau = 20.
+            assert abs(result["intensity"][band] - known) <= BOUND * scale + inherited, (name, result, known)
         if tau := options.get("tau"):
             reached = np.interp(result["depth"], self.edges, self.optical_depths(absorptions[0])) / tau
             assert reached < 1 + BOUND, result
