@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 600
 FUZZERS ?= json safetensors table
 FUZZ_PACKAGES := clang libclang-rt-dev
 FUZZ_BUILD := build/fuzz
-FUZZ_SOURCES := tests/fuzz/harness.c $(addprefix server/base/,block.c cell.c error.c query.c spheres.c) \
+FUZZ_SOURCES := tests/fuzz/harness.c $(addprefix server/base/,block.c cell.c error.c prefault.c query.c spheres.c) \
 	$(filter-out $(wildcard server/wire/write_* server/wire/*/write_*),$(filter server/wire/%,$(SOURCES)))
 RUN_FUZZER = $(FUZZ_BUILD)/fuzz_$$name -max_len=2048 -timeout=30 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
 	-artifact_prefix=$(FUZZ_BUILD)/$$name-
