@@ -14,11 +14,14 @@ static bool has_long_number(const char *text)
     return false;
 }
 
-static void require_same_rows(const cJSON *rows, const double *values, size_t count)
+/* Compares the first `kept` numbers of each row, which has `width` among the values. */
+static void require_same_rows(const cJSON *rows, const double *values, size_t count, int width, int kept)
 {
     REQUIRE(!rows || (size_t)cJSON_GetArraySize(rows) == count);
-    for (const cJSON *row = rows ? rows->child : NULL; row; row = row->next)
-        for (const cJSON *number = row->child; number; number = number->next) REQUIRE(number->valuedouble == *values++);
+    for (const cJSON *row = rows ? rows->child : NULL; row; row = row->next, values += width) {
+        REQUIRE(cJSON_GetArraySize(row) >= kept && cJSON_GetArraySize(row) <= width);
+        for (int i = 0; i < kept; i++) REQUIRE(cJSON_GetArrayItem(row, i)->valuedouble == values[i]);
+    }
 }
 
 static void compare_with_cjson(const struct trial *trial, const char *text)
@@ -26,9 +29,9 @@ static void compare_with_cjson(const struct trial *trial, const char *text)
     cJSON *root = cJSON_Parse(text);
     REQUIRE(root);
     const struct probes *probes = &trial->query.probes;
-    require_same_rows(cJSON_GetObjectItem(root, "points"), probe_row(probes, PROBE_ORIGIN, 0), probes->count);
+    require_same_rows(cJSON_GetObjectItem(root, "points"), probe_row(probes, PROBE_ORIGIN, 0), probes->count, 3, 3);
     require_same_rows(cJSON_GetObjectItem(root, "spheres"), sphere_list_values(&trial->write.list, "spheres"),
-                      trial->write.list.count);
+                      trial->write.list.count, 4, trial->write.neighbours ? 3 : 4);
     cJSON_Delete(root);
 }
 
