@@ -50,7 +50,7 @@ static void check_query(const struct query *query)
     bool rays = query->options.kind == KIND_RAYS;
     const struct query_options *options = &query->options;
     REQUIRE(!options->fields == (options->per != PER_RAY) && (mode_types[options->mode].kinds & BIT(options->kind)));
-    require_within(query->edges, options->bins + 1, 0, MAX_MAGNITUDE);
+    require_within(query->edges, options->bins + 1, options->mode == MODE_SPECTRUM ? -MAX_MAGNITUDE : 0, MAX_MAGNITUDE);
     require_within(probes->source.origin, 3, -MAX_MAGNITUDE, MAX_MAGNITUDE);
     for (size_t i = 0; probes->source.kind == SOURCE_SENT && i < probes->count; i++) {
         const double *vector = probe_row(probes, PROBE_VECTOR, i);
