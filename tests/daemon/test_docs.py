@@ -8,11 +8,13 @@ import sys
 
 import pytest
 
-from support.daemon import ROOT, wait_until
+from support.daemon import ROOT, environment, wait_until
 from support.docs import code_blocks
 
 COMMENT = re.compile(r"(?:^#.*\n)+", re.MULTILINE)
 END_OF_REPLY = "\n--\n"
+CLIENT = ROOT / "client/python/src"
+MANUAL = sorted(ROOT.glob("docs/*.md"))
 
 
 def assert_shows(reply, shown):
@@ -38,14 +40,12 @@ def check_shell(script):
         assert_shows(json.loads(reply), json.loads(shown.replace("#", "")))
 
 
-@pytest.mark.parametrize(
-    "page", ["docs/sets.md", "docs/queries.md", "docs/spectra.md", "docs/paths.md", "docs/formats.md"]
-)
+@pytest.mark.parametrize("page", [f"docs/{page.name}" for page in MANUAL if "curl -X PUT" in page.read_text()])
 def test_page_shows_the_real_replies(start_daemon, page):
     daemon = start_daemon()
     check_shell("".join(code_blocks(page, "sh", daemon)))
     for script in code_blocks(page, "python", daemon):
-        subprocess.run([sys.executable, "-c", script], check=True)
+        subprocess.run([sys.executable, "-c", script], env=environment({"PYTHONPATH": CLIENT}), check=True)
 
 
 def test_readme_shows_the_real_replies(start_daemon):
@@ -91,9 +91,14 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target), f"{target.name} has no heading {anchor}"
+
+
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text().split("\n## Documentation\n")[1]
+    assert set(re.findall(r"\(docs/(\w+\.md)", table)) == {page.name for page in MANUAL}

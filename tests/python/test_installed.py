@@ -117,7 +117,7 @@ def test_python_in_the_docs_runs_and_prints_what_they_show(python, installed_dae
 
 
 def test_commands_in_the_docs_run(python, installed_daemon, user_folder):
-    (script,) = (block for block in code_blocks("docs/python.md", "sh", installed_daemon) if "raysphere load" in block)
+    (script,) = code_blocks("docs/command.md", "sh", installed_daemon)
     path = f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}"
     printed = run("bash", "-ec", script, cwd=user_folder, PATH=path, RAYSPHERE_URL=installed_daemon.url)
     assert "query,id,distance,exit\n0,1,2.0,4.0\n" in printed

@@ -5,9 +5,11 @@ import re
 import warnings
 
 import gsd.hoomd
+import h5py
 import numpy as np
 import pytest
 
+import raysphere
 from raysphere import ApiError, FileFormatError, read_spheres
 from support.daemon import ROOT
 
@@ -165,6 +167,21 @@ def test_the_recipe_for_a_trajectory(tmp_path, library):
         exec(re.search(r"```python\n(.*?)```", section, re.DOTALL)[1], names := {"topology": path, "trajectory": path})
     whole = 4 * np.pi * 3.1**2
     assert np.array(names["areas"]) == pytest.approx(whole * np.array([[0.5 + 1.5 / 6.2] * 2, [1, 1]]), rel=0.02)
+
+
+def test_the_snippets_for_snapshots(tmp_path, monkeypatch, local):
+    """Gas particles lie too far apart to overlap, and stars lie on a line with unit steps."""
+    monkeypatch.chdir(tmp_path)
+    with h5py.File("snapshot_0007.hdf5", "w") as file:
+        file.create_group("Header")
+        file.create_group("HydroScheme").attrs.update({"Kernel function": b"Wendland C2", "Kernel gamma": [2.0]})
+        file["PartType0/Coordinates"], file["PartType0/SmoothingLengths"] = 9 * np.eye(3), np.full(3, 0.5)
+        file["PartType4/Coordinates"] = np.arange(60.0)[:, None] * [1, 0, 0]
+    section = (ROOT / "docs/files.md").read_text().split("\n## Snapshots\n")[1].split("\n## ")[0]
+    script = "".join(re.findall(r"```python\n(.*?)```", section, re.DOTALL))
+    exec(script, names := {"raysphere": raysphere, "client": local})
+    assert np.array(names["density"]) == pytest.approx([21 / (2 * np.pi)] * 3)
+    assert local.spheres("stars").spheres[[0, 30], 3].tolist() == [48, 24]
 
 
 def test_the_recipe_for_gsd(tmp_path):
