@@ -27,6 +27,7 @@ from loadtest.sections import (
     first_answer,
     gas,
     light,
+    maps,
     paths,
     sizes,
     small,
@@ -47,10 +48,9 @@ class Section(NamedTuple):
 
 # Those with an engine in this process come last, so that a crash there loses nothing else.
 SECTIONS = {
-    "ceiling": Section(gas.measure_ceiling),
-    **{job: Section(partial(gas.measure_job, name=job), needs=("ceiling", "map")) for job in JOBS},
-    "bins": Section(gas.measure_bins),
-    "grids": Section(partial(calls.measure_maps, way=THROUGH_HTTP)),
+    **{job: Section(partial(gas.measure_job, name=job), needs=("map",)) for job in JOBS},
+    "client": Section(maps.measure_client),
+    "sightlines": Section(gas.measure_sightlines),
     "molecule": Section(partial(calls.measure_molecule, way=THROUGH_HTTP)),
     "nearest": Section(features.measure_nearest_surface),
     "cliffs": Section(cliffs.measure_cliffs),
@@ -64,22 +64,31 @@ SECTIONS = {
     "tables": Section(tables.measure_tables),
     "first-answer": Section(first_answer.measure_first_answer, has_baseline=True),
     "local": Section(calls.measure_local),
-    "local-grids": Section(partial(calls.measure_maps, way=IN_PROCESS)),
     "local-molecule": Section(partial(calls.measure_molecule, way=IN_PROCESS)),
+    "maps": Section(maps.measure_maps),
+    "volumes": Section(maps.measure_volumes),
     "transfer": Section(light.measure_transfer),
+    "spectra": Section(light.measure_spectra),
     "paths": Section(paths.measure_paths),
     "neighbours": Section(cells.measure_neighbours),
     "tilt": Section(cells.measure_tilt),
     "swiftsimio": Section(tools.measure_swiftsimio, cpu_only=True),
+    "fake-spectra": Section(tools.measure_fake_spectra, cpu_only=True),
     "freesasa": Section(tools.measure_freesasa, cpu_only=True),
     "kd-tree": Section(tools.measure_kd_tree, cpu_only=True),
     "kd-tree-radii": Section(tools.measure_kd_tree_radii, cpu_only=True),
 }
 
+# `--only page` stands for the sections that docs/performance.md shows.
+PAGE = "page"
+GPU_PAGE = {"maps", "volumes", "client", "map", "sky", "stars", "transfer", "spectra", "neighbours", "paths"}
+GPU_PAGE |= {"local-molecule", "local", *SCENES, "small", "first-answer"}
+CPU_PAGE = {"paths", "first-answer", *(name for name, section in SECTIONS.items() if section.cpu_only)}
+
 
 def parse_options(arguments: list[str]) -> argparse.Namespace:
-    parser = command_line(__doc__)
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, metavar="SECTION", help=f"of {', '.join(SECTIONS)}")
+    parser, names = command_line(__doc__), [PAGE, *SECTIONS]
+    parser.add_argument("--only", nargs="+", choices=names, metavar="SECTION", help=f"of {', '.join(names)}")
     parser.add_argument("--skip", nargs="+", choices=SECTIONS, metavar="SECTION", default=[], help="to leave out")
     parser.add_argument("--baseline", type=Path, help="an older daemon, to measure beside this one")
     parser.add_argument("--turns", type=int, default=1, help="times as many that it and the baseline take, pooled")
@@ -120,7 +129,10 @@ def prepare(options: argparse.Namespace) -> Run:
 
 
 def choose(only: Collection[str] | None, skip: Collection[str], on_gpu: bool) -> list[str]:
-    named = set(only or (name for name, section in SECTIONS.items() if not (on_gpu and section.cpu_only))) - set(skip)
+    named = set(only or (name for name, section in SECTIONS.items() if not (on_gpu and section.cpu_only)))
+    if PAGE in named:
+        named |= GPU_PAGE if on_gpu else CPU_PAGE
+    named -= {PAGE, *skip}
     wanted = named.union(*(SECTIONS[name].needs for name in named))
     return [name for name in SECTIONS if name in wanted]
 

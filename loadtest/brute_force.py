@@ -11,7 +11,9 @@ from support.oracle import Array
 
 NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(128)
 TERM_ERROR = 1e-6  # Of what a ray through the centre gets.
+SPECTRUM_ERROR = 1e-3  # Likewise, for all bins together.
 GAP_ERROR = 1e-11
+FINE_BINS = 256  # For each bin of a spectrum.
 
 
 def with_images(spheres: Array) -> Array:
@@ -79,6 +81,36 @@ def check_sums(
             weights = np.ones((len(rows), 1)) if channels is None else channels[rows]
             expected, allowed = terms @ weights, TERM_ERROR * central @ abs(weights)
             assert (abs(got - expected) <= allowed).all(), f"ray {query} sums to {expected} from {low}, not {got}"
+
+
+def check_wrapped_spectra(
+    spectra: Array, spheres: Array, rays: Rays, profile: str, velocities: Array, width: float, hubble: float
+) -> None:
+    """For rays of length 1, and bins from 0 to `hubble`. Sharp lines are laid in fine bins, and then blurred."""
+    count = spectra.shape[1] * FINE_BINS
+    blur = np.exp(-((np.pi * width * np.fft.rfftfreq(count, hubble / count)) ** 2))
+    for query, line in _lines(spheres, rays, spectra).items():
+        hit = line.hit(0, 1)
+        along, half = line.along[hit], line.half_chord[hit]
+        start, end = np.maximum(along - half, 0), np.minimum(along + half, 1)
+        places = start + np.outer((NODES + 1) / 2, end - start)
+        density = oracle.kernel(profile, np.hypot(line.impact[hit], places - along), line.radius[hit])
+        amounts = density * np.outer(NODE_WEIGHTS, end - start) / 2
+        sharp = np.histogram((places + velocities[line.rows[hit]] / hubble) % 1, count, (0, 1), weights=amounts)[0]
+        expected = np.fft.irfft(np.fft.rfft(sharp) * blur).reshape(-1, FINE_BINS).sum(axis=1)
+        error = abs(spectra[query] - expected).sum() / line.terms(profile, 0, 1)[2].sum()
+        assert error <= SPECTRUM_ERROR, f"the spectrum of ray {query} is off by {error:.2g}"
+
+
+def check_densities(densities: Array, spheres: Array, profile: str) -> None:
+    """At the middles of the unit cube's cells: a sample of its diagonal, and the densest."""
+    side, densest = len(densities), np.unravel_index(densities.argmax(), densities.shape)
+    for cell in [*((index,) * 3 for index in sample(spheres, side)), tuple(map(int, densest))]:
+        point = (np.array(cell) + 0.5) / side
+        met = spheres[near(spheres, point)]
+        expected = oracle.kernel(profile, oracle.norm(met[:, :3] - point), met[:, 3]).sum()
+        allowed = TERM_ERROR * oracle.kernel(profile, np.zeros(len(met)), met[:, 3]).sum()
+        assert abs(densities[cell] - expected) <= allowed, f"the density at {point} is {expected}"
 
 
 def gaps(spheres: Array, points: Array) -> Array:

@@ -4,7 +4,8 @@ import csv
 import json
 import operator
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from support.client import Document
@@ -13,6 +14,7 @@ RELATIONS = {"<=": operator.le, ">=": operator.ge}
 MORE_IS_BETTER = ("one ray: rate", "rate / healthz's", "largest set answered")
 WORSE = 1.1  # Times the baseline's cost.
 KERNELS_SHOWN = 6
+FLOAT64 = ": float64"  # After a row's name, for the time that its call keeps those units busy.
 
 
 def read_targets(device: str) -> dict[tuple[str, str], dict[str, str]]:
@@ -35,7 +37,7 @@ def _spread(summary: Document) -> str:
 
 
 def _describe(row: Document) -> str:
-    remarks = []
+    remarks = [f"WRONG: {row['wrong']}"] if "wrong" in row else []
     if "target" in row:
         remarks.append(f"{'met' if row['met'] else 'MISSED'} {row['relation']} {figure(row['target'])}")
     if "cuBQL" in row:
@@ -69,6 +71,7 @@ class Report:
         self.rows: list[Document] = []
         self.failures: list[str] = []
         self._samples: dict[tuple[str, str], list[float]] = {}
+        self._wrong: dict[tuple[str, str], str] = {}
         path.parent.mkdir(parents=True, exist_ok=True)
 
     def add(
@@ -96,6 +99,8 @@ class Report:
             row["wall_ms"] = summarize(wall_ms)
         if kernel_ms:
             row["kernel_ms"] = dict(sorted(kernel_ms.items(), key=lambda item: -item[1]))
+        if (name, case) in self._wrong:
+            row["wrong"] = self._wrong[name, case]
         if note:
             row["note"] = note
         self.rows = [*(other for other in self.rows if other is not self.find(name, case)), row]
@@ -111,8 +116,18 @@ class Report:
         assert row, f"{name}, {case} has not been measured"
         return float(row["median"])
 
+    @contextmanager
+    def checking(self, name: str, case: str) -> Iterator[None]:
+        """A failed check fails the section and marks the row that is yet to be added, but the section goes on."""
+        try:
+            yield
+        except AssertionError as error:
+            self._wrong[name, case] = " ".join(str(error).split()) or "a check failed"
+            self.fail()
+
     def fail(self) -> None:
-        self.failures.append(self.section)
+        if self.section not in self.failures:
+            self.failures.append(self.section)
         self._save()
 
     def failed_sections(self) -> list[str]:
@@ -122,7 +137,8 @@ class Report:
         """Repeats the rows that need attention."""
         verdicts = [row["met"] for row in self.rows if "met" in row]
         measured = {(row["row"], case) for row in self.rows for case in (row["case"], "*")}
-        lines = [_describe(row).partition("\n")[0] for row in self.rows if row.get("worse") or not row.get("met", True)]
+        flagged = (row for row in self.rows if "wrong" in row or row.get("worse") or not row.get("met", True))
+        lines = [_describe(row).partition("\n")[0] for row in flagged]
         lines.append(
             f"Targets: {verdicts.count(True)} met, {verdicts.count(False)} missed, "
             f"{len(self.targets.keys() - measured)} not measured."

@@ -22,17 +22,19 @@ SET_PATH = f"/v1/sets/{SET}"
 MEGABYTE = 1e6
 
 FEWEST_RUNS, MOST_RUNS = 3, 7
-ENOUGH_SECONDS = 1.5
+ENOUGH_SECONDS, TOO_MANY_SECONDS = 1, 4
+WARM_UPS = 4  # The memory of a large result is pinned on one of its second to fourth calls.
 
 Value = TypeVar("Value")
 
 
 def repeat(run: Callable[[], Value]) -> list[Value]:
     """The results of several runs: more of quick ones than of slow ones. The caller warms up."""
-    deadline = time.monotonic() + ENOUGH_SECONDS
-    results = [run() for _ in range(FEWEST_RUNS)]
-    while len(results) < MOST_RUNS and time.monotonic() < deadline:
+    start, results = time.monotonic(), list[Value]()
+    while len(results) < MOST_RUNS:
         results.append(run())
+        if time.monotonic() - start > (TOO_MANY_SECONDS if len(results) < FEWEST_RUNS else ENOUGH_SECONDS):
+            break
     return results
 
 

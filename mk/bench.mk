@@ -2,7 +2,7 @@
 # `make bench ARGS='--device gpu --only uniform small'`. `make performance-page` puts BENCH_RESULTS into the docs.
 
 PEER_PACKAGES := libembree-dev libtbb-dev libboost-dev
-PEERS := $(addprefix $(BUILD)/peers/,arithmetic boost_compute embree)
+PEERS := $(addprefix $(BUILD)/peers/,boost_compute embree)
 BENCH_RESULTS ?= $(BUILD)/bench.json
 LOADTEST = PYTHONPATH=tests:client/python/src $(PYTHON) -m loadtest
 
@@ -33,7 +33,7 @@ loadtest-setup:
 peers: $(PEERS)
 
 $(BUILD)/peers/embree: PEER_LIBRARIES := -lembree3 -ltbb
-$(BUILD)/peers/arithmetic $(BUILD)/peers/boost_compute: PEER_LIBRARIES := -lOpenCL
+$(BUILD)/peers/boost_compute: PEER_LIBRARIES := -lOpenCL
 
 $(PEERS): $(BUILD)/peers/%: loadtest/peers/%.cpp loadtest/peers/peer.h
 	@mkdir -p $(@D)

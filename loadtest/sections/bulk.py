@@ -2,6 +2,7 @@
 
 import json
 import statistics
+from functools import partial
 
 import raysphere
 from loadtest import checks, scenes
@@ -17,11 +18,13 @@ JSON_DECIMALS = 8
 def report_batches(run: Run, row: str, client: raysphere.Client, spheres: Array, rays: scenes.Rays) -> None:
     """From NumPy to NumPy."""
     client.put(SET, spheres, durable=False)
-    all_hits = checks.as_answer(client.rays(SET, *rays))
-    checks.check_rays(all_hits, spheres, rays)
-    checks.check_nearest(checks.as_answer(client.rays(SET, *rays, limit=1)), all_hits)
-    run.report_call(row, "all hits", lambda: client.rays(SET, *rays).timing_ms)
-    run.report_call(row, "nearest hit", lambda: client.rays(SET, *rays, limit=1).timing_ms)
+    ask = partial(client.rays, SET, *rays)
+    run.report_job(row, "all hits", ask, lambda hits: checks.check_rays(checks.as_answer(hits), spheres, rays))
+
+    def check_nearest(hits: raysphere.Hits) -> None:
+        checks.check_nearest(checks.as_answer(hits), checks.as_answer(ask()))
+
+    run.report_job(row, "nearest hit", partial(ask, limit=1), check_nearest)
 
 
 def _report_uploads(run: Run, client: raysphere.Client, spheres: Array) -> None:

@@ -36,12 +36,11 @@ def _time_answers(device: str) -> dict[str, float]:
 
 def measure_first_answer(run: Run) -> None:
     """It takes the library that lies beside the daemon, so a baseline without one has no such rows."""
-    library = run.daemon.with_name("libraysphere.so")
-    if not library.exists():
-        print(f"There is no {library}, so the first answer is not measured with it.")
+    if not run.library.exists():
+        print(f"There is no {run.library}, so the first answer is not measured with it.")
         return
     with tempfile.TemporaryDirectory() as folder:
-        settings = {"RAYSPHERE_LIBRARY": library, **{cache: f"{folder}/{cache}" for cache in CACHES}}
+        settings = {"RAYSPHERE_LIBRARY": run.library, **{cache: f"{folder}/{cache}" for cache in CACHES}}
         printed = subprocess.check_output(
             [sys.executable, "-m", __name__, run.device_option], env=environment(settings)
         )

@@ -3,34 +3,19 @@
 import numpy as np
 
 from loadtest import brute_force, scenes
-from loadtest.peer import run_program
 from loadtest.run import Run
 from loadtest.service import SET_PATH, binary_query, put_in_memory
 
 PROFILE = "cubic_spline"
 BINS, BINNED_CHANNELS = 1024, ("mass", "heat", "metals")
 
-# What one term of any ray needs in float64. Three each for the centre's offset, its distance along the ray, its part
-# across the ray and the square of that; one to scale it by the radius, three for a cubic, and one to add it up.
-OPERATIONS_PER_TERM = 17
-CEILING = "float64 multiply-adds", "the device"
 
-
-def measure_ceiling(run: Run) -> None:
-    if run.peers:
-        runs = run_program(run.peers / "arithmetic", run.device_name)["multiply-adds"]
-        run.report.add(*CEILING, [each["count"] / each["ms"] / 1e6 for each in runs], "G/s")
-
-
-def _report_rate(run: Run, name: str, terms: int, ms: float) -> None:
-    rate = terms / ms / 1e6
-    run.report.add("terms", name, [terms / 1e9], "G")
+def _report_rate(run: Run, name: str, terms: int) -> None:
+    """A term is one sphere's share of one ray's sum."""
+    rate = terms / run.report.median("sum", name) / 1e6
     run.report.add("terms a second", name, [rate], "G/s")
     if name != "map":
         run.report.add("cost of a term / map's", name, [run.report.median("terms a second", "map") / rate], "x")
-    if run.report.find(*CEILING):
-        limit = run.report.median(*CEILING) / OPERATIONS_PER_TERM
-        run.report.add("time / arithmetic limit", name, [limit / rate], "x")
 
 
 def measure_job(run: Run, name: str) -> None:
@@ -49,15 +34,16 @@ def measure_job(run: Run, name: str) -> None:
     with run.start() as service:
         service.ask(put_in_memory(particles.astype(np.float32), **space))
         counts = service.ask(queries["count"])["count"]
-        brute_force.check_counts(counts, seen, rays, end)
-        brute_force.check_sums(service.ask(queries["sum"])["sum"], seen, rays, PROFILE, (0, end))
+        with run.report.checking("sum", name):
+            brute_force.check_counts(counts, seen, rays, end)
+            brute_force.check_sums(service.ask(queries["sum"])["sum"], seen, rays, PROFILE, (0, end))
         run.report_timing("sum", name, service.measure(queries["sum"], "compute"))
-        _report_rate(run, name, int(counts.sum()), run.report.median("sum", name))
+        _report_rate(run, name, int(counts.sum()))
         if name == "map":
             run.report_timing("count", name, service.measure(queries["count"], "compute"))
 
 
-def measure_bins(run: Run) -> None:
+def measure_sightlines(run: Run) -> None:
     """Profiles along sightlines, which are a random choice of the map's rays."""
     particles, rng = scenes.gas(run.size.particles), np.random.default_rng(8)
     origins = rng.choice(scenes.pixels(run.size.pixels, 0), run.size.sightlines, replace=False)

@@ -41,9 +41,7 @@ def _report_peer(run: Run, spheres: Array, period: float) -> None:
 
     trace = partial(cell_paths.prepare(spheres, period), run.size.beam, ABSORPTIVITY)
     check_reflectance(trace()[1][0], run.size.beam**2, run.size.bed)
-    run.report.add("grid tracer", "lit bed", wall_times(trace), "ms", note="float32, for this one bed")
-    ratio = run.report.median(IN_PROCESS, "lit bed") / run.report.median("grid tracer", "lit bed")
-    run.report.add(f"{IN_PROCESS} / grid tracer", "lit bed", [ratio], "x")
+    run.report.add("grid tracer", "lit bed", wall_times(trace), "ms", note="A tracer for this one bed")
 
 
 def _cpu_seconds(call: Callable[[], object]) -> float:
@@ -81,14 +79,13 @@ def measure_paths(run: Run) -> None:
         def exchange() -> raysphere.Pairs:
             return client.rays(SET, raysphere.Surfaces(SAMPLES), mode="paths", per="pair")
 
-        tally = light()
-        assert tally.absorbed.sum() + tally.escaped[2].sum() == side**2, "paths are missing"
-        check_reflectance(tally.escaped[2, 0], side**2, run.size.bed)
-        run.report_call(IN_PROCESS, "lit bed", lambda: light().timing_ms)
+        def check_tally(tally: raysphere.Tally) -> None:
+            assert tally.absorbed.sum() + tally.escaped[2].sum() == side**2, "paths are missing"
+            check_reflectance(tally.escaped[2, 0], side**2, run.size.bed)
+
+        run.report_job(IN_PROCESS, "lit bed", light, check_tally)
+        run.report_job(IN_PROCESS, "view factors", exchange, partial(check_pairs, spheres=spheres))
         if run.on_gpu and importlib.util.find_spec("cupy"):
             _report_peer(run, spheres, period)
-
-        check_pairs(exchange(), spheres)
-        run.report_call(IN_PROCESS, "view factors", lambda: exchange().timing_ms)
         if not run.on_gpu:
             _report_flights(run, client, len(spheres), 10 * period)

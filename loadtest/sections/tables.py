@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import raysphere
 from loadtest.run import THROUGH_HTTP, Run
@@ -24,6 +23,8 @@ def _daemon_times(client: raysphere.Client, path: Path) -> list[float]:
 
 
 def _measure_readers(client: raysphere.Client, path: Path, lines: int) -> dict[str, list[float]]:
+    import pandas as pd
+
     spheres = np.random.default_rng(1).uniform(0, [100, 100, 100, 1], (lines, 4)).round(DECIMALS)
     np.savetxt(path, spheres, f"%.{DECIMALS}f", ",", header="x,y,z,r", comments="")
     client.put_table(SET, path, durable=False)

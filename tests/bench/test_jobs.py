@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 import raysphere
 from loadtest import bench, brute_force, scenes
-from loadtest.sections import calls, paths
+from loadtest.sections import calls, light, maps, paths
 from loadtest.service import SET
 
 ATOMS = scenes.atoms(4)
@@ -23,14 +24,15 @@ def client(daemon):
 
 
 def test_sections_pass_their_checks_and_outlive_one_that_fails(tmp_path, monkeypatch):
-    monkeypatch.setattr("loadtest.service.FEWEST_RUNS", 1)
     monkeypatch.setattr("loadtest.service.MOST_RUNS", 1)
-    sections = ["periodic", "bins", "grids", "local-molecule", "transfer", "paths", "neighbours", "tilt"]
+    monkeypatch.setattr("loadtest.run.WARM_UPS", 1)
+    monkeypatch.setitem(bench.SECTIONS, "client", bench.Section(mock.Mock(side_effect=RuntimeError)))
+    sections = ["periodic", "sightlines", "maps", "volumes", "local-molecule", "transfer", "spectra", "paths"]
     output = tmp_path / "results.json"
     with mock.patch.dict(os.environ):
-        status = bench.main(["--size", "tiny", "--output", str(output), "--peers", "absent", "--only", *sections])
+        status = bench.main(["--size", "tiny", "--output", str(output), "--only", "client", *sections])
     results = json.loads(output.read_text())
-    assert (status, results["failed_sections"]) == (1, ["ceiling"])
+    assert (status, results["failed_sections"]) == (1, ["client"])
     assert {row["section"] for row in results["rows"]} == {"map", *sections}
 
 
@@ -72,9 +74,22 @@ def test_a_wrong_reflectance_and_a_lopsided_matrix_are_caught(client):
         paths.check_pairs(pairs, spheres ** [1, 1, 1, 3])
 
 
-def test_rays_through_the_centres_do_not_pass_for_pixel_means(client):
-    client.put(SET, [[0.5, 0.5, 0.5, 0.03]], durable=False)
-    draw = calls.draw_map(client, calls.WINDOW)
-    calls.check_pixel_means(client, draw(sampling="area"))
-    with pytest.raises(AssertionError, match="finer rays"):
-        calls.check_pixel_means(client, draw())
+def test_probes_at_the_centres_do_not_pass_for_means(client):
+    client.put(SET, [[0.5, 0.5, 0.5, 0.15]], durable=False)
+    densities = partial(client.points, SET, mode="sum", profile=maps.PROFILE)
+    for ask, grid in ((maps.columns(client), maps.square), (densities, maps.cube)):
+        maps.check_means(ask(grid(maps.WINDOW), sampling="area"), ask, grid)
+        with pytest.raises(AssertionError, match="finer probes"):
+            maps.check_means(ask(grid(maps.WINDOW), sampling="centre"), ask, grid)
+
+
+def test_shifted_spectra_and_scaled_densities_are_caught(client):
+    particles, velocities, origins = light.moving_gas(300, 2)
+    light.put_moving(client, particles, velocities)
+    rays, shifted = scenes.Rays(origins, np.tile([0.0, 0, 1], (2, 1))), np.roll(light.forest(client, origins), 1, 1)
+    line = velocities[:, 2], light.WIDTH, light.HUBBLE
+    with pytest.raises(AssertionError, match="is off by"):
+        brute_force.check_wrapped_spectra(shifted, particles, rays, maps.PROFILE, *line)
+    densities = client.points(SET, maps.cube(4), mode="sum", profile=maps.PROFILE, sampling="centre")
+    with pytest.raises(AssertionError, match="the density at"):
+        brute_force.check_densities(1.001 * densities, particles, maps.PROFILE)

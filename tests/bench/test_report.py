@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from loadtest import bench, chart, publish
+from loadtest import bench, publish
 from loadtest.report import Report
-from loadtest.results import read_results
 from support.daemon import ROOT
 
 
@@ -50,32 +49,47 @@ def test_turns_are_pooled_on_both_sides(tmp_path):
 
 
 def test_sections_bring_those_that_they_are_compared_with():
-    assert bench.choose(["outlier", "sky"], [], on_gpu=True) == ["ceiling", "map", "sky", "outlier"]
+    assert bench.choose(["outlier", "sky"], [], on_gpu=True) == ["map", "sky", "outlier"]
     assert {"freesasa", "dense"} & set(bench.choose(None, ["dense"], on_gpu=False)) == {"freesasa"}
     assert "freesasa" not in bench.choose(None, [], on_gpu=True)
+    assert {"maps", "dense", "freesasa"} & set(bench.choose(["page"], ["dense"], on_gpu=True)) == {"maps"}
+    assert bench.SECTIONS.keys() >= bench.GPU_PAGE | bench.CPU_PAGE
 
 
-def test_the_page_and_the_chart_show_the_latest_rows_and_every_miss(tmp_path):
+def test_the_page_and_the_chart_show_the_latest_rows_beside_their_peers(tmp_path):
     first, again, cpu = (tmp_path / f"{name}.json" for name in ("first", "again", "cpu"))
     report = new_report(first)
-    report.add("sum", "map", [98765], "ms", kernel_ms={"walk": 1})
-    report.add("largest set answered", "generated", [7], "spheres")
-    new_report(again).add("sum", "map", [54321], "ms", kernel_ms={"walk": 1})
-    new_report(cpu, "cpu").add("peer", "accessible area", [43210], "ms")
+    report.add("sum", "map", [98765], "ms")
+    report.add("in process", "map", [20], "ms")
+    report.add("in process: float64", "map", [0.5], "ms")
+    report.add("tiles", "map", [18], "ms", note="Tiles")
+    new_report(again).add("sum", "map", [0.1], "ms")
+    new_report(cpu, "cpu").add("raysphere", "accessible area", [43210], "ms")
     page = tmp_path / "performance.md"
     page.write_text((ROOT / "docs/performance.md").read_text())
     publish.main([*map(str, (first, again, cpu)), "--page", str(page)])
 
     text = page.read_text()
     assert "98,765" not in text
-    for line in ("| **ms** | **54,321** | not run |", "| Target | 50, **missed** |", "| cuBQL | 235 |", "| 43,210 |"):
-        assert line in text
-    assert "| largest set answered, generated | 7 spheres | ≥ 100,000,000, **missed** |" in text
-    assert "54,321 ms" in page.with_suffix(".svg").read_text()
-    gpu_panel, _ = chart.draw(read_results([again, cpu])).axes
-    assert [bar.get_width() for bar in gpu_panel.patches] == [54321, 235]
-    assert publish.fill(text, read_results([cpu])) == text
+    assert "| **20 ms** | Tiles | 18 ms | 0.5 ms |" in text
+    assert "| **0.1 ms** | cuBQL, measured separately | 235 ms |" in text
+    assert "| **43,210 ms** |" in text
+    assert ">2,350<" in page.with_suffix(".svg").read_text()
+    publish.main([str(cpu), "--page", str(page)])
+    assert page.read_text() == text
 
     new_report(again, name="another device").add("sum", "map", [1], "ms")
     with pytest.raises(SystemExit, match="another device"):
-        read_results([first, again])
+        publish.read_results([first, again])
+
+
+def test_a_wrong_answer_fails_its_section_and_stays_off_the_page(tmp_path):
+    report = new_report(tmp_path / "gpu.json")
+    report.section = "maps"
+    with report.checking("in process", "map"):
+        raise AssertionError("too dark")
+    report.add("in process", "map", [1], "ms")
+    report.add("in process", "means", [1], "ms")
+    assert (saved(report, "wrong"), report.failed_sections()) == (["too dark", None], ["maps"])
+    with pytest.raises(SystemExit, match="wrong answer: too dark"):
+        publish.main([str(report.path), "--page", str(tmp_path / "performance.md")])
