@@ -1,4 +1,5 @@
 /* Adds up the terms of a ray's hits, bin by bin. In the tree, its walkers take a run of bins each. */
+#define COSTLY_HITS 1
 #include "kernels/collect/channels.cl"
 
 struct collector {

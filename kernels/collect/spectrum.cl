@@ -2,6 +2,7 @@
  * sums for each of its rays. */
 #define SUMS 1
 #define IN_STEP 0
+#define COSTLY_HITS 1
 #include "kernels/collect/channels.cl"
 #include "kernels/collect/line.cl"
 

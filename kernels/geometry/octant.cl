@@ -1,6 +1,7 @@
 /* The share of a sphere that lies between its centre and a corner. That of any box is a difference of its corners', so
  * the shares of boxes that fill space add up to the whole by construction. Lengths are in radii. */
 #include "kernels/geometry/profile.cl"
+#include "kernels/walk/collector.cl"
 
 /* Where a coordinate's magnitude lies in the table. */
 struct octant_place {
@@ -64,6 +65,28 @@ INLINE double tabulated_octant(__global const struct profile *tables, double3 co
     return fma(t.x, fma(t.y, c.w, c.y), fma(t.y, c.z, c.x)) * (1.0 / WHOLE_SHARE);
 }
 
+INLINE double signed_octant(double octant, double3 corner, int lower_faces)
+{
+    return (lower_faces + (corner.x < 0) + (corner.y < 0) + (corner.z < 0)) % 2 ? -octant : octant;
+}
+
+/* Of a rectangle's prism, from the centre's plane to z. A GPU waits for the table's four cells at once. */
+INLINE double share_below(struct kernel_shape shape, double warp, double2 low, double2 high, double z)
+{
+    double share = 0;
+#define CORNER(i) ((double3)((i)&1 ? low.x : high.x, (i)&2 ? low.y : high.y, z))
+    if (shape.flat) {
+#pragma unroll 1
+        for (int i = 0; i < 4; i++) share += signed_octant(flat_octant(fabs(CORNER(i))), CORNER(i), popcount(i));
+        return share;
+    }
+#pragma unroll(ON_CPU || !COSTLY_HITS ? 1 : 4)
+    for (int i = 0; i < 4; i++)
+        share += signed_octant(tabulated_octant(shape.tables, fabs(CORNER(i)), warp), CORNER(i), popcount(i));
+#undef CORNER
+    return share;
+}
+
 /* In double precision, which boxes of any shape and size take. */
 INLINE double share_of_box(struct kernel_shape shape, double warp, double3 low, double3 high)
 {
@@ -74,12 +97,6 @@ INLINE double share_of_box(struct kernel_shape shape, double warp, double3 low, 
     if (shape.flat && inner(farthest, farthest) <= 1) return sides.x * sides.y * sides.z * (3 / (4 * M_PI));
 
     bool mirrored = low.z == -high.z;
-    double share = 0;
-#pragma unroll 1
-    for (int i = 0; i < (mirrored ? 4 : 8); i++) {
-        double3 corner = (double3)(i & 1 ? low.x : high.x, i & 2 ? low.y : high.y, i & 4 ? low.z : high.z);
-        double octant = shape.flat ? flat_octant(fabs(corner)) : tabulated_octant(shape.tables, fabs(corner), warp);
-        share += (popcount(i) + (corner.x < 0) + (corner.y < 0) + (corner.z < 0)) % 2 ? -octant : octant;
-    }
-    return larger(mirrored ? 2 * share : share, 0);
+    double share = share_below(shape, warp, low.xy, high.xy, high.z);
+    return larger(mirrored ? 2 * share : share - share_below(shape, warp, low.xy, high.xy, low.z), 0);
 }

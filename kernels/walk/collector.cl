@@ -20,6 +20,11 @@
 #define IN_STEP 1
 #endif
 
+/* A hit costs it far more than finding one does. A GPU's lanes then gather many before they take them, all at once. */
+#ifndef COSTLY_HITS
+#define COSTLY_HITS 0
+#endif
+
 /* Its hits draw the bound in, so the walk takes the nearest child first. */
 #ifndef LIMITED
 #define LIMITED 0

@@ -5,7 +5,7 @@
 #include "kernels/walk/stack.cl"
 
 /* Between chances to take up new work. */
-#define TURNS (ON_CPU ? 64 : FIRST_ONLY ? 5 : 8)
+#define TURNS (ON_CPU || COSTLY_HITS ? 64 : FIRST_ONLY ? 5 : 8)
 
 /* With a part's index: what lies below on the stack is in that part's frame. */
 #define MARKER (PART_BIT | PART_BIT >> 1)

@@ -1,10 +1,10 @@
-/* The turns of a walk on a CPU, for a probe whose reach does not depend on what it finds.
+/* The turns of a walk on a CPU or with costly hits, for a probe whose reach does not depend on what it finds.
  *
  * A core would spend most of such a walk waiting for memory, one miss after another. So it first gathers several
  * leaves, then their candidates, and only then tests those, each having been asked for in the step before. */
 #include "kernels/walk/traverse.cl"
 
-#define WALKS_AHEAD (ON_CPU && !LIMITED)
+#define WALKS_AHEAD ((ON_CPU || COSTLY_HITS) && !LIMITED)
 #define LEAVES_AHEAD 32
 #define NODES_AHEAD 2
 
