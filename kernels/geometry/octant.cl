@@ -71,7 +71,7 @@ INLINE double signed_octant(double octant, double3 corner, int lower_faces)
 }
 
 /* Of a rectangle's prism, from the centre's plane to z. A GPU waits for the table's four cells at once. */
-INLINE double share_below(struct kernel_shape shape, double warp, double2 low, double2 high, double z)
+INLINE double prism_share(struct kernel_shape shape, double warp, double2 low, double2 high, double z)
 {
     double share = 0;
 #define CORNER(i) ((double3)((i)&1 ? low.x : high.x, (i)&2 ? low.y : high.y, z))
@@ -97,6 +97,6 @@ INLINE double share_of_box(struct kernel_shape shape, double warp, double3 low, 
     if (shape.flat && inner(farthest, farthest) <= 1) return sides.x * sides.y * sides.z * (3 / (4 * M_PI));
 
     bool mirrored = low.z == -high.z;
-    double share = share_below(shape, warp, low.xy, high.xy, high.z);
-    return larger(mirrored ? 2 * share : share - share_below(shape, warp, low.xy, high.xy, low.z), 0);
+    double share = prism_share(shape, warp, low.xy, high.xy, high.z);
+    return larger(mirrored ? 2 * share : share - prism_share(shape, warp, low.xy, high.xy, low.z), 0);
 }

@@ -66,7 +66,7 @@ INLINE void shape_chord(const struct scene *scene, const struct probe *probe, co
         double per_radius = 1 / meeting->radius;
         chord->impact_squared = meeting->contact.impact_squared * per_radius * per_radius;
         chord->reach = chord->half_length * per_radius;
-        chord->piece = chord_place(fma(chord->impact_squared, 1 - CHORD_OFFSET, CHORD_OFFSET));
+        chord->piece = chord_place(fma(chord->impact_squared, CHORD_SPAN, CHORD_OFFSET));
         chord->whole = look_up(scene->profile->chords[0], chord->piece);
         chord->before = column_before(scene, chord, chord->lead - chord->reach);
         float column = column_before(scene, chord, chord->lead + chord->reach) - chord->before;
