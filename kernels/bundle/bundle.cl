@@ -78,7 +78,7 @@ INLINE void walk_window(const struct scene *scene, struct bundle *bundle, struct
             slots->totals[k][slot] = slots->sums[k][slot] = 0;
     for (uint root = 0; root < search->part_count && bundle->state == SHARING; root++)
         walk_part(scene, bundle, root, slots);
-    if (!SUMS || !IN_STEP) return;
+    if (!SUMS || SPREADS) return;
 
     EACH_SLOT_IN_TURN {
         if (!(bundle->present >> slot & 1)) continue;
@@ -92,7 +92,7 @@ INLINE void walk_window(const struct scene *scene, struct bundle *bundle, struct
 INLINE void walk_bundle(const struct scene *scene, struct bundle *bundle, __global uint *counts)
 {
     const struct search *search = scene->search;
-    ulong bins = RAYS && SUMS && IN_STEP ? search->options.bins : 0;
+    ulong bins = RAYS && SUMS && !SPREADS ? search->options.bins : 0;
     uint first_bin = bins * bundle->slice / search->slices,
          end_bin = bins ? bins * (bundle->slice + 1) / search->slices : 1;
     uint channels = CHANNELS ? channel_count(search) : 1;
@@ -128,8 +128,7 @@ INLINE slot_mask find_members(const struct scene *scene, const struct bundle *bu
 
 /* A work-group takes the next ticket, unless the launch has done its share. That is a slice of a bundle of `order`,
  * which may hold NO_PROBE. `sums` starts as zeros. So does `given_up`, where a bundle says that it has, before it adds
- * its probes to `strays`. The group's size is not declared, or NVIDIA's compiler would ignore the limit on registers.
- */
+ * its probes to `strays`. */
 __kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order, uint order_size,
                            __global uint *restrict counts, __global double *restrict sums,
                            __global uint *restrict given_up, __global uint *restrict strays)
@@ -139,7 +138,7 @@ __kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order
     __global struct status *status = scene.status;
     if (leads()) {
         common.parts_appended = common.nodes_appended = common.leaves_appended = common.places_appended = 0;
-        common.use = common.members = 0;
+        common.use = common.members = common.receivers_appended = 0;
         common.first_member = BUNDLE_SIZE;
         for (uint news = 0; news < NUM_NEWS; news++) common.news[news] = 0;
         common.ticket = atomic_add(&status->work, 0) < search.pause_work ? atomic_inc(&status->walkers) : PAUSED;
@@ -152,7 +151,7 @@ __kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order
     slot_mask present = bundle.present = find_members(&scene, &bundle, order_size - first, counts);
     add_to(&common.members, popcount(present));
     if (present) atomic_min(&common.first_member, member_in(popcount((present & -present) - 1)));
-    if (SUMS && IN_STEP && profile)
+    if (SUMS && profile)
         for (uint i = get_local_id(0); i <= CHORD_PIECES; i += BUNDLE_ITEMS)
             common.pieces[i] = ((__global const float4 *)(RAYS ? profile->chords : profile->densities))[i];
     SYNC();

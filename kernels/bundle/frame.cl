@@ -42,6 +42,7 @@ INLINE void choose_frame(const struct scene *scene, const struct bundle *bundle,
     if (!RAYS) return;
 
     double3 z = probe.unit;
+    if (SPREADS) vstore3(z, 0, frame->unit);
     double sign = copysign(1.0, z.z), a = -1 / (sign + z.z), b = z.x * z.y * a;
     vstore3((double3)(1 + sign * z.x * z.x * a, sign * b, -sign * z.x) * scale, 0, frame->axes[0]);
     vstore3((double3)(b, sign + z.y * z.y * a, -z.y) * scale, 0, frame->axes[1]);

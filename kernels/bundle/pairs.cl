@@ -23,12 +23,12 @@ INLINE uint settle_probe(const struct scene *scene, const struct bundle *bundle,
         if (!meets(scene, probe_index, &probe, image, place, &meeting) ||
             !passes_filters(scene, probe_index, &probe, image, place, &meeting))
             continue;
-        hits += !(SUMS && IN_STEP && search->options.bins) ||
+        hits += !(SUMS && !SPREADS && search->options.bins) ||
                 (meeting.contact.distance >= range.from && meeting.contact.distance < range.to);
 #if SUMS
-        struct window window = {range.from, range.to, bundle->first_channel, channel_count(search),
+        struct window window = {range.from, range.to, bundle->first_channel,
+                                min(channel_count(search), bundle->first_channel + CHANNELS_AT_ONCE),
                                 sums_at_hand(scene, bundle, probe_index)};
-        if (IN_STEP) window.end_channel = min(window.end_channel, window.first_channel + CHANNELS_AT_ONCE);
         collect_pair(scene, &probe, &meeting, needs_rows(search) ? scene->rows[place] : 0, window);
 #endif
     }

@@ -1,6 +1,7 @@
 /* Moves a sphere into the bundle's frame in double precision, once for all the probes, and leaves it in local memory.
  */
 #include "kernels/bundle/frame.cl"
+#include "kernels/bundle/lines.cl"
 
 /* Between this radius and its inverse, a weight over its cube stays within the range of doubles. */
 #define SMALLEST_STAGED_RADIUS 1e-50
@@ -62,7 +63,7 @@ INLINE float stage_weights(const struct bundle *bundle, const double *weights, d
         int own = clamp((int)(as_ulong(weight) >> 52 & 0x7ff) - 1023, -1022, 1022);
         bool fits = weight == 0 || abs(own - bundle->exponents[k]) <= EXPONENT_SLACK;
         int exponent = bundle->common->exponents[k][index] = fits ? bundle->exponents[k] : own;
-        scaled[k] = weight * as_double((ulong)(1023 - exponent) << 52);
+        scaled[k] = weight * power_of_two(-exponent);
         rescaled |= !fits;
     }
     if (CHANNELS) bundle->common->weights[index] = (float4)(scaled[0], scaled[1], scaled[2], scaled[3]);
@@ -87,14 +88,14 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     struct kernel_shape shape = shape_in(scene);
     struct staged staged = {.place = place};
     double4 sphere = scene->exact[place];
-    uint row = (IN_STEP && needs_rows(search)) || search->excludes ? scene->rows[place] : 0;
+    uint row = needs_rows(search) || search->excludes ? scene->rows[place] : 0;
     /* These lie anywhere in memory, so all are asked for before any is used. */
     double weights[CHANNELS_AT_ONCE];
     EACH_CHANNEL {
         uint channel = CHANNELS ? bundle->first_channel + k : 0;
-        weights[k] = SUMS && IN_STEP && channel < channel_count(search)
-                         ? weight_in(scene, channel_column(scene, channel), row)
-                         : 0;
+        weights[k] = SPREADS                                   ? 1
+                     : SUMS && channel < channel_count(search) ? weight_in(scene, channel_column(scene, channel), row)
+                                                               : 0;
     }
     if (!is_in_layers(scene, place)) return;
 
@@ -121,7 +122,7 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     /* What is made of it then depends on each ray's range. */
     if (MEANS && staged.kind & CUT && !frame->same_ranges && !is_always_wide(boxes, sphere.w + query_radius(scene)))
         fits_floats = false;
-    if (!IN_STEP || !fits_floats || may_be_excluded_twin(scene, place)) staged.kind |= UNUSUAL;
+    if (!is_in_step(scene, bundle) || !fits_floats || may_be_excluded_twin(scene, place)) staged.kind |= UNUSUAL;
 
     if (is_mean && !(staged.kind & UNUSUAL)) {
         struct staged_footprint small = {0};
@@ -129,6 +130,7 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
             uint index = STAGED - 1 - add_to(&common->staged_footprints, 1);
             small.weight = stage_weights(bundle, weights, mean_of(shape, boxes, 1.0 / WHOLE_SHARE, radius), index);
             common->footprints[index] = small;
+            stage_line(scene, bundle, row, index);
         }
         if (!(small.kind & UNUSUAL)) return;
         staged.kind |= UNUSUAL;
@@ -146,8 +148,8 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     for (int end = 0; end < 2 && RAYS && frame->level; end++)
         staged.depth[end] =
             clamp((float)(fma(frame->range[end], frame->scale, -centre.z) * per_radius), -FAR_AWAY, FAR_AWAY);
-    staged.scale = per_radius * per_radius * (RAYS && SUMS && IN_STEP && !shape.flat ? CHORD_SPAN : 1);
-    if (SUMS && IN_STEP) {
+    staged.scale = per_radius * per_radius * (RAYS && SUMS && !shape.flat ? CHORD_SPAN : 1);
+    if (SUMS) {
         per_radius *= frame->scale;
         double unit = per_radius * per_radius * (RAYS ? 1 : per_radius);
         if (shape.flat) unit = shape.normalised ? unit * (3 / (4 * M_PI)) : RAYS ? radius : 1;
@@ -158,4 +160,5 @@ INLINE void stage(const struct scene *scene, const struct bundle *bundle, uint p
     tell(bundle, SOME_CUT, staged.kind & CUT);
     tell(bundle, SOME_DOUBT, staged.kind & UNUSUAL || (staged.kind & CUT && doubts_ends));
     common->staged[index] = staged;
+    if (!(staged.kind & UNUSUAL)) stage_line(scene, bundle, row, index);
 }

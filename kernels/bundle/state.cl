@@ -77,7 +77,7 @@ enum news { SOME_CUT, SOME_DOUBT, SOME_RESCALED, SOME_WITHOUT_HIT, NUM_NEWS };
 struct frame {
     double origin[3], axes[3][3], scale; /* The axes are as long as the scale. */
     double wraps[3];                     /* What wrapping took off the origin, in periods. */
-    double range[2];                     /* Of that ray, in the bin at hand. */
+    double unit[3], range[2];            /* Of that ray, in the bin at hand. */
     double first_box[3];                 /* The lowest corner of the block that holds the probes' boxes. */
     float last_box[3];                   /* Counted from there. */
     float low[3], high[3];               /* Bounds of the probes. */
@@ -134,8 +134,12 @@ struct common {
     float4 weights[CHANNELS ? STAGED : 1];
     short exponents[CHANNELS_AT_ONCE][STAGED];
     long ids[STAGED];
+#if SPREADS
+    struct shared_line lines[STAGED];
+    struct receiver receivers[BUNDLE_SIZE];
+#endif
     float greatest[MOST_MEASURES];
-    uint parts_appended, nodes_appended, leaves_appended, places_appended;
+    uint parts_appended, nodes_appended, leaves_appended, places_appended, receivers_appended;
     uint staged_spheres, staged_footprints;
     uint use; /* See use_of. */
     uint news[NUM_NEWS];
@@ -170,6 +174,7 @@ struct bundle {
     int exponents[CHANNELS_AT_ONCE]; /* Those that staged spheres take, if their weights fit. */
 
     struct worklist parts, nodes, leaves, places; /* A nested part passes through the leaves. */
+    struct worklist receivers;
     uint opened, round;
     uint steps, earlier_steps; /* The latter went to the bins and channels before. */
     enum { SHARING, ALL_HIT, TOO_LOOSE } state;
@@ -199,7 +204,7 @@ INLINE double query_radius(const struct scene *scene)
 /* The part of a probe that the bundle is at. */
 INLINE struct interval range_at_hand(const struct scene *scene, const struct bundle *bundle, const struct probe *probe)
 {
-    if (RAYS && SUMS && IN_STEP && scene->search->options.bins) return bin_range(scene, probe, bundle->bin);
+    if (RAYS && SUMS && !SPREADS && scene->search->options.bins) return bin_range(scene, probe, bundle->bin);
     return (struct interval){probe->from, probe->to};
 }
 
@@ -239,6 +244,11 @@ INLINE void count_appended(struct worklist *list, uint appended)
 {
     list->size += appended - list->appended;
     list->appended = appended;
+}
+
+INLINE double power_of_two(int exponent)
+{
+    return as_double((ulong)(1023 + exponent) << 52);
 }
 
 /* Unlike max and min, these are single instructions on a CPU. */

@@ -14,8 +14,7 @@ struct test {
     bool cuts, doubts;    /* Some sphere's kind has CUT; or a filter or an unusual sphere may leave pairs unsettled. */
 };
 
-#define ADDS_TERMS (SUMS && IN_STEP)
-#define TABULATED (ADDS_TERMS && !FLAT)
+#define TABULATED (SUMS && !FLAT)
 
 /* How a slot's probe passes a sphere. */
 struct passage {
@@ -65,11 +64,11 @@ INLINE void find_hits(const struct scene *scene, const struct bundle *bundle, co
 {
     const struct search *search = scene->search;
     float offset = RAYS && TABULATED ? CHORD_OFFSET : 0, span = RAYS && TABULATED ? CHORD_SPAN : 1;
-    float margin = TABULATED ? 0 : RAYS && ADDS_TERMS ? FLAT_RIM_MARGIN(test.parallel) : RIM_MARGIN;
+    float margin = TABULATED ? 0 : RAYS && SUMS ? FLAT_RIM_MARGIN(test.parallel) : RIM_MARGIN;
     bool unusual = sphere->kind & UNUSUAL, skips_inside = RAYS && search->options.skip_inside,
          excludes = search->excludes;
     long id = test.doubts && excludes ? bundle->common->ids[index] : 0;
-    bool first_bin = !ADDS_TERMS || bundle->bin == 0;
+    bool first_bin = !SUMS || bundle->bin == 0;
     EACH_SLOT {
         struct passage passage = pass_staged(sphere, test.parallel, slots, slot);
         float level = fma(passage.squared, sphere->scale, offset), nearest = level;
@@ -85,8 +84,8 @@ INLINE void find_hits(const struct scene *scene, const struct bundle *bundle, co
             found->ends[slot] = end = test.level ? sphere->depth[1] : end * sphere->per_radius;
             float beyond = greater(greater(start, -end), 0);
             nearest = fma(beyond * span, beyond, level);
-            doubtful = test.doubts &
-                       ((skips_inside & (start > -1 - RIM_MARGIN)) | (ADDS_TERMS & (end - start < THIN_STRETCH)));
+            doubtful =
+                test.doubts & ((skips_inside & (start > -1 - RIM_MARGIN)) | (SUMS & (end - start < THIN_STRETCH)));
             begins_here = first_bin | ((start < 0) & (fma(start * span, start, level) >= 1));
         }
         if (test.doubts) {
@@ -148,7 +147,7 @@ INLINE void test_sphere(const struct scene *scene, const struct bundle *bundle, 
     const struct staged sphere = bundle->common->staged[index];
     struct findings found;
     find_hits(scene, bundle, &sphere, index, test, slots, &found);
-    if (!ADDS_TERMS) return;
+    if (!SUMS) return;
 
     float terms[BUNDLE_SLOTS];
     if (TABULATED) {
@@ -195,8 +194,7 @@ INLINE void test_staged(const struct scene *scene, const struct bundle *bundle, 
                         struct slots *slots)
 {
     bool parallel = MEANS || !RAYS || bundle->common->frame.parallel, level = RAYS && bundle->common->frame.level;
-    bool doubts = !IN_STEP || was_told(bundle, SOME_DOUBT) || scene->search->excludes,
-         cuts = RAYS && was_told(bundle, SOME_CUT);
+    bool doubts = was_told(bundle, SOME_DOUBT) || scene->search->excludes, cuts = RAYS && was_told(bundle, SOME_CUT);
     if (!doubts && !cuts && parallel)
         test_several_at_once(scene, bundle, first, end, (struct test){true, false, false, false}, slots);
     else if (!doubts && !cuts)

@@ -102,7 +102,7 @@ INLINE void cull_leaves(const struct scene *scene, struct bundle *bundle)
 INLINE void add_to_totals(const struct bundle *bundle, struct slots *slots)
 {
     EACH_CHANNEL {
-        double unit = as_double((ulong)(1023 + bundle->exponents[k]) << 52);
+        double unit = power_of_two(bundle->exponents[k]);
         EACH_SLOT {
             slots->totals[k][slot] = fma((double)slots->sums[k][slot], unit, slots->totals[k][slot]);
             slots->sums[k][slot] = 0;
@@ -110,25 +110,28 @@ INLINE void add_to_totals(const struct bundle *bundle, struct slots *slots)
     }
 }
 
-/* Weights that do not share their exponents are added one at a time. */
+/* Lines, and weights that do not share their exponents, are added one at a time. */
 INLINE void test_round(const struct scene *scene, struct bundle *bundle, struct slots *slots)
 {
     __local struct common *common = bundle->common;
     uint spheres = common->staged_spheres, first_footprint = MEANS ? STAGED - common->staged_footprints : STAGED;
-    uint step = SUMS && IN_STEP && was_told(bundle, SOME_RESCALED) ? 1 : STAGED;
+    bool in_step = is_in_step(scene, bundle);
+    uint step = SUMS && (SPREADS ? in_step : was_told(bundle, SOME_RESCALED)) ? 1 : STAGED;
     float warp = MEANS ? boxes_of(scene->search, scene->io)->warp : 0;
 #pragma unroll 1
     for (uint first = 0; first < STAGED; first += step) {
         test_staged(scene, bundle, first, min(first + step, spheres), slots);
 #pragma unroll 1
-        for (uint i = max(first, first_footprint); MEANS && IN_STEP && i < first + step; i++)
+        for (uint i = max(first, first_footprint); MEANS && i < first + step; i++)
             add_footprint(scene, bundle, i, warp, slots);
-        if (step == 1 && (first < spheres || first >= first_footprint))
+        if (step == 1 && (first < spheres || first >= first_footprint)) {
             EACH_CHANNEL
                 bundle->exponents[k] = common->exponents[k][first];
-        if (SUMS && IN_STEP) add_to_totals(bundle, slots);
+            spread_terms(scene, bundle, first, slots);
+        }
+        if (SUMS && !SPREADS) add_to_totals(bundle, slots);
     }
-    uint weight = !IN_STEP ? 16 : was_told(bundle, SOME_CUT) || was_told(bundle, SOME_DOUBT) ? 3 : 1;
+    uint weight = !in_step ? 16 : was_told(bundle, SOME_CUT) || was_told(bundle, SOME_DOUBT) ? 3 : 1;
     bundle->steps += STEPS_PER_SPHERE * (weight * spheres + 3 * (STAGED - first_footprint));
 }
 

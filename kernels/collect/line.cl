@@ -120,18 +120,23 @@ INLINE double listed_value(const struct scene *scene, uint entry, uint row)
     return weight_in(scene, AT(const ulong, scene->io, scene->search->channels)[entry], row);
 }
 
-/* Sets the centre, the width and the sweep. */
-INLINE void place_line(const struct scene *scene, const struct probe *probe, const struct meeting *meeting, uint row,
-                       struct line *line)
+/* Sets the centre and the width, as seen along `unit`. */
+INLINE void place_line(const struct scene *scene, double3 unit, uint row, struct line *line)
 {
     const struct query_options *options = &scene->search->options;
     uint first = options->velocity.first;
     line->centre = options->velocity.count ? listed_value(scene, first, row) : 0;
     if (options->velocity.count == 3)
-        line->centre =
-            inner((double3)(line->centre, listed_value(scene, first + 1, row), listed_value(scene, first + 2, row)),
-                  probe->unit);
+        line->centre = inner(
+            (double3)(line->centre, listed_value(scene, first + 1, row), listed_value(scene, first + 2, row)), unit);
     line->width = options->width.count ? fabs(listed_value(scene, options->width.first, row)) : options->width.number;
+}
+
+/* Sets the sweep, and moves the centre with the Hubble flow. */
+INLINE void sweep_line(const struct scene *scene, const struct probe *probe, const struct meeting *meeting,
+                       struct line *line)
+{
+    const struct query_options *options = &scene->search->options;
     line->sweep = 0;
     if (options->hubble == 0) return;
     place_chord(scene, probe, meeting, &line->chord);

@@ -1,9 +1,9 @@
 /* Spreads the terms of a ray's hits over bins of velocity. Every walker, and every slice of a bundle, has a row of
  * sums for each of its rays. */
 #define SUMS 1
-#define IN_STEP 0
+#define SPREADS 1
 #define COSTLY_HITS 1
-#include "kernels/collect/channels.cl"
+#include "kernels/collect/deposit.cl"
 #include "kernels/collect/line.cl"
 
 /* How far a line is followed, in widths. Less than 2e-8 of it lies beyond the first. Where the wings can wrap around
@@ -26,8 +26,6 @@
 
 /* A bundle's pairs pay for their steps in lumps of this many. */
 #define STEPS_PER_LUMP (16 * STEPS_PER_WORK_UNIT)
-
-#define LANES (uint8)(0, 1, 2, 3, 4, 5, 6, 7)
 
 /* The bins. Equal ones have the edges that NumPy's linspace gives. */
 struct velocity_axis {
@@ -74,38 +72,6 @@ INLINE uint bin_at(const struct velocity_axis *axis, struct centre centre, doubl
             high = middle;
     }
     return low;
-}
-
-/* Where a hit's shares go. */
-struct deposit {
-    __global double *sums;
-    double term;
-    double first_amount; /* The term times the weight in the first channel. */
-    uint row;
-};
-
-/* Adds to the first `count` of eight bins. All are read before any is written, so a GPU waits for memory once. */
-INLINE void add_shares(const struct scene *scene, const struct deposit *deposit, uint bin, uint count, float8 shares)
-{
-    uint channels = channel_count(scene->search);
-    float each[8] = {shares.s0, shares.s1, shares.s2, shares.s3, shares.s4, shares.s5, shares.s6, shares.s7};
-#pragma unroll 1
-    for (uint k = 0; k < channels; k++) {
-        double amount =
-            k ? deposit->term * weight_in(scene, channel_column(scene, k), deposit->row) : deposit->first_amount;
-        __global double *sums = deposit->sums + bin * channels + k;
-        if (ON_CPU && channels == 1 && bin + 8 <= scene->search->width) {
-            shares = LANES < count ? shares : 0;
-            vstore8(fma(amount, convert_double8(shares), vload8(0, sums)), 0, sums);
-            return;
-        }
-        double earlier[8];
-#pragma unroll
-        for (uint i = 0; i < 8; i++) earlier[i] = i < count ? sums[i * channels] : 0;
-#pragma unroll
-        for (uint i = 0; i < 8; i++)
-            if (i < count) sums[i * channels] = fma(amount, (double)each[i], earlier[i]);
-    }
 }
 
 INLINE float offset_of(double velocity, const struct line *line)
@@ -155,13 +121,13 @@ INLINE void add_line(const struct scene *scene, const struct velocity_axis *axis
 INLINE void add_evenly(const struct scene *scene, const struct velocity_axis *axis, double share,
                        const struct deposit *deposit)
 {
-    uint channels = channel_count(scene->search);
+    double per_velocity = share / (axis->high - axis->low);
 #pragma unroll 1
-    for (uint k = 0; k < channels; k++) {
-        double amount = share * deposit->term * weight_in(scene, channel_column(scene, k), deposit->row);
-        for (uint bin = 0; bin < axis->bins; bin++)
-            deposit->sums[bin * channels + k] +=
-                amount * ((edge_at(axis, bin + 1) - edge_at(axis, bin)) / (axis->high - axis->low));
+    for (uint bin = 0; bin < axis->bins; bin += 8) {
+        uint8 bins = min(bin + LANES, (uint8)(axis->bins - 1));
+#define SHARE(index) (float)((edge_at(axis, index + 1) - edge_at(axis, index)) * per_velocity)
+        add_shares(scene, deposit, bin, min(axis->bins - bin, 8u), EACH_OF_EIGHT(SHARE, bins));
+#undef SHARE
     }
 }
 
@@ -187,40 +153,33 @@ INLINE double wrap_line(const struct velocity_axis *axis, struct line *line)
     return line->sweep / sweep;
 }
 
-/* Returns the steps that it took. */
-INLINE uint add_hit(const struct scene *scene, const struct probe *probe, const struct meeting *meeting, uint row,
-                    __global double *sums)
+/* Returns the steps that it took. Only a line with a sweep needs the probe and the meeting. */
+INLINE uint spread_line(const struct scene *scene, const struct probe *probe, const struct meeting *meeting,
+                        struct line *line, struct deposit deposit)
 {
     const struct query_options *options = &scene->search->options;
-    double term = term_of(scene, meeting, probe->from, probe->to, 1), span = options->span[1] - options->span[0];
-    if (term == 0) return 0;
+    double term = deposit.term, span = options->span[1] - options->span[0];
     uint bins = options->bins, steps = 0, channels = channel_count(scene->search);
     struct velocity_axis axis = {options->span[0], options->span[1], span / bins, bins / span, 0, bins};
     if (options->has_edges) axis.edges = AT(const double, scene->io, scene->search->edges);
-    struct deposit deposit = {sums, term, 0, row};
-    float slabs[MEANS ? MOST_SLABS + 1 : 1];
-    struct line line;
-    line.chord.slabs = slabs;
-    place_line(scene, probe, meeting, row, &line);
 
-    double share = options->wrap ? wrap_line(&axis, &line) : 1;
+    double share = options->wrap ? wrap_line(&axis, line) : 1;
     if (share < 1) {
         add_evenly(scene, &axis, 1 - share, &deposit);
         steps += bins / 4;
         if (share == 0) return steps * channels;
         deposit.term *= share;
     }
-    deposit.first_amount = deposit.term * weight_in(scene, scene->search->weights, row);
 
-    double reach = fma(options->wrap && line.sweep == 0 ? WRAPPED_LINE_REACH : LINE_REACH, line.width, line.sweep);
-    double below = line.centre - axis.low, above = axis.high - line.centre;
+    double reach = fma(options->wrap && line->sweep == 0 ? WRAPPED_LINE_REACH : LINE_REACH, line->width, line->sweep);
+    double below = line->centre - axis.low, above = axis.high - line->centre;
     int first_lap = options->wrap && reach > below ? -1 - (int)((reach - below) / span) : 0;
     int last_lap = options->wrap && reach >= above ? 1 + (int)((reach - above) / span) : 0;
     bool is_shaped = false;
 #pragma unroll 1
     for (int lap = first_lap; lap <= last_lap; lap++) {
         /* What leaves at one end comes in at the other at the very same offset. */
-        struct centre centre = {line.centre, 0};
+        struct centre centre = {line->centre, 0};
         if (lap < 0) centre = (struct centre){axis.high, below - (lap + 1) * span};
         if (lap > 0) centre = (struct centre){axis.low, -above - (lap - 1) * span};
         double to_low = from_centre(centre, axis.low), to_high = from_centre(centre, axis.high);
@@ -231,14 +190,28 @@ INLINE uint add_hit(const struct scene *scene, const struct probe *probe, const 
             continue;
         }
         if (!is_shaped) {
-            shape_line(scene, probe, meeting, term, &line);
-            steps += MEANS && meeting->is_mean && line.sweep > 0 ? STEPS_FOR_SLABS : 0;
+            shape_line(scene, probe, meeting, term, line);
+            steps += MEANS && line->sweep > 0 && meeting->is_mean ? STEPS_FOR_SLABS : 0;
             is_shaped = true;
         }
-        add_line(scene, &axis, &line, centre, first, last, &deposit);
-        steps += (last + 9 - first) / 8 * (STEPS_PER_EIGHT(line.sweep > 0) + channels - 1);
+        add_line(scene, &axis, line, centre, first, last, &deposit);
+        steps += (last + 9 - first) / 8 * (STEPS_PER_EIGHT(line->sweep > 0) + channels - 1);
     }
     return steps;
+}
+
+INLINE uint add_hit(const struct scene *scene, const struct probe *probe, const struct meeting *meeting, uint row,
+                    __global double *sums)
+{
+    double term = term_of(scene, meeting, probe->from, probe->to, 1);
+    if (term == 0) return 0;
+    float slabs[MEANS ? MOST_SLABS + 1 : 1];
+    struct line line;
+    line.chord.slabs = slabs;
+    place_line(scene, probe->unit, row, &line);
+    sweep_line(scene, probe, meeting, &line);
+    return spread_line(scene, probe, meeting, &line,
+                       (struct deposit){sums, term, weight_in(scene, scene->search->weights, row), row});
 }
 
 struct collector {
@@ -265,14 +238,41 @@ INLINE void collect(const struct scene *scene, struct walker *walker, struct col
         add_hit(scene, &walker->probe, &meeting, row, scene->sums + (ulong)walker->index * scene->search->width);
 }
 
-/* For bundles, which charge every sphere alike. So that launches pause in time, a pair adds its own steps to their
- * work. A hash of its row rounds them up as often as the remainders add up to. */
+/* Bundles charge every sphere alike. So that launches pause in time, a line adds its own steps to their work. A hash of
+ * its row rounds them up as often as the remainders add up to. */
+INLINE void charge_line(const struct scene *scene, uint steps, uint row)
+{
+    uint lumps = (steps + mul_hi(row * 0x9e3779b9u, (uint)STEPS_PER_LUMP)) / STEPS_PER_LUMP;
+    if (lumps) atomic_add(&scene->status->work, lumps * (STEPS_PER_LUMP / STEPS_PER_WORK_UNIT));
+}
+
 INLINE void collect_pair(const struct scene *scene, const struct probe *probe, const struct meeting *meeting, uint row,
                          struct window window)
 {
-    uint steps = add_hit(scene, probe, meeting, row, window.sums);
-    uint lumps = (steps + mul_hi(row * 0x9e3779b9u, (uint)STEPS_PER_LUMP)) / STEPS_PER_LUMP;
-    if (lumps) atomic_add(&scene->status->work, lumps * (STEPS_PER_LUMP / STEPS_PER_WORK_UNIT));
+    charge_line(scene, add_hit(scene, probe, meeting, row, window.sums), row);
+}
+
+/* A line without a sweep, as all the rays of a bundle see it. */
+struct shared_line {
+    double centre, width, first_weight;
+    uint row;
+};
+
+INLINE struct shared_line share_line(const struct scene *scene, double3 unit, uint row)
+{
+    struct line line;
+    place_line(scene, unit, row, &line);
+    return (struct shared_line){line.centre, line.width, weight_in(scene, scene->search->weights, row), row};
+}
+
+/* The receivers' terms count in `unit`. Every item must call. */
+INLINE void collect_line(const struct scene *scene, struct shared_line shared, double unit,
+                         __local const struct receiver *receivers, uint count)
+{
+    struct line line = {shared.centre, shared.width};
+    struct deposit deposit = {scene->sums, unit, shared.first_weight, shared.row, true, receivers, count};
+    uint steps = spread_line(scene, 0, 0, &line, deposit);
+    if (get_local_id(0) == 0) charge_line(scene, steps * (1 + count / 8), shared.row);
 }
 
 INLINE void end_collecting(const struct scene *scene, struct walker *walker, struct collector *collector)

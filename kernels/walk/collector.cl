@@ -15,9 +15,9 @@
 #define SUMS 0
 #endif
 
-/* What it adds up is the hits, or their plain terms. A bundle then takes most pairs in step, without asking it. */
-#ifndef IN_STEP
-#define IN_STEP 1
+/* It spreads each term over its row of sums, as a line. For bundles it then also defines what bundle/lines.cl asks. */
+#ifndef SPREADS
+#define SPREADS 0
 #endif
 
 /* A hit costs it far more than finding one does. A GPU's lanes then gather many before they take them, all at once. */

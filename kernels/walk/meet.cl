@@ -69,7 +69,7 @@ INLINE bool passes_filters(const struct scene *scene, uint probe_index, const st
 INLINE struct kernel_shape shape_in(const struct scene *scene)
 {
     struct kernel_shape shape = shape_of(scene->search, scene->profile);
-    if (BUNDLED && IN_STEP) shape.flat = FLAT;
+    if (BUNDLED) shape.flat = FLAT;
     return shape;
 }
 

@@ -91,8 +91,15 @@ INLINE uint change_frame(const struct scene *scene, const struct walker *walker,
     return flat_leaf(traversal, max(first, part->first));
 }
 
+/* The walks that would take too many of a GPU's registers do not declare their group's size: see programs.c. */
+#if !ON_CPU && (MAY_TILT || STARTS_OVER || COSTLY_HITS)
+#define WALK_KERNEL __kernel void
+#else
+#define WALK_KERNEL KERNEL(WALK_GROUP)
+#endif
+
 /* `probe_order` is NULL, or the order in which to take the probes. */
-KERNEL(WALK_GROUP)
+WALK_KERNEL
 walk(SCENE_PARAMETERS, __global const uint *restrict probe_order, __global uint *restrict counts,
      __global double *restrict sums, __global struct hit *restrict pool,
      __global struct page_owner *restrict page_owners, __global uchar *paths)

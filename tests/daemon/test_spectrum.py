@@ -143,6 +143,24 @@ def test_bundles_and_groups_in_a_periodic_set(api, rng):
 
 
 @pytest.mark.parametrize(
+    "more",
+    [{}, {"wrap": True, "span": [-40, 10]}, {"wrap": True, "span": [0, 2]}, {"width": 0}],
+    ids=str,
+)
+def test_parallel_rays_share_a_spheres_line(api, rng, more):
+    spheres, channels = gas(rng, 40)
+    put(api, spheres, (0, 0, 1), **channels)
+    rays = {key: rows[:1100] for key, rows in pencil("map", rng).items()}
+    options = MOVING | AXIS | {"max_distance": 1.5} | more
+    before = api.metrics()["raysphere_bundled_probes_total"]
+    got = ask(api, rays, **options)
+    assert api.metrics()["raysphere_bundled_probes_total"] - before > 550
+    images = np.vstack([spheres + np.array([0, 0, shift, 0]) for shift in range(-2, 2)])
+    check(got, rays, images, {name: np.tile(each, 4) for name, each in channels.items()}, options, range(0, 1100, 137))
+    np.testing.assert_allclose(ask(api, rays, **options, channels=["u", "weight"])[..., 1], got, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
     ("profile", "hubble", "width", "end"),
     [
         ("wendland_c2", 0, 0.5, 4),

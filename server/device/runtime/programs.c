@@ -60,7 +60,7 @@ static const struct program_row {
      {"collect/spectrum.cl", "bundle/bundle.cl"},
      KERNEL_WALK_BUNDLES,
      COLLECT_SPECTRUM,
-     ANYWHERE | SWITCH_MEANS,
+     ANYWHERE | SWITCH_MEANS | SWITCH_FLAT,
      SWITCH_RAYS},
 };
 
@@ -173,8 +173,9 @@ static void write_options(const struct device *device, program_id id, char *text
 {
     enum kernel walk = rows[id / NUM_VARIANTS].walk;
     bool bundled = walk == KERNEL_WALK_BUNDLES;
-    /* Left alone, NVIDIA's compiler takes so many registers that too few bundles run at once. */
-    const char *registers = bundled && strstr(device->info->platform, "NVIDIA") ? " -cl-nv-maxrregcount=128" : "";
+    /* Left alone, NVIDIA's compiler takes so many registers that too few walks run at once. It holds to this
+     * limit only in a kernel that does not declare its group's size. */
+    const char *registers = walk && strstr(device->info->platform, "NVIDIA") ? " -cl-nv-maxrregcount=128" : "";
     bool may_tilt = !walk || id & (device->tuning.on_cpu ? SWITCH_PERIODIC : SWITCH_TILTED);
     snprintf(text, size,
              "-cl-std=CL1.2 -w -DON_CPU=%d -DRAYS=%d -DPERIODIC=%d -DMAY_TILT=%d -DMEANS=%d -DCHANNELS=%d -DFLAT=%d "

@@ -26,6 +26,9 @@ static_assert(NO_COLUMN == ABSENT, "the kernels take the table's offsets as they
 
 #define BIN_WALKERS_PER_ITEM 4
 
+/* A line costs so much more than finding its sphere that a ray is worth cutting finer. */
+#define SPECTRUM_SLICE_FACTOR 8
+
 /* Every slice of a bundle opens all its nodes, of which there is one for about this many spheres. */
 #define MOST_BUNDLE_SLICES 32
 
@@ -191,7 +194,8 @@ void divide_work(const struct device *device, const struct search_request *reque
         bool bins = has_distance_bins(&search->options);
         size_t most =
             bins ? MIN(howmany(BIN_WALKERS_PER_ITEM * most_items, search->probe_count), search->options.bins) : share;
-        split_ray(search, MIN(most, device->tuning.ray_slices));
+        size_t factor = plan->collector == COLLECT_SPECTRUM ? SPECTRUM_SLICE_FACTOR : 1;
+        split_ray(search, MIN(most, factor * device->tuning.ray_slices));
     }
     plan->walkers = search->probe_count * search->slices;
     plan->items = MIN(plan->walkers, most_items);
