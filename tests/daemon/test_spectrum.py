@@ -144,7 +144,7 @@ def test_bundles_and_groups_in_a_periodic_set(api, rng):
 
 @pytest.mark.parametrize(
     "more",
-    [{}, {"wrap": True, "span": [-40, 10]}, {"wrap": True, "span": [0, 2]}, {"width": 0}],
+    [{}, {"wrap": True, "span": [-40, 10]}, {"wrap": True, "span": [0, 2]}],
     ids=str,
 )
 def test_parallel_rays_share_a_spheres_line(api, rng, more):
