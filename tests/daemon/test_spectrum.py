@@ -189,6 +189,16 @@ def test_a_cube_has_the_means_across_its_pixels(api, profile, hubble, width, end
     assert abs(got - known).sum() < 0.01 * known.sum()
 
 
+def test_a_cube_is_the_same_whether_its_pixels_share_lines_or_not(api, rng):
+    spheres, channels = gas(rng, 300)
+    spheres[:, 3] = 10 ** rng.uniform(-3, -0.7, 300)
+    put(api, spheres, **channels)
+    grid = {"origin": [0, 0, 0.2], "steps": [[0.025, 0, 0], [0, 0.025, 0]], "shape": [40, 40], "direction": [0, 0, 1]}
+    options = MOVING | AXIS | {"profile": "uniform", "sampling": "area", "max_distance": 0.6}
+    shared, apart = (ask(api, {"grid": grid}, **options, hubble=hubble) for hubble in (0, 1e-9))
+    assert abs(shared - apart).sum() < 1e-4 * apart.sum()
+
+
 @pytest.mark.parametrize("radius", [0, 1e-14, 1e-3])
 def test_a_cube_keeps_the_smallest_spheres(api, radius):
     put(api, [[0.1, 0.1, 0.25, radius]], weight=[3])
