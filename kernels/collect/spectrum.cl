@@ -94,7 +94,7 @@ INLINE void add_line(const struct scene *scene, const struct velocity_axis *axis
         float8 offsets = fma(convert_float8(LANES) + (int)(edge - anchor), step, anchor_offset);
         float8 sizes = step;
         if (axis->edges) {
-            uint8 indices = min(edge + LANES, last + 1);
+            uint8 indices = min(edge + LANES, (uint8)(last + 1));
 #define OFFSET(index) offset_of(from_centre(centre, axis->edges[index]), line)
 #define SIZE(index) offset_of(axis->edges[index] - axis->edges[index - (index > 0)], line)
             offsets = EACH_OF_EIGHT(OFFSET, indices);

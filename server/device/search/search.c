@@ -145,7 +145,7 @@ static struct search_outcome outcome_of(const struct run *run)
         .hits = (uint64_t)status->hit_carries << 32 | status->hits,
         .hits_per_probe = status->hits / (double)run->request->count,
         .pool_at_budget = run->search->page_count == plan->budgeted_pages,
-        .load = (double)run->walks.work / (double)plan->walkers * (double)plan->items / run->search->max_work,
+        .load = (double)run->walks.work * run->walks.load_per_work,
         .slices = run->search->slices,
         .most_slices = plan->most_slices,
     };

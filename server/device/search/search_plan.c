@@ -24,6 +24,7 @@ static_assert(NO_COLUMN == ABSENT, "the kernels take the table's offsets as they
 /* In one search. Smaller searches let one's rows travel while the next is computed. */
 #define MOST_LISTS ((size_t)1 << 20)
 
+/* The work of walkers that fill bins is uneven, so each work-item gets several. */
 #define BIN_WALKERS_PER_ITEM 4
 
 /* A line costs so much more than finding its sphere that a ray is worth cutting finer. */
@@ -167,6 +168,18 @@ static size_t most_slices(const struct search_request *request, const struct sea
     return MIN(MIN(room, MOST_RAY_SLICES), has_distance_bins(&search->options) ? search->options.bins : SIZE_MAX);
 }
 
+/* `share` is the number that just fills the device. */
+static size_t ray_slices(const struct device *device, const struct search_request *request,
+                         const struct search_plan *plan, size_t items, size_t share)
+{
+    const struct search *search = &plan->search;
+    size_t most = device->tuning.ray_slices, several = howmany(BIN_WALKERS_PER_ITEM * items, search->probe_count);
+    if (plan->collector == COLLECT_BINS) return MIN(several, MIN(most, search->options.bins));
+    if (plan->collector != COLLECT_SPECTRUM) return MIN(share, most);
+    size_t room = room_for_sums(&request->budget) / search->width / search->probe_count;
+    return MAX(MIN(MIN(several, room), most > 1 ? SPECTRUM_SLICE_FACTOR * most : 1), 1);
+}
+
 /* Few probes get several walkers each, until the device is busy. Each work-item holds pages, so there are only as many
  * as leave most of the pool for hits. */
 void divide_work(const struct device *device, const struct search_request *request, struct search_plan *plan)
@@ -190,12 +203,7 @@ void divide_work(const struct device *device, const struct search_request *reque
     } else if (request->method == METHOD_FLAT && spheres) {
         split_spheres(search, spheres, share, SHORTEST_FLAT_SPAN);
     } else if (search->options.kind == KIND_RAYS && search->limit > 1 && spheres >= FEWEST_SLICED_SPHERES) {
-        /* The work of walkers that divide the bins is uneven, so each work-item gets several. */
-        bool bins = has_distance_bins(&search->options);
-        size_t most =
-            bins ? MIN(howmany(BIN_WALKERS_PER_ITEM * most_items, search->probe_count), search->options.bins) : share;
-        size_t factor = plan->collector == COLLECT_SPECTRUM ? SPECTRUM_SLICE_FACTOR : 1;
-        split_ray(search, MIN(most, factor * device->tuning.ray_slices));
+        split_ray(search, ray_slices(device, request, plan, most_items, share));
     }
     plan->walkers = search->probe_count * search->slices;
     plan->items = MIN(plan->walkers, most_items);

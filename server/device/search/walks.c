@@ -59,6 +59,11 @@ static bool resume(struct walks *walks, const struct search *search, size_t tick
     return !walks->stopped;
 }
 
+static double load_per_work(const struct search_plan *plan, const struct search *launched)
+{
+    return (double)MIN(plan->items, plan->walkers) / (double)plan->walkers / launched->max_work;
+}
+
 /* Takes the first `count` probes of the order. */
 static void walk_alone(struct walks *walks, const struct search_plan *plan, cl_mem order, size_t count,
                        struct findings *found)
@@ -75,6 +80,7 @@ static void walk_alone(struct walks *walks, const struct search_plan *plan, cl_m
                     SCENE(walks, *search), BUFFER(order), BUFFER(found->counts), BUFFER(found->sums),
                     BUFFER(found->pool), BUFFER(found->page_owners), BUFFER(found->paths));
     } while (resume(walks, search, walkers));
+    walks->load_per_work = load_per_work(plan, search);
 }
 
 /* The strays are often few and long, so they get a plan of their own, with several walkers each. */
@@ -113,6 +119,7 @@ static void walk_in_bundles(struct walks *walks, struct search_plan *plan)
                     BUFFER(walks->order.probes), UINT(walks->order.size), BUFFER(walks->found.counts),
                     BUFFER(walks->found.sums), BUFFER(given_up), BUFFER(strays));
     } while (resume(walks, search, tickets));
+    walks->load_per_work = load_per_work(plan, search);
     if (!is_void(walks, search) && walks->status.strays) walk_strays(walks, *plan, strays);
 }
 

@@ -22,6 +22,7 @@ struct walks {
     struct findings found;
     struct status status; /* After the latest launch, if the request has a pacer. */
     uint64_t work;        /* Of all launches, likewise. */
+    double load_per_work; /* Turns that into the outcome's `load`, by the latest walk. */
     bool stopped;         /* By the pacer. */
 };
 
