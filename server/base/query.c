@@ -98,11 +98,18 @@ unsigned query_made_columns(const struct query *query)
     return BIT(PROBE_ORIGIN) | BIT(PROBE_EXCLUDE) | (query->options.kind == KIND_RAYS ? BIT(PROBE_VECTOR) : 0);
 }
 
+bool query_options_match(const struct query_options *options, const struct query_options *other)
+{
+    /* They have no padding, and it does no harm that 0 and -0 differ.
+     * NOLINTNEXTLINE(bugprone-suspicious-memory-comparison, cert-exp42-c, cert-flp37-c) */
+    return memcmp(options, other, sizeof *options) == 0;
+}
+
 bool query_can_merge(const struct query *query, const struct query *other)
 {
     const struct query_options *options = &query->options;
     if (query_made_columns(query) || query_made_columns(other)) return false;
-    if (memcmp(options, &other->options, sizeof *options) != 0) return false;
+    if (!query_options_match(options, &other->options)) return false;
     for (size_t i = 0; options->has_edges && i <= options->bins; i++)
         if (query->edges[i] != other->edges[i]) return false;
     for (size_t i = 0; i < options->listed_channels; i++)

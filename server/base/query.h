@@ -157,6 +157,8 @@ struct query {
 /* A bit for each column of the probes that the device fills. */
 unsigned query_made_columns(const struct query *query);
 
+bool query_options_match(const struct query_options *options, const struct query_options *other);
+
 /* Whether one search can answer both. */
 bool query_can_merge(const struct query *query, const struct query *other);
 

@@ -13,7 +13,6 @@
 #include "engine/read_back.h"
 
 #include <math.h>
-#include <string.h>
 
 /* The longest that a chunk's walk should take. It is a guest's whole turn; otherwise it is what a retry can lose. */
 #define GUEST_CHUNK_MS 200
@@ -171,8 +170,7 @@ static bool begin_query(const struct chunker *chunker, struct job *job)
     const struct precedent *precedent = &chunker->precedent;
     job->results.timing.queue = now_ms() - job->submitted_ms;
     job->progress.chunk = job->query.probes.count;
-    if (precedent->version == job->info.version &&
-        memcmp(&precedent->options, &job->query.options, sizeof precedent->options) == 0) {
+    if (precedent->version == job->info.version && query_options_match(&precedent->options, &job->query.options)) {
         job->progress.work_per_ms = precedent->work_per_ms;
         job->progress.hits_per_probe = precedent->hits_per_probe;
     }

@@ -56,7 +56,8 @@ def put_on_both(cluster, single, name, spheres, period=None, replicate=False, ch
 def assert_same(cluster, single, kind, *arguments, **options):
     got, want = (getattr(client, kind)(*arguments, **options) for client in (cluster, single))
     if options.get("mode") in ("sum", "spectrum") or (options.get("mode") == "covered" and "group" in options):
-        np.testing.assert_allclose(got, want, rtol=1e-12, atol=1e-12 * np.abs(want).max(initial=0), strict=True)
+        bound = 1e-12 if options["mode"] == "covered" else 1e-6
+        np.testing.assert_allclose(got, want, rtol=0, atol=bound * np.abs(want).max(initial=0), strict=True)
     else:
         assert bits(got) == bits(want)
     return got

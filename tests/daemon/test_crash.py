@@ -22,14 +22,17 @@ CUT_OFF = (OSError, http.client.HTTPException)
 
 def replay(writes, id_range):
     """What support.set_model would give, from arrays indexed by id: its dictionary is too slow for large sets."""
-    present = np.zeros(id_range, bool)
+    present, arrival, written = np.zeros(id_range, bool), np.zeros(id_range), 0
     columns = {"spheres": np.ones((id_range, 4)), "layers": np.ones(id_range), "weights": np.ones(id_range)}
     for tensors in writes:
-        ids, deleted = tensors.get("ids", slice(len(tensors["spheres"]))), tensors.get("delete", [])
+        ids, deleted = tensors.get("ids", np.arange(len(tensors["spheres"]))), tensors.get("delete", [])
+        arrival[ids] = np.where(present[ids], arrival[ids], written + np.arange(len(ids)))
+        written += len(ids)
         present[ids], present[deleted] = True, False
         for name, column in columns.items():
             column[ids], column[deleted] = tensors.get(name, column[ids]), 1
-    return as_bytes({"ids": np.flatnonzero(present)} | {name: column[present] for name, column in columns.items()})
+    ids = np.flatnonzero(present)[np.argsort(arrival[present])]
+    return as_bytes({"ids": ids} | {name: column[ids] for name, column in columns.items()})
 
 
 class Writer:

@@ -21,15 +21,17 @@ def test_a_huge_pixel_holds_the_whole_mass(api, side):
 
 @pytest.mark.parametrize("side", [5e-324, 1e-160])
 def test_a_tiny_pixel_is_a_ray(api, side):
-    api.put("scene", [[0, 0, 5, 1], [0, 0, 5, 0]])
+    api.put("scene", [[0, 0, 5, 1]])
     ray = ask(api, "rays", pixels([side, side]), **{**AREA, "sampling": "centre"})
     assert ask(api, "rays", pixels([side, side]), **AREA) == pytest.approx(ray, rel=1e-6)
+    api.put("scene", [[0, 0, 5, 0]])  # Its whole weight over that area is more than a double holds.
+    api.refuses(400, "overflows", "POST", f"{SET}/rays", {**pixels([side, side]), **AREA})
 
 
 def test_pixels_that_doubles_cannot_resolve_are_refused(api):
     api.put("scene", [[0, 0, 5, 1]])
-    thin, thinner = (ask(api, "rays", pixels([side, 10]), **AREA) for side in (1e-3, 2e-7))
-    assert thinner == pytest.approx(thin, rel=1e-5)
+    for side in (1e-3, 2e-7):  # The cubic spline's integral over a plane through its centre is 1.4.
+        assert ask(api, "rays", pixels([side, 10]), **AREA) == pytest.approx([1.4 / 10], rel=1e-3)
     for sides in ([1e-30, 10], [10, 1e-30]):
         api.refuses(400, "grid.steps", "POST", f"{SET}/rays", {**pixels(sides), **AREA})
     api.refuses(400, "grid.shape", "POST", f"{SET}/rays", {**pixels([1, 1], [2**30, 2**30], count=1), **AREA})

@@ -157,7 +157,7 @@ def test_a_reply_of_many_buffers_equals_the_binary_one(api, rng):
         ("rays", rays('"mode":3'), "mode must be a string, not 3"),
         ("rays", rays('"mode":"count","limit":1'), "limit applies to mode hits, not to mode count"),
         ("rays", rays('"mode":"intervals","fields":["id"]'), "fields applies to mode hits"),
-        ("rays", rays('"profile":"uniform"'), "profile applies to mode sum, not to mode hits"),
+        ("rays", rays('"profile":"uniform"'), "profile applies to mode sum, transfer or spectrum, not to mode hits"),
         ("rays", rays('"fields":[]'), "fields is empty"),
         ("rays", rays('"fields":["id","id"]'), "fields[1] repeats id"),
         ("rays", rays('"exclude":[1,2]'), "exclude has length 2, but rays has length 1"),

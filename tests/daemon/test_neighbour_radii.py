@@ -63,7 +63,7 @@ def test_every_source_of_a_set_takes_neighbours(api):
 
 
 def test_a_long_search_goes_on_where_it_paused(api):
-    """On a lattice, the 6th neighbour is a step away. Coincident centres would take a walk each through all the others."""
+    """On a lattice, the 6th neighbour is a step away. Coincident centres would each walk through all the others."""
     lattice = np.indices((40, 40, 40)).reshape(3, -1).T.astype(float)
     for centres, radius in ((lattice, 1), (0 * lattice, 0)):
         api.binary("PUT", f"{SET}?period=40,40,40&neighbours=6&durable=false", spheres=centres)

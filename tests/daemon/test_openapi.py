@@ -21,7 +21,8 @@ OPERATIONS = {
     if method != "parameters"
 }
 LINE = {"origin": [3, 0, 0], "steps": [[0, 1, 0], [0, 0, 1]], "shape": [2, 1]}
-GRIDS = {"rays": {**LINE, "direction": [1, 0, 0]}, "points": LINE}
+BOX = {**LINE, "steps": [[1, 0, 0], *LINE["steps"]], "shape": [1, *LINE["shape"]]}
+GRIDS = {"rays": {**LINE, "direction": [1, 0, 0]}, "points": BOX}
 NEEDED = {"transfer": {"absorption": ["mass"], "emission": ["mass", "weight"], "tau": 1}}
 NEEDED["spectrum"] = {"bins": 2, "span": [-1, 1], "velocity": ["mass"], "width": 1, "hubble": 0.1, "wrap": True}
 FREE_OBJECTS = ("channels", "options", "request")  # Their keys are the caller's.

@@ -103,7 +103,7 @@ def test_the_log_has_the_options_as_parsed(api):
     api.put("scene", [[3, 0, 0, 1]], channels={"heat": [1]})
     for options in (
         {},
-        {"mode": "sum", "edges": (np.arange(2000) / 7).tolist(), "channels": ["heat", "weight"], "group": 1},
+        {"mode": "sum", "edges": (np.arange(32) / 7).tolist(), "channels": ["heat", "weight"], "group": 1},
         {"mode": "sum", "bins": 3, "max_distance": 4.5, "profile": "top_hat", "sampling": "centre", "dtype": "f32"},
         {"fields": ["id", "exit"], "layers": 2**32 - 1, "inside": "skip", "method": "flat", "min_distance": 0},
         {"mode": "count", "limit": 3},

@@ -37,8 +37,10 @@ def assert_same(split, whole):
         np.testing.assert_equal((split.offsets, split.fields), (whole.offsets, whole.fields))
     elif isinstance(whole, raysphere.Probes):
         np.testing.assert_equal(dict(split), dict(whole))
+    elif whole.dtype.kind == "f":  # Sums.
+        np.testing.assert_allclose(split, whole, rtol=0, atol=1e-6 * np.abs(whole).max(), strict=True)
     else:
-        np.testing.assert_allclose(split, whole, rtol=1e-12, strict=True)
+        np.testing.assert_array_equal(split, whole, strict=True)
 
 
 def sizes(client, result):

@@ -3,7 +3,7 @@
 Within the precision band that docs/queries.md defines, either answer passes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ def _spline(q: Array, degree: int, factors: dict[float, int]) -> Array:
 def kernel(profile: str, distance: Array, radius: Array) -> Array:
     """A 3D kernel of unit volume integral that reaches zero at `radius`."""
     q = np.minimum(distance / radius, 1)
-    shape = {
+    shapes: dict[str, Callable[[], Array]] = {
         "top_hat": lambda: 3 / (4 * np.pi) * (distance <= radius),
         "cubic_spline": lambda: 8 / np.pi * np.where(q < 0.5, 1 - 6 * q**2 + 6 * q**3, 2 * (1 - q) ** 3),
         "wendland_c2": lambda: 21 / (2 * np.pi) * (1 - q) ** 4 * (1 + 4 * q),
@@ -104,6 +104,6 @@ def kernel(profile: str, distance: Array, radius: Array) -> Array:
         "wendland_c6": lambda: 1365 / (64 * np.pi) * (1 - q) ** 8 * (1 + 8 * q + 25 * q**2 + 32 * q**3),
         "quartic_spline": lambda: 15625 / (512 * np.pi) * _spline(q, 4, {1: 1, 3 / 5: -5, 1 / 5: 10}),
         "quintic_spline": lambda: 2187 / (40 * np.pi) * _spline(q, 5, {1: 1, 2 / 3: -6, 1 / 3: 15}),
-    }[profile]()
-    density: Array = shape / radius**3
+    }
+    density: Array = shapes[profile]() / radius**3
     return density

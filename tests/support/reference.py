@@ -123,7 +123,7 @@ def peak_terms(kind: str, profile: str, reach: Array) -> Array:
     one = np.ones(1)
     peak = line_integrals(profile, 0 * one, one, -one, one) if kind == "rays" else kernel(profile, 0 * one, one)
     per_reach = 1 / np.where(reach > 0, reach, np.inf)
-    return peak.astype(float) * per_reach ** (2 if kind == "rays" else 3)
+    return np.asarray(peak * per_reach ** (2 if kind == "rays" else 3), float)
 
 
 def weighted_sum(hits: Hits, kind: str, profile: str) -> tuple[float, float]:

@@ -220,7 +220,7 @@ def test_two_fingers_zoom_and_pan_and_cast_no_ray(show, page):
 @pytest.mark.parametrize("view", ["Spheres", "Column map"])
 def test_an_orbit_turns_about_what_was_zoomed_into(show, page, view):
     """A small sphere, far in front of the set's centre and to one side."""
-    show("corners", [[0, 0, 0, 0], [1, 1, 1, 0], [0.8, 0.2, 0.9, 0.01]])
+    show("corners", [[0, 0, 0, 0], [1, 1, 1, 0], [0.8, 0.2, 0.9, 0.01]], weights=[0, 0, 1])
     page.get_by_role("radio", name=view).check()
     page.mouse.move(**place_of(page, *centre_and_size(page)[0]))
     with page.expect_response(lambda response: "term" in response.url):
