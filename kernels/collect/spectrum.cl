@@ -148,7 +148,7 @@ INLINE double wrap_line(const struct velocity_axis *axis, struct line *line)
     if (line->width >= span) return 0;
     if (line->centre < axis->low || line->centre >= axis->high)
         line->centre = axis->low + modulo(line->centre - axis->low, span);
-    if (sweep <= (MOST_SPANS_SWEPT + 1) * span) return 1;
+    if (sweep == 0 || sweep <= (MOST_SPANS_SWEPT + 1) * span) return 1;
     line->sweep = MOST_SPANS_SWEPT * span + modulo(sweep, span);
     return line->sweep / sweep;
 }

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 SAFETENSORS = "application/x-safetensors"
 DTYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "U64": "<u8", "U32": "<u4", "BOOL": "|b1"}
 RAY_TENSORS = {"origin": "origins", "direction": "directions", "end": "ends"}
-SUMS = ("sum", "spectrum", "covered")
+SUMS = ("sum", "spectrum", "transmission", "covered")
 TIMEOUT = 400  # Seconds. A query may have to compile its kernels first.
 
 Headers = Mapping[str, str] | None

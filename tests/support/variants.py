@@ -19,6 +19,7 @@ CHOICES: list[Document] = [{}, {"limit": 1}, {"limit": 2}, {"bins": 2}, {"sampli
 CHOICES += [{"bins": 2, "sampling": "area"}]
 CHOICES += [{"channels": ["heat", "weight"], "sampling": sampling} for sampling in ("centre", "area")]
 CHOICES += [choice | {"profile": "cubic_spline"} for choice in CHOICES if not choice.keys() & {"bins", "limit"}]
+CHOICES += [{"hubble": 0, "sampling": sampling} for sampling in ("centre", "area")]
 CHOICES += [{"per": "sphere", "absorptivity": "heat", "specular": 0.5}]
 
 # Only a query of more than 1,024 probes is bundled on a GPU. Most of these miss the spheres, which keeps them cheap.
