@@ -29,9 +29,9 @@ INLINE void spread_terms(const struct scene *scene, struct bundle *bundle, uint 
     }
     SYNC();
     count_appended(&bundle->receivers, common->receivers_appended);
-    if (bundle->receivers.size)
-        collect_line(scene, common->lines[index], power_of_two(bundle->exponents[0]), common->receivers,
-                     bundle->receivers.size);
+    if (bundle->receivers.size && is_allowed(scene, bundle, 0))
+        bundle->steps += collect_line(scene, common->lines[index], power_of_two(bundle->exponents[0]),
+                                      common->receivers, bundle->receivers.size);
 }
 #else
 #define is_in_step(scene, bundle) true

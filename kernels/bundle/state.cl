@@ -142,6 +142,7 @@ struct common {
     uint parts_appended, nodes_appended, leaves_appended, places_appended, receivers_appended;
     uint staged_spheres, staged_footprints;
     uint use; /* See use_of. */
+    uint slowest_steps;
     uint news[NUM_NEWS];
     uint ticket, members, first_member, gives_up_first;
 };
@@ -214,6 +215,12 @@ INLINE __global double *sums_at_hand(const struct scene *scene, const struct bun
     const struct search *search = scene->search;
     ulong row = (ulong)probe_index * search->partials + (bundle->slice & (search->partials - 1));
     return scene->sums + row * search->width + bundle->bin * channel_count(search);
+}
+
+/* Whether the bundle may take so many more steps. */
+INLINE bool is_allowed(const struct scene *scene, const struct bundle *bundle, uint steps)
+{
+    return (bundle->steps - bundle->earlier_steps + steps) / STEPS_PER_WORK_UNIT <= scene->search->max_walker_work;
 }
 
 INLINE void tell(const struct bundle *bundle, enum news news, bool holds)

@@ -115,8 +115,7 @@ INLINE void test_round(const struct scene *scene, struct bundle *bundle, struct 
 {
     __local struct common *common = bundle->common;
     uint spheres = common->staged_spheres, first_footprint = MEANS ? STAGED - common->staged_footprints : STAGED;
-    bool in_step = is_in_step(scene, bundle);
-    uint step = SUMS && (SPREADS ? in_step : was_told(bundle, SOME_RESCALED)) ? 1 : STAGED;
+    uint step = SUMS && (SPREADS ? is_in_step(scene, bundle) : was_told(bundle, SOME_RESCALED)) ? 1 : STAGED;
     float warp = MEANS ? boxes_of(scene->search, scene->io)->warp : 0;
 #pragma unroll 1
     for (uint first = 0; first < STAGED; first += step) {
@@ -131,7 +130,7 @@ INLINE void test_round(const struct scene *scene, struct bundle *bundle, struct 
         }
         if (SUMS && !SPREADS) add_to_totals(bundle, slots);
     }
-    uint weight = !in_step ? 16 : was_told(bundle, SOME_CUT) || was_told(bundle, SOME_DOUBT) ? 3 : 1;
+    uint weight = was_told(bundle, SOME_CUT) || was_told(bundle, SOME_DOUBT) ? 3 : 1;
     bundle->steps += STEPS_PER_SPHERE * (weight * spheres + 3 * (STAGED - first_footprint));
 }
 
@@ -150,7 +149,12 @@ INLINE void test_places(const struct scene *scene, struct bundle *bundle, struct
     SYNC();
     test_round(scene, bundle, slots);
     if (MEANS) SYNC();
-    settle_pairs(scene, bundle, slots);
+    uint steps = settle_pairs(scene, bundle, slots);
+    if (SPREADS) { /* The bundle waits for its slowest item. */
+        if (steps) atomic_max(&common->slowest_steps, bundle->steps + steps);
+        SYNC();
+        bundle->steps = max(bundle->steps, common->slowest_steps);
+    }
     if (SUMS || scene->search->limit > 1) return;
 
     uint without_hit = 0;
@@ -163,8 +167,7 @@ INLINE void test_places(const struct scene *scene, struct bundle *bundle, struct
 
 INLINE void check_allowance(const struct scene *scene, struct bundle *bundle)
 {
-    if ((bundle->steps - bundle->earlier_steps) / STEPS_PER_WORK_UNIT > scene->search->max_walker_work)
-        bundle->state = TOO_LOOSE;
+    if (!is_allowed(scene, bundle, 0)) bundle->state = TOO_LOOSE;
 }
 
 INLINE void walk_region(const struct scene *scene, struct bundle *bundle, struct slots *slots)

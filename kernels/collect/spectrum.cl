@@ -24,9 +24,6 @@
 #define STEPS_PER_EIGHT(swept) ((swept) ? 16 : 2)
 #define STEPS_FOR_SLABS 32
 
-/* A bundle's pairs pay for their steps in lumps of this many. */
-#define STEPS_PER_LUMP (16 * STEPS_PER_WORK_UNIT)
-
 /* The bins. Equal ones have the edges that NumPy's linspace gives. */
 struct velocity_axis {
     double low, high, step, per_step;
@@ -238,18 +235,11 @@ INLINE void collect(const struct scene *scene, struct walker *walker, struct col
         add_hit(scene, &walker->probe, &meeting, row, scene->sums + (ulong)walker->index * scene->search->width);
 }
 
-/* Bundles charge every sphere alike. So that launches pause in time, a line adds its own steps to their work. A hash of
- * its row rounds them up as often as the remainders add up to. */
-INLINE void charge_line(const struct scene *scene, uint steps, uint row)
-{
-    uint lumps = (steps + mul_hi(row * 0x9e3779b9u, (uint)STEPS_PER_LUMP)) / STEPS_PER_LUMP;
-    if (lumps) atomic_add(&scene->status->work, lumps * (STEPS_PER_LUMP / STEPS_PER_WORK_UNIT));
-}
-
-INLINE void collect_pair(const struct scene *scene, const struct probe *probe, const struct meeting *meeting, uint row,
+/* For bundles. */
+INLINE uint collect_pair(const struct scene *scene, const struct probe *probe, const struct meeting *meeting, uint row,
                          struct window window)
 {
-    charge_line(scene, add_hit(scene, probe, meeting, row, window.sums), row);
+    return add_hit(scene, probe, meeting, row, window.sums);
 }
 
 /* A line without a sweep, as all the rays of a bundle see it. */
@@ -265,14 +255,13 @@ INLINE struct shared_line share_line(const struct scene *scene, double3 unit, ui
     return (struct shared_line){line.centre, line.width, weight_in(scene, scene->search->weights, row), row};
 }
 
-/* The receivers' terms count in `unit`. Every item must call. */
-INLINE void collect_line(const struct scene *scene, struct shared_line shared, double unit,
+/* The receivers' terms count in `unit`. Returns the steps that it took. Every item must call. */
+INLINE uint collect_line(const struct scene *scene, struct shared_line shared, double unit,
                          __local const struct receiver *receivers, uint count)
 {
     struct line line = {shared.centre, shared.width};
     struct deposit deposit = {scene->sums, unit, shared.first_weight, shared.row, true, receivers, count};
-    uint steps = spread_line(scene, 0, 0, &line, deposit);
-    if (get_local_id(0) == 0) charge_line(scene, steps * (1 + count / 8), shared.row);
+    return spread_line(scene, 0, 0, &line, deposit) * (ON_CPU ? 1 + count / 8 : 1);
 }
 
 INLINE void end_collecting(const struct scene *scene, struct walker *walker, struct collector *collector)

@@ -34,10 +34,11 @@ INLINE void collect(const struct scene *scene, struct walker *walker, struct col
 }
 
 /* For bundles. */
-INLINE void collect_pair(const struct scene *scene, const struct probe *probe, const struct meeting *meeting, uint row,
+INLINE uint collect_pair(const struct scene *scene, const struct probe *probe, const struct meeting *meeting, uint row,
                          struct window window)
 {
     add_to_window(scene, meeting, row, window);
+    return 0;
 }
 
 INLINE void end_collecting(const struct scene *scene, struct walker *walker, struct collector *collector)

@@ -10,7 +10,7 @@
  * It says how far to search on through the walker's `bound` and `state`. */
 
 /* It fills rows of sums. For bundles it then also defines collect_pair(scene, probe, meeting, row, window), which adds
- * one hit to the window's sums. */
+ * one hit to the window's sums, and returns the steps that it took beyond a plain term's. */
 #ifndef SUMS
 #define SUMS 0
 #endif

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import erfc
 
 from support.client import SAFETENSORS, as_parameters
-from support.neighbours import SET, pencil
+from support.neighbours import SET, SIDE, pencil
 from support.scenes import X_RAY, cloud
 from support.spectra import central_term, density, edges_of, slabs_along, spread
 
@@ -129,17 +129,17 @@ def test_extreme_values_lose_nothing(api):
 def test_bundles_and_groups_in_a_periodic_set(api, rng):
     spheres, channels = gas(rng, 40)
     put(api, spheres, (0, 0, 1), **channels)
-    rays = {key: rows[:1100] for key, rows in pencil("map", rng).items()}
+    rays = pencil("map", rng)
     options = MOVING | AXIS | {"hubble": 100, "wrap": True, "max_distance": 1.5}
     before = api.metrics()["raysphere_bundled_probes_total"]
     got = ask(api, rays, **options)
-    assert api.metrics()["raysphere_bundled_probes_total"] - before > 550
+    assert api.metrics()["raysphere_bundled_probes_total"] - before > SIDE**2 / 2
     images = np.vstack([spheres + np.array([0, 0, shift, 0]) for shift in range(-2, 2)])
     check(got, rays, images, {name: np.tile(each, 4) for name, each in channels.items()}, options, range(0, 1100, 275))
     sums = ask(api, rays, mode="sum", profile="cubic_spline", max_distance=1.5)
     np.testing.assert_allclose(got.sum(axis=1), sums, atol=2e-5)
-    grouped = ask(api, rays, **options, group=100, dtype="f32")
-    np.testing.assert_allclose(grouped, got.reshape(11, 100, -1).sum(axis=1), rtol=1e-6)
+    grouped = ask(api, rays, **options, group=SIDE, dtype="f32")
+    np.testing.assert_allclose(grouped, got.reshape(SIDE, SIDE, -1).sum(axis=1), rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -150,11 +150,11 @@ def test_bundles_and_groups_in_a_periodic_set(api, rng):
 def test_parallel_rays_share_a_spheres_line(api, rng, more):
     spheres, channels = gas(rng, 40)
     put(api, spheres, (0, 0, 1), **channels)
-    rays = {key: rows[:1100] for key, rows in pencil("map", rng).items()}
+    rays = pencil("map", rng)
     options = MOVING | AXIS | {"max_distance": 1.5} | more
     before = api.metrics()["raysphere_bundled_probes_total"]
     got = ask(api, rays, **options)
-    assert api.metrics()["raysphere_bundled_probes_total"] - before > 550
+    assert api.metrics()["raysphere_bundled_probes_total"] - before > SIDE**2 / 2
     images = np.vstack([spheres + np.array([0, 0, shift, 0]) for shift in range(-2, 2)])
     check(got, rays, images, {name: np.tile(each, 4) for name, each in channels.items()}, options, range(0, 1100, 137))
     np.testing.assert_allclose(ask(api, rays, **options, channels=["u", "weight"])[..., 1], got, rtol=1e-12)
@@ -217,7 +217,7 @@ def test_json_and_the_log(api):
 
 def test_a_deadline_ends_a_cube_of_broad_lines(start_daemon, rng):
     api = start_daemon("--query-timeout", 0.2).api
-    put(api, np.column_stack([rng.normal(0, 0.1, (3000, 3)), np.full(3000, 1.9)]))
+    put(api, np.column_stack([rng.normal(0, 0.1, (100_000, 3)), np.full(100_000, 1.9)]))
     grid = IMAGE | {"steps": [[1e-3, 0, 0], [0, 1e-3, 0]], "shape": [64, 64], "origin": [0, 0, -2]}
     body = {"grid": grid, "mode": "spectrum", "sampling": "area", "hubble": 1, "width": 1, "bins": 100, "span": [0, 4]}
     api.refuses(503, "--query-timeout", "POST", f"{SET}/rays", body)

@@ -7,7 +7,7 @@ import pytest
 
 from support.client import SAFETENSORS, as_parameters
 from support.light import Sightline
-from support.neighbours import SET, pencil
+from support.neighbours import SET, SIDE, pencil
 from support.scenes import X_RAY, cloud
 
 BANDS = {"absorption": ["dust", "smoke"], "emission": ["light", "mixed"], "tau": 1}
@@ -74,12 +74,12 @@ def test_scattered_rays_follow_the_equation(api, rng, profile, opacity, more):
 def test_neighbouring_rays_march_in_bundles(api, rng, name, profile, opacity):
     spheres, channels = gas(rng, 60, opacity, profile)
     put(api, spheres, **channels)
-    rays = {key: rows[:1100] for key, rows in pencil(name, rng).items()}
+    rays = pencil(name, rng)
     options = BANDS | {"profile": profile}
     before = api.metrics()["raysphere_bundled_probes_total"]
     got = ask(api, rays, **options)
-    assert 550 < api.metrics()["raysphere_bundled_probes_total"] - before <= 1100
-    check(got, rays, spheres, channels, options, range(0, 1100, 44))
+    assert SIDE**2 / 2 < api.metrics()["raysphere_bundled_probes_total"] - before <= SIDE**2
+    check(got, rays, spheres, channels, options, range(0, SIDE**2, 208))
 
 
 def test_periodic_rays_see_every_image(api, rng):
