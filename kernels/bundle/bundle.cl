@@ -138,7 +138,7 @@ __kernel void walk_bundles(SCENE_PARAMETERS, __global const uint *restrict order
     __global struct status *status = scene.status;
     if (leads()) {
         common.parts_appended = common.nodes_appended = common.leaves_appended = common.places_appended = 0;
-        common.use = common.slowest_steps = common.members = common.receivers_appended = 0;
+        common.use = common.members = common.receivers_appended = 0;
         common.first_member = BUNDLE_SIZE;
         for (uint news = 0; news < NUM_NEWS; news++) common.news[news] = 0;
         common.ticket = atomic_add(&status->work, 0) < search.pause_work ? atomic_inc(&status->walkers) : PAUSED;

@@ -19,7 +19,7 @@ INLINE uint settle_probe(const struct scene *scene, const struct bundle *bundle,
     }
     uint hits = 0;
 #pragma unroll 1
-    for (; spheres && (!SPREADS || is_allowed(scene, bundle, *steps)); spheres &= spheres - 1) {
+    for (; spheres && (!SPREADS || is_allowed(scene, bundle, *steps / BUNDLE_ITEMS)); spheres &= spheres - 1) {
         uint place = common->staged[31 - clz(spheres & -spheres)].place;
         struct meeting meeting;
         if (!meets(scene, probe_index, &probe, image, place, &meeting) ||

@@ -141,8 +141,8 @@ struct common {
     float greatest[MOST_MEASURES];
     uint parts_appended, nodes_appended, leaves_appended, places_appended, receivers_appended;
     uint staged_spheres, staged_footprints;
-    uint use; /* See use_of. */
-    uint slowest_steps;
+    uint use;        /* See use_of. */
+    uint pair_steps; /* What a round's pairs took, on average over the items. */
     uint news[NUM_NEWS];
     uint ticket, members, first_member, gives_up_first;
 };

@@ -130,7 +130,7 @@ INLINE void test_round(const struct scene *scene, struct bundle *bundle, struct 
         }
         if (SUMS && !SPREADS) add_to_totals(bundle, slots);
     }
-    uint weight = was_told(bundle, SOME_CUT) || was_told(bundle, SOME_DOUBT) ? 3 : 1;
+    uint weight = !is_in_step(scene, bundle) ? 8 : was_told(bundle, SOME_CUT) || was_told(bundle, SOME_DOUBT) ? 3 : 1;
     bundle->steps += STEPS_PER_SPHERE * (weight * spheres + 3 * (STAGED - first_footprint));
 }
 
@@ -141,7 +141,7 @@ INLINE void test_places(const struct scene *scene, struct bundle *bundle, struct
     bundle->places.size -= count;
     bundle->round++;
     SYNC();
-    if (leads()) common->staged_spheres = common->staged_footprints = 0;
+    if (leads()) common->staged_spheres = common->staged_footprints = common->pair_steps = 0;
     SYNC();
 #pragma unroll 1
     for (uint i = get_local_id(0); i < count; i += BUNDLE_ITEMS)
@@ -150,10 +150,10 @@ INLINE void test_places(const struct scene *scene, struct bundle *bundle, struct
     test_round(scene, bundle, slots);
     if (MEANS) SYNC();
     uint steps = settle_pairs(scene, bundle, slots);
-    if (SPREADS) { /* The bundle waits for its slowest item. */
-        if (steps) atomic_max(&common->slowest_steps, bundle->steps + steps);
+    if (SPREADS) {
+        if (steps) add_to(&common->pair_steps, steps / BUNDLE_ITEMS);
         SYNC();
-        bundle->steps = max(bundle->steps, common->slowest_steps);
+        bundle->steps += common->pair_steps;
     }
     if (SUMS || scene->search->limit > 1) return;
 

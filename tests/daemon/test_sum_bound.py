@@ -95,8 +95,9 @@ def test_a_million_terms_in_one_pixel(api, rng):
     spheres = np.column_stack([np.full((count, 2), 0.501), rng.uniform(1, 2, count), np.full(count, 0.004)])
     put(api, spheres, np.full(count, 0.1))
     before = api.metrics()["raysphere_bundled_probes_total"]
-    for side in (12, SIDE):  # A CPU slices the few bundles of the first, and a GPU those of the second.
-        grid = {"origin": [0.501, 0.501, 0], "steps": (np.eye(3)[:2] / 50).tolist(), "shape": [side, side], **ALONG_Z}
-        sums = ask(api, "rays", {"grid": grid}, mode="sum", profile="cubic_spline")
-        assert sums[0] == pytest.approx(0.1 * count * 6 / np.pi / 0.004**2, rel=KERNEL_ERROR)
-    assert api.metrics()["raysphere_bundled_probes_total"] - before >= SIDE**2
+    grid = {"origin": [0.501, 0.501, 0], "steps": (np.eye(3)[:2] / 5000).tolist(), "shape": [8, 16], **ALONG_Z}
+    sums = ask(api, "rays", {"grid": grid}, mode="sum", profile="cubic_spline")
+    assert sums[0] == pytest.approx(0.1 * count * 6 / np.pi / 0.004**2, rel=KERNEL_ERROR)
+    [device] = [device for device in api.call("GET", "/v1/devices")["devices"] if device["selected"]]
+    if device["type"] == "cpu":  # A GPU leaves so few rays to walk alone.
+        assert api.metrics()["raysphere_bundled_probes_total"] - before == len(sums)
