@@ -16,12 +16,15 @@ local probes = {
     rays = function() return '{"origin":' .. vector(0, 1) .. ',"direction":' .. vector(-1, 1) .. "}" end,
 }
 
+local function post(kind, body)
+    wrk.headers["Content-Type"] = "application/json" -- A table of our own would replace the headers of wrk's -H.
+    return wrk.format("POST", wrk.path .. "/" .. kind, wrk.headers, body)
+end
+
 local function query(kind, count, options)
     local list = {}
     for i = 1, count do list[i] = probes[kind]() end
-    local body = string.format('{"%s":[%s]%s}', kind, table.concat(list, ","), options or "")
-    wrk.headers["Content-Type"] = "application/json" -- A table of our own would replace the headers of wrk's -H.
-    return wrk.format("POST", wrk.path .. "/" .. kind, wrk.headers, body)
+    return post(kind, string.format('{"%s":[%s]%s}', kind, table.concat(list, ","), options or ""))
 end
 
 local function choose(list) return list[math.random(#list)] end
@@ -37,6 +40,23 @@ local workloads = {
     end,
 }
 
+local COSTLY_SHARE = 0.02
+local COSTLY_OPTIONS = {
+    ',"mode":"sum","bins":8,"max_distance":1',
+    ',"mode":"spectrum","bins":32,"span":[0,1],"hubble":1,"width":0.02',
+    ',"mode":"transfer","absorption":["weight"],"emission":["weight"],"tau":0.01',
+    ',"mode":"paths","absorptivity":0.3',
+    ',"mode":"paths","absorptivity":0.3,"per":"sphere"',
+}
+
+-- The mixed load, and now and then a map of means or one of the costly modes.
+function workloads.every_mode()
+    if math.random() > COSTLY_SHARE then return workloads.mixed() end
+    if math.random(#COSTLY_OPTIONS + 1) > 1 then return query("rays", choose({1, 10}), choose(COSTLY_OPTIONS)) end
+    local grid = '"steps":[[0.002,0,0],[0,0.002,0]],"shape":[16,16],"direction":[0,0,1],"origin":' .. vector(0, 1)
+    return post("rays", '{"grid":{' .. grid .. '},"mode":"sum","sampling":"area"}')
+end
+
 local threads = 0
 
 function setup(thread)
@@ -49,7 +69,7 @@ local pool, sent = {}, 0
 
 function init(args)
     math.randomseed(seed)
-    make_request = assert(workloads[args[1]], "the workload is one of health, ray, point, batch and mixed")
+    make_request = assert(workloads[args[1]], "the workload is one of health, ray, point, batch, mixed and every_mode")
     if args[2] then
         local deadline = os.time() + tonumber(args[2])
         delay = function() return os.time() < deadline and 0 or HOUR_MS end

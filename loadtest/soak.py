@@ -1,4 +1,4 @@
-"""The soak: mixed queries from wrk while their set is replaced and patched.
+"""The soak: queries of many modes from wrk while their set is replaced and patched.
 
 It passes if no request fails, host and device memory stay flat, and the log got a row for each query.
 """
@@ -62,7 +62,7 @@ def main() -> None:
         host: list[float] = []
         device: list[float] = []
         deadline = time.monotonic() + options.seconds
-        with Wrk(options.wrk, service, "mixed", CONNECTIONS, options.seconds, drain=True) as wrk:
+        with Wrk(options.wrk, service, "every_mode", CONNECTIONS, options.seconds, drain=True) as wrk:
             while wrk.running() and time.monotonic() < deadline:
                 time.sleep(WRITE_INTERVAL)
                 host.append(service.host_bytes())
