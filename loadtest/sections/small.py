@@ -1,5 +1,6 @@
 """Requests of one JSON ray on the scene `uniform`, from wrk, with Boost.Compute's pipeline beside them."""
 
+import time
 from pathlib import Path
 
 import raysphere
@@ -61,6 +62,8 @@ def measure_small_requests(run: Run) -> None:
     with run.start() as service:
         service.ask(put_in_memory(spheres))
         answer = _check(service, spheres, few)
+        while service.api.metrics().get("raysphere_compiling"):  # That would hold some requests up.
+            time.sleep(0.1)
         load = run_wrk(run.wrk, service, "ray", 1, run.wrk_seconds)
         note = f"p99 {1e3 * load.p99_ms:,.0f} us, of {load.requests:,} requests"
         run.report.add("one ray: median", "1 connection", [1e3 * load.median_ms], "us", note=note)
