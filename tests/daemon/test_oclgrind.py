@@ -13,6 +13,7 @@ import pytest
 
 from support.client import assert_same_tensors
 from support.daemon import BUILD, Daemon, environment
+from support.hogs import await_programs
 from support.neighbours import SET as SCENE
 from support.neighbours import ask, pencil
 from support.oclgrind import oclgrind
@@ -108,6 +109,8 @@ def simulated_daemon(folder):
         wrapper = ["stdbuf", "-oL", *command, "--build-options", "-DREPORT_OVERFLOW"]
         with Daemon(wrapper=wrapper, env=settings) as simulated:
             assert "Oclgrind" in simulated.log
+            # Oclgrind is not thread-safe, so no kernel may run while the daemon compiles in the background.
+            await_programs(simulated.api)
             yield simulated
 
 
