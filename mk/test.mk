@@ -22,17 +22,13 @@ test: test-setup
 
 test-setup:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
-	@$(MAKE) $(PARALLEL) venv $(BUILD)/digest.txt all $(TEST_NEEDS)
+	@$(MAKE) $(PARALLEL) venv all $(TEST_NEEDS)
 
 test-oclgrind: test-setup
 	WHOLE_TOUR=1 $(PYTEST) tests/daemon/test_oclgrind.py
 
 test-asan: build-asan venv
 	TEST_BINARY=build/asan/raysphere $(PYTEST) $(SANITIZED_TESTS)
-
-# Making the digest compiles most programs into the shared cache: once, and while the other builds are still running.
-$(BUILD)/digest.txt: $(BUILD)/raysphere tests/digest.py tests/support/tour.py $(VENV_READY)
-	$(PYTHON) tests/digest.py > $@
 
 build-asan:
 	@$(MAKE) BUILD=build/asan SANITIZE=address,undefined CFLAGS='-O1 -g' all

@@ -54,7 +54,8 @@ def put_on_both(cluster, single, name, spheres, period=None, replicate=False, ch
 
 
 def assert_same(cluster, single, kind, *arguments, **options):
-    got, want = (getattr(client, kind)(*arguments, **options) for client in (cluster, single))
+    # The one daemon goes first, so that the workers find its kernels in the cache instead of each compiling them.
+    want, got = (getattr(client, kind)(*arguments, **options) for client in (single, cluster))
     if options.get("mode") in ("sum", "spectrum") or (options.get("mode") == "covered" and "group" in options):
         bound = 1e-12 if options["mode"] == "covered" else 1e-6
         np.testing.assert_allclose(got, want, rtol=0, atol=bound * np.abs(want).max(initial=0), strict=True)
