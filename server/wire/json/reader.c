@@ -71,6 +71,7 @@ static struct phrase place(const struct reader *reader)
             snprintf(path.text + used, room, "[%zu]", level->count - 1);
     }
     if (!reader->depth) snprintf(path.text, sizeof path.text, "%s", reader->root);
+    text_mend(path.text); /* A long key is cut, perhaps inside a character. */
     return path;
 }
 
