@@ -5,7 +5,7 @@
  *     ON_CPU      1 if the device is a CPU, whose compiler makes vectors of loops and not of work-items
  *     RAYS        1 for a walk of rays, 0 for one of points
  *     PERIODIC    1 for a walk in a set that repeats
- *     MAY_TILT    1 if the cell may be tilted. Only a GPU has walks for each kind of cell, since their size slows it
+ *     MAY_TILT    1 if the cell may be tilted. Some devices have walks for each kind of cell, as size slows them
  *     MEANS       1 for a walk with `sampling=area`
  *     CHANNELS    1 for a bundle that adds up several channels
  *     FLAT        1 for a bundle that adds up a flat profile

@@ -2,6 +2,7 @@
 #include "device/runtime/device.h"
 
 #include "base/host_memory.h"
+#include "device/runtime/advice.h"
 #include "device/runtime/pinned.h"
 
 #include <stdlib.h>
@@ -54,6 +55,8 @@ static const struct tuning cpu_tuning = {
 static struct tuning tuning_for(const struct device_info *info, uint64_t memory)
 {
     struct tuning tuning = strcmp(info->type, "cpu") == 0 ? cpu_tuning : gpu_tuning;
+    /* The time that rusticl's CPU device takes to compile a walk grows much faster than the walk's size. */
+    tuning.tilts_apart = !tuning.on_cpu || strcmp(info->platform, RUSTICL_PLATFORM) == 0;
     tuning.large.probes *= info->compute_units;
     if (!tuning.on_cpu) tuning.large.fewest_bundled *= info->compute_units;
     tuning.large.kept_hits *= info->compute_units;

@@ -22,6 +22,7 @@ struct search_budget {
 /* What suits a kind of device. The answers do not depend on it. */
 struct tuning {
     bool on_cpu;
+    bool tilts_apart;      /* Tilted cells have walks of their own, which keeps those of rectangular cells small. */
     unsigned walk_group;   /* Work-items in a work-group of the walk. */
     unsigned busy_items;   /* As many work-items as keep one compute unit busy. */
     unsigned bundle_items; /* The work-items that share a bundle's probes. */

@@ -188,7 +188,7 @@ static void write_options(const struct device *device, program_id id, char *text
     /* Left alone, NVIDIA's compiler takes so many registers that too few walks run at once. It holds to this
      * limit only in a kernel that does not declare its group's size. */
     const char *registers = walk && strstr(device->info->platform, "NVIDIA") ? " -cl-nv-maxrregcount=128" : "";
-    bool may_tilt = !walk || id & (device->tuning.on_cpu ? SWITCH_PERIODIC : SWITCH_TILTED);
+    bool may_tilt = !walk || id & (device->tuning.tilts_apart ? SWITCH_TILTED : SWITCH_PERIODIC);
     snprintf(text, size,
              "-cl-std=CL1.2 -w -DON_CPU=%d -DRAYS=%d -DPERIODIC=%d -DMAY_TILT=%d -DMEANS=%d -DCHANNELS=%d -DFLAT=%d "
              "-DBUNDLED=%d "

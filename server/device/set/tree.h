@@ -41,5 +41,5 @@ static inline bool tree_is_periodic(const struct tree *tree)
 /* Those of a walk in such a set. See MAY_TILT in kernels/shared/language.h. */
 static inline unsigned cell_switches(const struct cell *cell, const struct device *device)
 {
-    return (cell->spread > 0) * SWITCH_PERIODIC | (cell->tilted && !device->tuning.on_cpu) * SWITCH_TILTED;
+    return (cell->spread > 0) * SWITCH_PERIODIC | (cell->tilted && device->tuning.tilts_apart) * SWITCH_TILTED;
 }
